@@ -1,0 +1,282 @@
+//! How a reader makes a [`Body`].
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use hashbrown::HashTable;
+use index_vec::IndexVec;
+use rustc_hash::FxBuildHasher;
+
+use super::{
+    Block, BlockFlags, BlockId, Body, BodyFlags, Constant, Def, Edge, EdgeFlags, EdgeId, Effects,
+    Mention, MentionId, MentionKind, Op, OpFlags, OpId, Opcode, Owner, Run, Slot, Span, Spans,
+    Type, Value, ValueFlags, ValueId,
+};
+
+/// The keys that a body mentions, each once.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Names {
+    bytes: Vec<u8>,
+    slots: IndexVec<Slot, Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Name {
+    bytes: Run<usize>,
+    required: bool,
+}
+
+impl Names {
+    /// Adds a key that is not there yet.
+    pub fn push(&mut self, key: &[u8], required: bool) -> Slot {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(key);
+        self.slots.push(Name { bytes: Run::new(start..self.bytes.len()), required })
+    }
+
+    pub fn key(&self, slot: Slot) -> &[u8] {
+        &self.bytes[self.slots[slot].bytes.range()]
+    }
+
+    /// Whether it is an error for the file to have no such symbol.
+    pub fn is_required(&self, slot: Slot) -> bool {
+        self.slots[slot].required
+    }
+
+    pub fn slots(&self) -> impl ExactSizeIterator<Item = Slot> + use<> {
+        (0..self.slots.len()).map(Slot::new)
+    }
+}
+
+/// A body with its side tables.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Lowered {
+    pub body: Arc<Body>,
+    pub names: Names,
+    pub spans: Spans,
+}
+
+/// Marks the ids that [`Builder::forward`] hands out.
+const FORWARD: u32 = 1 << 31;
+
+/// Blocks may be created in any order, but each is filled in one go: [`start`](Self::start), its
+/// parameters, its operations, [`terminate`](Self::terminate), its edges.
+///
+/// A builder keeps its buffers, so one that is reused allocates each array once, at its final size.
+#[derive(Default)]
+pub struct Builder {
+    body: Body,
+    names: Names,
+    spans: Spans,
+    slot_by_key: HashTable<Slot>,
+    forwards: Vec<Option<ValueId>>,
+    current: usize,
+    params: Vec<ValueId>,
+}
+
+impl Builder {
+    /// Forgets the body so far.
+    pub fn clear(&mut self) {
+        let Body { flags, results, blocks, ops, values, edges, mentions, constants, lists } =
+            &mut self.body;
+        (*flags, *results) = Default::default();
+        blocks.clear();
+        ops.clear();
+        values.clear();
+        edges.clear();
+        mentions.clear();
+        constants.clear();
+        lists.clear();
+        self.names.bytes.clear();
+        self.names.slots.clear();
+        self.spans.ops.clear();
+        self.spans.mentions.clear();
+        self.spans.phis.clear();
+        // Clearing costs the table's capacity, which one huge body would leave to all later ones.
+        self.slot_by_key.clear();
+        self.slot_by_key.shrink_to(256, |_| 0);
+        self.forwards.clear();
+        self.params.clear();
+    }
+
+    /// The body so far.
+    pub fn body(&self) -> &Body {
+        &self.body
+    }
+
+    pub fn describe(&mut self, results: usize, flags: BodyFlags) {
+        self.body.results = results as u32;
+        self.body.flags = flags;
+    }
+
+    /// The first block is the entry, which no edge may lead to.
+    pub fn block(&mut self, flags: BlockFlags) -> BlockId {
+        self.body.blocks.push(Block { flags, ..Block::default() })
+    }
+
+    pub fn flag_block(&mut self, block: BlockId, flags: BlockFlags) {
+        self.body.blocks[block].flags |= flags;
+    }
+
+    pub fn start(&mut self, block: BlockId) {
+        let next = self.body.ops.len();
+        self.body.blocks[block].ops = Run::new(next..next);
+        self.current = block.index();
+    }
+
+    pub fn param(&mut self, ty: Type, flags: ValueFlags) -> ValueId {
+        let def = Def::Param(BlockId::new(self.current), self.params.len() as u32);
+        let value = self.value(def, ty, flags);
+        self.params.push(value);
+        value
+    }
+
+    /// A parameter that the format writes as an operation.
+    pub fn phi(&mut self, ty: Type, flags: ValueFlags, span: Span) -> ValueId {
+        let value = self.param(ty, flags);
+        self.spans.phis.push((value, span));
+        value
+    }
+
+    pub fn op(
+        &mut self,
+        opcode: Opcode,
+        effects: Effects,
+        operands: &[ValueId],
+        span: Span,
+    ) -> OpId {
+        let operands = self.list(operands);
+        let (block, flags, results) =
+            (BlockId::new(self.current), OpFlags::empty(), Run::default());
+        self.spans.ops.push(span);
+        self.body.ops.push(Op { opcode, effects, flags, block, results, operands })
+    }
+
+    pub fn flag_op(&mut self, op: OpId, flags: OpFlags) {
+        self.body.ops[op].flags |= flags;
+    }
+
+    /// Gives `op` one more result. No other value may be made between two results of an operation.
+    pub fn result(&mut self, op: OpId, ty: Type, flags: ValueFlags) -> ValueId {
+        let value = self.value(Def::Result(op), ty, flags);
+        let results = &mut self.body.ops[op].results;
+        *results = Run::new(results.first().unwrap_or(value).index()..value.index() + 1);
+        value
+    }
+
+    /// Ends the current block.
+    pub fn terminate(
+        &mut self,
+        opcode: Opcode,
+        effects: Effects,
+        operands: &[ValueId],
+        span: Span,
+    ) -> OpId {
+        let op = self.op(opcode, effects, operands, span);
+        let (first_param, next_edge) = (self.body.lists.len(), self.body.edges.len());
+        self.body.lists.append(&mut self.params);
+        let block = &mut self.body.blocks[self.current];
+        block.params = Run::new(first_param..self.body.lists.len());
+        block.ops = Run::new(block.ops.range().start..op.index());
+        block.edges = Run::new(next_edge..next_edge);
+        op
+    }
+
+    /// Adds an edge to the block that was just terminated.
+    pub fn edge(&mut self, target: BlockId, arguments: &[ValueId], flags: EdgeFlags) -> EdgeId {
+        let arguments = self.list(arguments);
+        let edge = self.body.edges.push(Edge { target, flags, arguments });
+        let edges = &mut self.body.blocks[self.current].edges;
+        *edges = Run::new(edges.range().start..edge.index() + 1);
+        edge
+    }
+
+    /// For a format that names an edge's arguments at its target.
+    pub fn set_arguments(&mut self, edge: EdgeId, arguments: &[ValueId]) {
+        self.body.edges[edge].arguments = self.list(arguments);
+    }
+
+    pub fn constant(&mut self, ty: Type, constant: Constant) -> ValueId {
+        let id = self.body.constants.push(constant);
+        self.value(Def::Constant(id), ty, ValueFlags::empty())
+    }
+
+    /// The address of a symbol. Make one for each occurrence, since it carries the position.
+    pub fn symbol(&mut self, ty: Type, slot: Slot, at: usize) -> ValueId {
+        let mention = self.address_mention(slot, at);
+        self.value(Def::Symbol(mention), ty, ValueFlags::empty())
+    }
+
+    /// Some address inside a symbol.
+    pub fn inside(&mut self, ty: Type, slot: Slot, at: usize) -> ValueId {
+        let mention = self.address_mention(slot, at);
+        self.value(Def::Inside(mention), ty, ValueFlags::empty())
+    }
+
+    /// Any other literal. Give it its mentions with [`Owner::Value`].
+    pub fn opaque(&mut self, ty: Type) -> ValueId {
+        self.value(Def::Opaque, ty, ValueFlags::empty())
+    }
+
+    /// To change a value's flags or room.
+    pub fn value_mut(&mut self, value: ValueId) -> &mut Value {
+        &mut self.body.values[value]
+    }
+
+    /// Stands in operands and arguments for a value that is not defined yet. It indexes nothing.
+    pub fn forward(&mut self) -> ValueId {
+        self.forwards.push(None);
+        ValueId::from_raw(FORWARD | (self.forwards.len() - 1) as u32)
+    }
+
+    pub fn bind(&mut self, forward: ValueId, value: ValueId) {
+        self.forwards[(forward.raw() & !FORWARD) as usize] = Some(value);
+    }
+
+    /// With `required`, it is an error for the file to have no symbol of that key.
+    pub fn slot(&mut self, key: &[u8], required: bool) -> Slot {
+        let (names, hash) = (&mut self.names, FxBuildHasher.hash_one(key));
+        if let Some(&slot) = self.slot_by_key.find(hash, |&slot| names.key(slot) == key) {
+            names.slots[slot].required |= required;
+            return slot;
+        }
+        let slot = names.push(key, required);
+        self.slot_by_key.insert_unique(hash, slot, |&slot| FxBuildHasher.hash_one(names.key(slot)));
+        slot
+    }
+
+    pub fn mention(&mut self, owner: Owner, kind: MentionKind, slot: Slot, at: usize) -> MentionId {
+        self.spans.mentions.push(at as u32);
+        self.body.mentions.push(Mention { slot, owner, kind })
+    }
+
+    /// Every block must have been terminated, every forward bound, and every edge given as many
+    /// arguments as its target has parameters. A reader reports input that breaks this as an error.
+    pub fn finish(&mut self) -> Lowered {
+        if !self.forwards.is_empty() {
+            let unbound = self.forwards.contains(&None).then(|| self.opaque(Type::UNKNOWN));
+            for value in self.body.lists.iter_mut().filter(|value| value.raw() & FORWARD != 0) {
+                let bound = self.forwards[(value.raw() & !FORWARD) as usize];
+                *value = bound.or(unbound).unwrap_or(*value);
+            }
+        }
+        let body = Arc::new(self.body.clone());
+        let lowered = Lowered { body, names: self.names.clone(), spans: self.spans.clone() };
+        self.clear();
+        lowered
+    }
+
+    fn address_mention(&mut self, slot: Slot, at: usize) -> MentionId {
+        self.mention(Owner::Value(self.body.values.next_idx()), MentionKind::Address, slot, at)
+    }
+
+    fn value(&mut self, def: Def, ty: Type, flags: ValueFlags) -> ValueId {
+        self.body.values.push(Value { def, ty, flags, room: u8::MAX })
+    }
+
+    fn list(&mut self, values: &[ValueId]) -> Run<usize> {
+        let start = self.body.lists.len();
+        self.body.lists.extend_from_slice(values);
+        Run::new(start..self.body.lists.len())
+    }
+}

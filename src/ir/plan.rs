@@ -1,0 +1,307 @@
+//! The removal plan of one body: plain data over the ids of the body as read.
+
+use fixedbitset::FixedBitSet;
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use smallvec::SmallVec;
+
+use super::{BlockId, Body, Constant, Def, EdgeId, OpId, Run, ValueId};
+
+/// Why something goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// Nothing live uses its result, and it has no effect.
+    Unused,
+    /// Control never arrives there.
+    Unreachable,
+    /// No live load can see what it stores.
+    DeadStore,
+    /// It stores to a global that nothing reads.
+    WriteOnlyGlobal,
+    /// Nothing live uses its result, and the callee has no effect.
+    PureCall,
+    /// Its value is a constant, which replaces it.
+    Constant,
+    /// Its value equals another, which replaces it.
+    Copy,
+    /// Nothing live depends on which way it goes.
+    DeadBranch,
+    /// It always goes the same way.
+    ConstantBranch,
+    /// The call cannot unwind.
+    NoUnwind,
+    /// It only passes control on.
+    NeedlessJump,
+    /// The function never needs this argument.
+    DeadArgument,
+    /// No caller needs this result.
+    DeadResult,
+}
+
+/// What stands in the place of a use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand<'a> {
+    /// The value itself, or the one that replaces it.
+    Value(ValueId),
+    /// The constant that this value, the one used or the one that replaces it, was folded to.
+    /// Never [`Constant::NonNull`].
+    Folded(ValueId, &'a Constant),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockFate {
+    Kept,
+    /// Its label and its one predecessor's jump go, and its operations follow that predecessor's.
+    /// It has no parameters left.
+    Merged,
+    /// It goes with all that is in it.
+    Removed(Reason),
+}
+
+/// What becomes of a block's terminator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    AsRead,
+    /// It becomes a jump along this edge, and no longer uses its operands.
+    Only(EdgeId, Reason),
+    /// It becomes a copy of the two-way branch that ends this removed block, with that block's edges.
+    Hoisted(BlockId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    removed: IndexVec<OpId, Option<Reason>>,
+    replacement: IndexVec<ValueId, ValueId>,
+    folded: FxHashMap<ValueId, Constant>,
+    /// The keys of `folded`, for the many values that are not among them.
+    is_folded: FixedBitSet,
+    dropped: IndexVec<ValueId, Option<Reason>>,
+    dropped_operands: FixedBitSet,
+    dropped_results: SmallVec<[u32; 2]>,
+    blocks: IndexVec<BlockId, (BlockFate, Exit)>,
+    route: IndexVec<EdgeId, EdgeId>,
+    specialised: bool,
+    edits: u32,
+}
+
+/// What a writer asks.
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.edits == 0
+    }
+
+    /// Why an operation goes. A terminator has a reason only if its whole block goes: for the
+    /// others, see [`Plan::exit`] and [`BlockFate::Merged`].
+    pub fn removal(&self, op: OpId) -> Option<Reason> {
+        self.removed[op]
+    }
+
+    pub fn operand(&self, used: ValueId) -> Operand<'_> {
+        let value = self.resolve(used);
+        self.folded(value)
+            .map_or(Operand::Value(value), |constant| Operand::Folded(value, constant))
+    }
+
+    /// Why a parameter goes, along with its arguments; or why the result of a call that stays does.
+    pub fn dropped(&self, value: ValueId) -> Option<Reason> {
+        self.dropped[value]
+    }
+
+    /// Whether the value is no longer defined. Only debug info can still be using it.
+    pub fn is_gone(&self, body: &Body, value: ValueId) -> bool {
+        self.dropped[value].is_some()
+            || matches!(body.values[value].def, Def::Result(op) if self.removed[op].is_some())
+    }
+
+    /// Whether a call or return that stays loses this operand. A call's operand 0 is its callee.
+    pub fn drops_operand(&self, body: &Body, op: OpId, position: usize) -> bool {
+        self.dropped_operands.contains(body.ops[op].operands.range().start + position)
+    }
+
+    /// Whether the function loses this result.
+    pub fn drops_result(&self, position: usize) -> bool {
+        self.dropped_results.contains(&(position as u32))
+    }
+
+    pub fn block(&self, block: BlockId) -> BlockFate {
+        self.blocks[block].0
+    }
+
+    pub fn exit(&self, block: BlockId) -> Exit {
+        self.blocks[block].1
+    }
+
+    /// The edges that leave the block now, before [`Plan::route`].
+    pub fn edges(&self, body: &Body, block: BlockId) -> Run<EdgeId> {
+        match self.exit(block) {
+            Exit::AsRead => body.blocks[block].edges,
+            Exit::Only(edge, _) => Run::new(edge.index()..edge.index() + 1),
+            Exit::Hoisted(from) => body.blocks[from].edges,
+        }
+    }
+
+    /// The edge, as read, whose target and arguments this one now has: itself, or the edge out of
+    /// the last empty block that it bypasses. Edges from one block to one target carry equal
+    /// arguments if they did as read.
+    pub fn route(&self, edge: EdgeId) -> EdgeId {
+        self.route[edge]
+    }
+
+    /// Whether the function now fits only its present callers, and so must become private to its
+    /// file and leave its group.
+    pub fn is_specialised(&self) -> bool {
+        self.specialised
+    }
+
+    /// Calls `visit` with each operand and edge argument that stays, after replacement.
+    pub fn for_each_use(&self, body: &Body, mut visit: impl FnMut(ValueId)) {
+        for block in body.blocks.indices().filter(|&block| self.has_block(block)) {
+            let ops = body.blocks[block].ops.iter().filter(|&op| self.removed[op].is_none());
+            for op in ops.chain(self.terminator(body, block)) {
+                self.operands(body, op).for_each(|(_, value)| visit(value));
+            }
+            for edge in self.edges(body, block).iter() {
+                self.arguments(body, edge).for_each(|(_, value)| visit(value));
+            }
+        }
+    }
+}
+
+/// The body as the plan leaves it.
+impl Plan {
+    pub fn resolve(&self, mut value: ValueId) -> ValueId {
+        while self.replacement[value] != value {
+            value = self.replacement[value];
+        }
+        value
+    }
+
+    pub fn folded(&self, value: ValueId) -> Option<&Constant> {
+        self.is_folded.contains(value.index()).then(|| &self.folded[&value])
+    }
+
+    pub fn has_block(&self, block: BlockId) -> bool {
+        !matches!(self.block(block), BlockFate::Removed(_))
+    }
+
+    /// The operation that ends the block, unless a plain jump has taken its place.
+    pub fn terminator(&self, body: &Body, block: BlockId) -> Option<OpId> {
+        match self.exit(block) {
+            Exit::AsRead => Some(body.terminator(block)),
+            Exit::Only(..) => None,
+            Exit::Hoisted(from) => Some(body.terminator(from)),
+        }
+    }
+
+    pub fn target(&self, body: &Body, edge: EdgeId) -> BlockId {
+        body.edges[self.route[edge]].target
+    }
+
+    /// The operands that stay, with their positions as read.
+    pub fn operands(&self, body: &Body, op: OpId) -> impl Iterator<Item = (usize, ValueId)> {
+        let start = body.ops[op].operands.range().start;
+        (body.operands(op).iter().enumerate())
+            .filter(move |(position, _)| !self.dropped_operands.contains(start + position))
+            .map(|(position, &value)| (position, self.resolve(value)))
+    }
+
+    /// The parameters that stay at the edge's target, each with what the edge passes to it.
+    pub fn arguments(&self, body: &Body, edge: EdgeId) -> impl Iterator<Item = (ValueId, ValueId)> {
+        let edge = self.route[edge];
+        (body.params(body.edges[edge].target).iter().zip(body.arguments(edge)))
+            .filter(|&(&param, _)| self.dropped[param].is_none())
+            .map(|(&param, &argument)| (param, self.resolve(argument)))
+    }
+}
+
+/// What the analysis does.
+impl Plan {
+    /// The plan that changes nothing.
+    pub fn new(body: &Body) -> Self {
+        Self {
+            removed: index_vec![None; body.ops.len()],
+            replacement: body.values.indices().collect(),
+            folded: FxHashMap::default(),
+            is_folded: FixedBitSet::new(),
+            dropped: index_vec![None; body.values.len()],
+            dropped_operands: FixedBitSet::new(),
+            dropped_results: SmallVec::new(),
+            blocks: index_vec![(BlockFate::Kept, Exit::AsRead); body.blocks.len()],
+            route: body.edges.indices().collect(),
+            specialised: false,
+            edits: 0,
+        }
+    }
+
+    /// Grows with every edit, so that comparing two counts tells whether anything happened.
+    pub fn edits(&self) -> u32 {
+        self.edits
+    }
+
+    pub fn remove(&mut self, op: OpId, reason: Reason) {
+        self.removed[op].get_or_insert(reason);
+        self.edits += 1;
+    }
+
+    pub fn remove_block(&mut self, body: &Body, block: BlockId, reason: Reason) {
+        body.params(block).iter().for_each(|&param| self.drop_value(param, reason));
+        let ops = body.blocks[block].ops.iter().chain([body.terminator(block)]);
+        ops.for_each(|op| self.remove(op, reason));
+        self.blocks[block].0 = BlockFate::Removed(reason);
+    }
+
+    pub fn merge(&mut self, block: BlockId) {
+        self.blocks[block].0 = BlockFate::Merged;
+        self.edits += 1;
+    }
+
+    pub fn set_exit(&mut self, block: BlockId, exit: Exit) {
+        self.blocks[block].1 = exit;
+        self.edits += 1;
+    }
+
+    pub fn reroute(&mut self, edge: EdgeId, like: EdgeId) {
+        self.route[edge] = self.route[like];
+        self.edits += 1;
+    }
+
+    pub fn replace(&mut self, value: ValueId, by: ValueId) {
+        let by = self.resolve(by);
+        if by != value {
+            self.replacement[value] = by;
+            self.edits += 1;
+        }
+    }
+
+    pub fn fold(&mut self, value: ValueId, constant: Constant) {
+        self.is_folded.grow_and_insert(value.index());
+        self.folded.insert(value, constant);
+        self.edits += 1;
+    }
+
+    pub fn drop_value(&mut self, value: ValueId, reason: Reason) {
+        self.dropped[value].get_or_insert(reason);
+        self.edits += 1;
+    }
+
+    pub fn drop_operand(&mut self, body: &Body, op: OpId, position: usize) {
+        if !self.drops_operand(body, op, position) {
+            self.dropped_operands.grow_and_insert(body.ops[op].operands.range().start + position);
+            self.edits += 1;
+        }
+    }
+
+    pub fn drop_result(&mut self, position: usize) {
+        if !self.drops_result(position) {
+            self.dropped_results.push(position as u32);
+            self.edits += 1;
+        }
+    }
+
+    pub fn specialise(&mut self) {
+        self.specialised = true;
+    }
+}

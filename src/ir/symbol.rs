@@ -1,0 +1,166 @@
+//! What the rest of a program needs to know about a symbol, without reading its body.
+
+use std::fmt;
+
+use serde::Serialize;
+use smallvec::SmallVec;
+
+use super::{Constant, Effects, Type};
+
+/// A symbol's identity within its file: bytes of the reader's choosing, made of scope, namespace
+/// and name (or ordinal), never of a position. Symbols of different files link by equal keys.
+pub type Key = SmallVec<[u8; 24]>;
+
+/// What sort of thing a symbol is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A function with a body.
+    Function,
+    /// A variable or constant with a definition.
+    Global,
+    /// Another name for a symbol, or a resolver that picks one.
+    Alias,
+    /// A function or variable that is defined elsewhere.
+    Declaration,
+    /// A WebAssembly import.
+    Import,
+    /// A WebAssembly table.
+    Table,
+    /// A WebAssembly memory.
+    Memory,
+    /// A WebAssembly exception tag.
+    Tag,
+    /// A WebAssembly data or element segment.
+    Segment,
+    /// Symbols that the linker keeps or drops together: a comdat.
+    Group,
+    /// A nested module, or any other symbol that holds symbols.
+    Scope,
+    /// Module-level code without a name of its own, such as assembly text.
+    Loose,
+    /// Stands for the targets of indirect calls. It has no text, and is never listed as removed.
+    Dispatch,
+}
+
+impl Kind {
+    /// The name used in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Function => "function",
+            Self::Global => "global",
+            Self::Alias => "alias",
+            Self::Declaration => "declaration",
+            Self::Import => "import",
+            Self::Table => "table",
+            Self::Memory => "memory",
+            Self::Tag => "tag",
+            Self::Segment => "segment",
+            Self::Group => "group",
+            Self::Scope => "scope",
+            Self::Loose => "loose",
+            Self::Dispatch => "dispatch",
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// How a symbol meets its namesakes in other files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// It does not: only its own file can name it.
+    Private,
+    /// It is the definition. A second one is a conflict.
+    Strong,
+    /// It gives way to a strong definition, and the linker picks among weak ones.
+    Weak,
+    /// It stands for a definition elsewhere, even if it carries a copy of the body.
+    Elsewhere,
+}
+
+/// Whether a symbol is a root by itself. Its [`Export`]s may also make it one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rooting {
+    /// Not even `--root` can name it.
+    Never,
+    /// Only if `--root` names it.
+    IfChosen,
+    /// Unless `--root` names others, or `--drop-root` names it.
+    Visible,
+    /// Always, for this reason: "the platform runs it", say.
+    Needed(&'static str),
+}
+
+/// A name under which the host sees a symbol, and which can go while the symbol stays.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Export {
+    pub name: Box<str>,
+    /// Another name that chooses it, such as the one that minifying replaced.
+    pub alias: Option<Box<str>>,
+    /// Why it stays although `--root` names others. `--drop-root` still removes it.
+    pub stays: Option<&'static str>,
+}
+
+/// Whether the definition in the file is the one that will run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exactness {
+    Always,
+    /// When `--root` has closed the world and the symbol is no root.
+    InClosedWorld,
+    Never,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub key: Key,
+    /// As users write it: unescaped, without a sigil, not demangled.
+    pub name: Box<str>,
+    pub kind: Kind,
+    pub linkage: Linkage,
+    pub rooting: Rooting,
+    pub exports: Box<[Export]>,
+    pub exactness: Exactness,
+    /// A function's signature, calling convention included, or the type that a global holds.
+    pub ty: Type,
+    /// The most that a call may do, by the declaration's promises.
+    pub effects: Effects,
+    /// It may be used in ways that no mention shows, or takes arguments that it does not name.
+    /// Its parameters and contents are then neither known nor dropped.
+    pub pinned: bool,
+    /// Like `setjmp`.
+    pub returns_twice: bool,
+    /// Its address is certainly not null.
+    pub non_null: bool,
+    /// A global that nothing may write.
+    pub immutable: bool,
+    /// What a global holds at first, if that is a constant of type `ty`.
+    pub initial: Option<Constant>,
+}
+
+impl Header {
+    /// A private symbol that is no root, and about which nothing may be assumed.
+    pub fn new(key: Key, name: impl Into<Box<str>>, kind: Kind) -> Self {
+        Self {
+            key,
+            name: name.into(),
+            kind,
+            linkage: Linkage::Private,
+            rooting: Rooting::Never,
+            exports: Box::default(),
+            exactness: Exactness::Never,
+            ty: Type::UNKNOWN,
+            effects: Effects::all(),
+            pinned: false,
+            returns_twice: false,
+            non_null: false,
+            immutable: false,
+            initial: None,
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Removes dead functions and operations from compiler IR, and explains why the rest is live.
+
+mod datalog;
+mod formats;
+mod ir;
