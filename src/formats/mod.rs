@@ -6,6 +6,8 @@
 
 #[cfg(feature = "llvm")]
 pub(crate) mod llvm;
+#[cfg(any(feature = "llvm", feature = "mlir"))]
+mod llvm_rules;
 #[cfg(feature = "mlir")]
 pub(crate) mod mlir;
 pub mod ron;

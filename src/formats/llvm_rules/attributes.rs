@@ -1,0 +1,80 @@
+//! The function attributes that matter to removal.
+
+use bitflags::bitflags;
+
+use crate::ir::{BodyFlags, Effects};
+
+bitflags! {
+    /// Of a function or a call. Any other attribute promises nothing.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub(crate) struct Attributes: u16 {
+        /// `readnone`, `readonly`, or a `memory` that allows no write.
+        const NO_WRITE = 1;
+        const NO_UNWIND = 1 << 1;
+        const WILL_RETURN = 1 << 2;
+        const MUST_PROGRESS = 1 << 3;
+        const RETURNS_TWICE = 1 << 4;
+        const NAKED = 1 << 5;
+        /// A coroutine that has not been split yet.
+        const COROUTINE = 1 << 6;
+        /// Floating-point results depend on the environment, or denormal inputs are flushed.
+        const STRICT_FLOATS = 1 << 7;
+        const NULL_IS_VALID = 1 << 8;
+        /// It names parameters by position, or describes the result.
+        const FIXES_SIGNATURE = 1 << 9;
+    }
+}
+
+impl Attributes {
+    /// An attribute by its keyword or quoted name, without its arguments. See also [`Self::memory`].
+    pub fn named(name: &[u8]) -> Self {
+        match name {
+            b"readnone" | b"readonly" => Self::NO_WRITE,
+            b"nounwind" => Self::NO_UNWIND,
+            b"willreturn" => Self::WILL_RETURN,
+            b"mustprogress" => Self::MUST_PROGRESS,
+            b"returns_twice" => Self::RETURNS_TWICE,
+            b"naked" => Self::NAKED,
+            b"presplitcoroutine" | b"coroutine.presplit" => Self::COROUTINE,
+            b"strictfp" | b"denormal-fp-math" | b"denormal-fp-math-f32" | b"denormal_fpenv" => {
+                Self::STRICT_FLOATS
+            }
+            b"null_pointer_is_valid" | b"null-pointer-is-valid" => Self::NULL_IS_VALID,
+            b"allocsize"
+            | b"allockind"
+            | b"vector-function-abi-variant"
+            | b"modular-format"
+            | b"interrupt"
+            | b"signal"
+            | b"thunk"
+            | b"preallocated" => Self::FIXES_SIGNATURE,
+            _ => Self::empty(),
+        }
+    }
+
+    /// The attribute `memory`, from the words among its arguments.
+    pub fn memory<'a>(words: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let writes = words.into_iter().any(|word| word.ends_with(b"write"));
+        if writes { Self::empty() } else { Self::NO_WRITE }
+    }
+
+    /// The most that a call may do.
+    pub fn effects(self) -> Effects {
+        let mut effects = Effects::all();
+        effects.set(Effects::WRITE, !self.contains(Self::NO_WRITE));
+        effects.set(Effects::UNWIND, !self.contains(Self::NO_UNWIND));
+        // What must make progress and cannot write has no way to make it but to return.
+        if self.contains(Self::WILL_RETURN) || self.contains(Self::MUST_PROGRESS | Self::NO_WRITE) {
+            effects -= Effects::DIVERGE | Effects::TRAP;
+        }
+        effects
+    }
+
+    /// For the body of a function with these attributes.
+    pub fn body_flags(self) -> BodyFlags {
+        let mut flags = BodyFlags::empty();
+        flags.set(BodyFlags::PROGRESS, self.intersects(Self::MUST_PROGRESS | Self::WILL_RETURN));
+        flags.set(BodyFlags::FROZEN, self.contains(Self::NAKED));
+        flags
+    }
+}

@@ -1,0 +1,12 @@
+//! What LLVM's linkages, attributes and intrinsics mean, for LLVM IR and for MLIR's `llvm` dialect.
+
+mod assembly;
+mod attributes;
+mod intrinsics;
+mod linkage;
+mod platform;
+
+pub(crate) use assembly::assembly_names;
+pub(crate) use attributes::Attributes;
+pub(crate) use intrinsics::Intrinsic;
+pub(crate) use linkage::{Declared, LinkageName};
