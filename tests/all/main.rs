@@ -1,0 +1,1 @@
+//! The integration tests, as modules of one binary so that they are linked once.
