@@ -181,6 +181,11 @@ pub(crate) trait Module: Any + Send + Sync {
         0
     }
 
+    /// What the user should know about how a symbol was read, at an offset into its text.
+    fn warning(&self, _item: Item<'_>) -> Option<Fault> {
+        None
+    }
+
     /// The origin of the operation or mention at an offset into the symbol's text, or of the symbol.
     fn origin(&self, _item: Item<'_>, _at: Option<usize>) -> Origin {
         Origin::default()
