@@ -3,3 +3,5 @@
 mod datalog;
 mod formats;
 mod ir;
+
+pub use formats::ron;

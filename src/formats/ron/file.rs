@@ -1,0 +1,91 @@
+//! The format's side of the contract with the workspace.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use super::origins::Origins;
+use super::text::{self, Dialect};
+use super::{chunks, header, lower, prune, tokens};
+use crate::formats::{
+    Chunk, Fault, Item, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written,
+};
+use crate::ir::{Header, Plan};
+
+pub(crate) fn split(text: Bytes, _: &Reading) -> Result<Split, Fault> {
+    let (dialect, chunks) = chunks::split(&text)?;
+    Ok(Split { module: Arc::new(File { dialect }), translated: None, chunks, warnings: Vec::new() })
+}
+
+#[derive(PartialEq, Eq)]
+struct File {
+    dialect: Dialect,
+}
+
+impl File {
+    /// The tree is read again, since keeping every tree would cost more than reading a few twice.
+    fn rewrite(&self, item: Item<'_>, plan: &Plan) -> Result<Bytes, Fault> {
+        text::with_item(item.text, self.dialect, |mut tree, place| {
+            if !prune::prune(&mut tree, place, &item.parsed.lowered, plan) {
+                return Ok(item.text.clone());
+            }
+            let (chunk, span) = (place.source(), place.span().range());
+            let (before, after) = (&chunk[..span.start], &chunk[span.end..]);
+            let printed = text::print(&tree, &new_line(chunk, before), self.dialect);
+            Ok([before, &printed, after].concat().into())
+        })
+    }
+}
+
+/// The line end that a chunk uses, and the indentation of its item.
+fn new_line(chunk: &str, before_item: &str) -> String {
+    let line = before_item.rsplit_once('\n').map_or("", |(_, line)| line);
+    let indent = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
+    format!("{}{indent:.16}", if chunk.contains("\r\n") { "\r\n" } else { "\n" })
+}
+
+impl Module for File {
+    fn read(&self, _: &Header, text: &Bytes) -> Result<Parsed, Fault> {
+        let (lowered, origins) = text::with_item(text, self.dialect, lower::lower)?;
+        Ok(Parsed { lowered, syntax: Box::new(origins) })
+    }
+
+    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault> {
+        let pieces = parts.par_iter().filter_map(|part| match *part {
+            Part::Dead(_) => None,
+            Part::Filler(text) | Part::Live { item: Item { text, .. }, plan: None, .. } => {
+                Some(Ok(text.clone()))
+            }
+            Part::Live { item, plan: Some(plan), .. } => Some(self.rewrite(item, plan)),
+        });
+        Ok(Written { pieces: pieces.collect::<Result<_, _>>()?, ..Written::default() })
+    }
+
+    fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {
+        chunks::resplit(old, new, self.dialect)
+    }
+
+    fn reuse(&self, before: &dyn Module, old: Item<'_>, _: &Header, text: &Bytes) -> Reuse {
+        let same_dialect = (before as &dyn Any).downcast_ref() == Some(self);
+        if same_dialect && old.text == text { Reuse::Same } else { Reuse::ReadAgain }
+    }
+
+    fn addition(&self, last: &[u8], new: &str) -> String {
+        chunks::addition(last, new)
+    }
+
+    fn spell(&self, key: &[u8]) -> String {
+        header::spell(key)
+    }
+
+    fn start(&self, item: Item<'_>) -> usize {
+        text::utf8(item.text).map_or(0, |text| tokens::first(text, 0))
+    }
+
+    fn origin(&self, item: Item<'_>, at: Option<usize>) -> Origin {
+        let origins = item.parsed.syntax.downcast_ref::<Origins>();
+        origins.map(|origins| origins.get(at)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,321 @@
+//! From the tree of one item to the neutral IR.
+//!
+//! Each node becomes one operation with the node's span, which is how the writer finds it again.
+//! The exceptions are lists, tags, and operands that are a constant or an immutable name.
+
+mod control;
+mod scope;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use self::control::Loop;
+use self::scope::{Binding, Scope};
+use super::header::{self, ANY_EFFECT, INTEGER, Namespace};
+use super::origins::{Origins, Tag};
+use super::outline::Place;
+use super::{Item, Mention, Op};
+use crate::formats::{Fault, MAX_NESTING};
+use crate::ir::{
+    Binary, BodyFlags, Builder, Constant, Effects, IntTest, Lowered, OpId, Opcode, Overflow, Type,
+    ValueFlags, ValueId,
+};
+
+/// The result of an operand has no name, so it cannot replace another value.
+const NAMELESS: ValueFlags = ValueFlags::FOLD.union(ValueFlags::COPY).union(ValueFlags::CONFINED);
+
+thread_local! {
+    static BUILDER: RefCell<Builder> = RefCell::default();
+}
+
+pub(super) fn lower(mut item: Item, place: Place<'_>) -> Result<(Lowered, Origins), Fault> {
+    let (id, at) = item.origin_mut();
+    let origins = Origins::new(Tag { id: *id, position: at.take().map(Arc::new) });
+    let Item::Function { parameters, body, .. } = &item else {
+        return Ok((Lowered::default(), origins));
+    };
+    BUILDER.with_borrow_mut(|builder| {
+        builder.clear();
+        let mut lowering = Lowering::new(builder, origins);
+        lowering.function(parameters, body, place)?;
+        Ok((lowering.builder.finish(), lowering.origins))
+    })
+}
+
+/// Where an operation stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Statement,
+    /// Its value is used.
+    Operand,
+    /// It is inside an operand, for its effects alone.
+    Aside,
+}
+
+struct Lowering<'a> {
+    builder: &'a mut Builder,
+    scope: Scope<'a>,
+    loops: Vec<Loop>,
+    origins: Origins,
+    /// For the node that is being lowered.
+    tag: Tag,
+    depth: usize,
+    /// False after a `Break`, `Continue` or `Return`, until something follows it.
+    in_block: bool,
+    gives_result: bool,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(builder: &'a mut Builder, origins: Origins) -> Self {
+        let (scope, loops, tag) = Default::default();
+        Self { builder, scope, loops, origins, tag, depth: 0, in_block: false, gives_result: false }
+    }
+
+    fn function(
+        &mut self,
+        parameters: &'a [String],
+        body: &'a [Op],
+        place: Place<'_>,
+    ) -> Result<(), Fault> {
+        self.ensure_block();
+        for (name, place) in parameters.iter().zip(place.field("parameters").children()) {
+            let value = self.builder.param(INTEGER, ValueFlags::DROP | ValueFlags::FOLD);
+            self.scope.declare(name, Binding::Value(value), place)?;
+        }
+        self.statements(body, place.field("body"))?;
+        if self.in_block {
+            let zero = self.constant(0);
+            self.end_implicitly(Opcode::Return, &[zero], place);
+        }
+        // A dropped result is written as 0, which must not be dropped again by a second run.
+        let flags = if self.gives_result { BodyFlags::DROP_RESULTS } else { BodyFlags::empty() };
+        self.builder.describe(1, flags);
+        Ok(())
+    }
+
+    fn statements(&mut self, ops: &'a [Op], list: Place<'_>) -> Result<(), Fault> {
+        self.scope.open();
+        for (op, place) in ops.iter().zip(list.children()) {
+            self.node(op, place, Role::Statement)?;
+        }
+        self.scope.close();
+        Ok(())
+    }
+
+    fn operand(&mut self, op: &'a Op, place: Place<'_>) -> Result<ValueId, Fault> {
+        self.node(op, place, Role::Operand)?
+            .ok_or_else(|| place.fault("this gives no value, so it cannot be an operand"))
+    }
+
+    fn operands(&mut self, op: &'a Op, place: Place<'_>) -> Result<Vec<ValueId>, Fault> {
+        let operands = op.children().zip(op.operand_places(place));
+        operands.map(|(operand, place)| self.operand(operand, place)).collect()
+    }
+
+    fn node(&mut self, op: &'a Op, place: Place<'_>, role: Role) -> Result<Option<ValueId>, Fault> {
+        // Pruning adds lists round operands, and must not push its own output over the limit.
+        let is_free = role != Role::Statement && matches!(op, Op::Block(_) | Op::First(_));
+        let (outer_depth, outer_tag) = (self.depth, self.tag.clone());
+        let value = match op {
+            Op::Id(id, inner) => {
+                self.tag.id = Some(*id);
+                self.node(inner, place.child(1), role)
+            }
+            Op::At(position, inner) => {
+                self.tag.position = Some(Arc::new(position.clone()));
+                self.node(inner, place.child(1), role)
+            }
+            _ if self.depth >= MAX_NESTING && !is_free => Err(Fault::too_deep(place.start())),
+            _ => {
+                self.depth += usize::from(!is_free);
+                self.record_origin(op, place);
+                self.untagged(op, place, role)
+            }
+        };
+        (self.depth, self.tag) = (outer_depth, outer_tag);
+        value
+    }
+
+    fn record_origin(&mut self, op: &Op, place: Place<'_>) {
+        self.origins.record(place.start(), &self.tag);
+        if let (Op::Generic { .. }, Some(mentions)) = (op, place.find("mentions")) {
+            mentions.children().for_each(|mention| self.origins.record(mention.start(), &self.tag));
+        }
+        self.tag.id = None;
+    }
+
+    fn untagged(
+        &mut self,
+        op: &'a Op,
+        place: Place<'_>,
+        role: Role,
+    ) -> Result<Option<ValueId>, Fault> {
+        self.ensure_block();
+        match op {
+            Op::Block(ops) if role == Role::Statement => self.statements(ops, place.child(0))?,
+            Op::Block(ops) => return self.sequence(ops, ops.len().saturating_sub(1), place, role),
+            Op::First(ops) => return self.sequence(ops, 0, place, role),
+            Op::Allocate(_)
+            | Op::Let(..)
+            | Op::Return(_)
+            | Op::Break
+            | Op::Continue
+            | Op::If { .. }
+            | Op::While { .. }
+            | Op::For { .. } => {
+                if role != Role::Statement {
+                    let message = "declarations and control flow cannot stand inside an operand";
+                    return Err(place.fault(message));
+                }
+                self.statement(op, place)?;
+            }
+            _ => return self.plain(op, place, role),
+        }
+        Ok(None)
+    }
+
+    /// Runs a list, and gives the value of the one at position `chosen`.
+    fn sequence(
+        &mut self,
+        ops: &'a [Op],
+        chosen: usize,
+        place: Place<'_>,
+        role: Role,
+    ) -> Result<Option<ValueId>, Fault> {
+        let mut value = None;
+        for (position, (op, place)) in ops.iter().zip(place.child(0).children()).enumerate() {
+            if position == chosen && role == Role::Operand {
+                value = self.node(op, place, role)?;
+            } else {
+                self.node(op, place, Role::Aside)?;
+            }
+        }
+        Ok(value)
+    }
+
+    fn statement(&mut self, op: &'a Op, place: Place<'_>) -> Result<(), Fault> {
+        match op {
+            Op::Allocate(name) => {
+                let zero = self.constant(0);
+                let local = self.emit(Opcode::Local(INTEGER), Effects::empty(), &[zero], place);
+                let address = self.builder.result(local, address_type(), ValueFlags::empty());
+                self.scope.declare(name, Binding::Variable(address), place)
+            }
+            Op::Let(name, _) => {
+                let operands = self.operands(op, place)?;
+                let copy = self.emit(Opcode::Copy, Effects::empty(), &operands, place);
+                let mut flags = NAMELESS;
+                // A name in an inner list may come to dominate uses that cannot see it.
+                flags.set(ValueFlags::CONFINED, !self.scope.is_outermost());
+                let value = self.builder.result(copy, INTEGER, flags);
+                self.scope.declare(name, Binding::Value(value), place)
+            }
+            _ => self.control(op, place),
+        }
+    }
+
+    /// An operation that may stand anywhere.
+    fn plain(
+        &mut self,
+        op: &'a Op,
+        place: Place<'_>,
+        role: Role,
+    ) -> Result<Option<ValueId>, Fault> {
+        if let Some(value) = self.leaf(op) {
+            if role != Role::Operand {
+                let copy = self.emit(Opcode::Copy, Effects::empty(), &[value], place);
+                self.builder.result(copy, INTEGER, ValueFlags::CONFINED);
+            }
+            return Ok(Some(value));
+        }
+        let mut operands = self.operands(op, place)?;
+        match op {
+            Op::Load(name) | Op::Store(name, _) => operands.insert(0, self.address(name, place)?),
+            Op::Call(name, _) => operands.insert(0, self.symbol(Namespace::Function, name, place)),
+            Op::Generic { mentions, .. } => {
+                for (mention, place) in mentions.iter().zip(place.field("mentions").children()) {
+                    operands.push(match mention {
+                        Mention::Function(name) => self.symbol(Namespace::Function, name, place),
+                        Mention::Global(name) => self.symbol(Namespace::Global, name, place),
+                    });
+                }
+            }
+            _ => {}
+        }
+        let (opcode, effects) = meaning(op);
+        let id = self.emit(opcode, effects, &operands, place);
+        let gives_value = !matches!(op, Op::Store(..) | Op::Print(_));
+        Ok(gives_value.then(|| self.builder.result(id, INTEGER, NAMELESS)))
+    }
+
+    /// The value of a node that takes no operation to work out.
+    fn leaf(&mut self, op: &Op) -> Option<ValueId> {
+        match op {
+            Op::Const(value) => Some(self.constant(*value)),
+            Op::Load(name) => match self.scope.get(name)? {
+                Binding::Value(value) => Some(value),
+                Binding::Variable(_) => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn address(&mut self, name: &str, place: Place<'_>) -> Result<ValueId, Fault> {
+        match self.scope.get(name) {
+            Some(Binding::Variable(address)) => Ok(address),
+            Some(Binding::Value(_)) => {
+                Err(place.fault(format!("{name:?} cannot change: `Allocate` makes a variable")))
+            }
+            None => Ok(self.symbol(Namespace::Global, name, place)),
+        }
+    }
+
+    fn symbol(&mut self, namespace: Namespace, name: &str, place: Place<'_>) -> ValueId {
+        let slot = self.builder.slot(&namespace.key(name), true);
+        self.builder.symbol(address_type(), slot, place.start())
+    }
+
+    fn constant(&mut self, value: i64) -> ValueId {
+        self.builder.constant(INTEGER, Constant::int(value, 64))
+    }
+
+    fn emit(&mut self, opcode: Opcode, effects: Effects, uses: &[ValueId], at: Place<'_>) -> OpId {
+        self.builder.op(opcode, effects, uses, at.span())
+    }
+}
+
+fn address_type() -> Type {
+    Type::described("address")
+}
+
+/// The effect table.
+fn meaning(op: &Op) -> (Opcode, Effects) {
+    let pure = |opcode| (opcode, Effects::empty());
+    let wrapping = |binary| pure(Opcode::Binary(binary, Overflow::empty()));
+    let trapping = |binary| (Opcode::Binary(binary, Overflow::empty()), Effects::TRAP);
+    let shift = |binary| pure(Opcode::Binary(binary, Overflow::MASKED));
+    match op {
+        Op::Add(..) => wrapping(Binary::Add),
+        Op::Sub(..) => wrapping(Binary::Sub),
+        Op::Mul(..) => wrapping(Binary::Mul),
+        Op::Div(..) => trapping(Binary::DivSigned),
+        Op::Rem(..) => trapping(Binary::RemSigned),
+        Op::And(..) => wrapping(Binary::And),
+        Op::Or(..) => wrapping(Binary::Or),
+        Op::Xor(..) => wrapping(Binary::Xor),
+        Op::Shl(..) => shift(Binary::ShiftLeft),
+        Op::Shr(..) => shift(Binary::ShiftRightSigned),
+        Op::Eq(..) => pure(Opcode::Compare(IntTest::Equal)),
+        Op::Ne(..) => pure(Opcode::Compare(IntTest::NotEqual)),
+        Op::Lt(..) => pure(Opcode::Compare(IntTest::LessSigned)),
+        Op::Le(..) => pure(Opcode::Compare(IntTest::AtMostSigned)),
+        Op::Gt(..) => pure(Opcode::Compare(IntTest::GreaterSigned)),
+        Op::Ge(..) => pure(Opcode::Compare(IntTest::AtLeastSigned)),
+        Op::Load(_) => pure(Opcode::Load),
+        Op::Store(..) => (Opcode::Store, Effects::WRITE),
+        Op::Call(_, arguments) => (Opcode::Call(header::signature(arguments.len())), ANY_EFFECT),
+        Op::Input | Op::Print(_) => (Opcode::Other, Effects::WRITE),
+        Op::Generic { effects, .. } => (Opcode::Other, header::effects(effects)),
+        _ => (Opcode::Other, ANY_EFFECT),
+    }
+}

@@ -1,0 +1,121 @@
+//! Between text and tree, through the `ron` crate.
+
+use std::ops::Range;
+use std::{panic, thread};
+
+use ron::ser::PrettyConfig;
+use ron::{Deserializer, Error, Options};
+use serde::de::DeserializeOwned;
+
+use super::outline::{Outline, Place};
+use super::{Item, Op, tokens};
+use crate::formats::Fault;
+
+/// The extensions of RON that a file enables.
+pub(super) type Dialect = ron::extensions::Extensions;
+
+pub(super) fn utf8(bytes: &[u8]) -> Result<&str, Fault> {
+    str::from_utf8(bytes).map_err(|error| Fault::new(error.valid_up_to(), "the text is not UTF-8"))
+}
+
+/// A file's dialect, and where its value starts.
+pub(super) fn preamble(text: &str) -> Result<(Dialect, usize), Fault> {
+    let rest = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let reader = Deserializer::from_str(rest)
+        .map_err(|error| fault(tokens::first(text, text.len() - rest.len()), &error.code))?;
+    Ok((reader.extensions(), text.len() - reader.remainder().len()))
+}
+
+/// Reads the value at `place` as if the list at `skipped` were empty.
+///
+/// The tree's types nest only through the lists that are skipped, so any stack will do.
+pub(super) fn parse_shallow<T: DeserializeOwned>(
+    place: Place<'_>,
+    skipped: Option<Place<'_>>,
+    dialect: Dialect,
+) -> Result<T, Fault> {
+    let (text, Range { start, end }) = (place.source(), place.span().range());
+    let gap = match skipped.map(|list| list.span().range()) {
+        Some(list) if text[list.clone()].starts_with('[') => list.start + 1..list.end - 1,
+        _ => end..end,
+    };
+    parse(&[&text[start..gap.start], &text[gap.end..end]].concat(), dialect).map_err(|fault| {
+        let offset = start + fault.offset;
+        Fault { offset: if offset < gap.start { offset } else { offset + gap.len() }, ..fault }
+    })
+}
+
+/// Reads the item in a chunk, and hands it to `work` on a stack that is deep enough for it.
+pub(super) fn with_item<T: Send>(
+    chunk: &[u8],
+    dialect: Dialect,
+    work: impl FnOnce(Item, Place<'_>) -> Result<T, Fault> + Send,
+) -> Result<T, Fault> {
+    let outline = Outline::new(utf8(chunk)?, 0, usize::MAX)?;
+    let place = outline.root().child(0);
+    with_stack(outline.depth, || work(parse_shallow(place, None, dialect)?, place))
+}
+
+fn parse<T: DeserializeOwned>(text: &str, dialect: Dialect) -> Result<T, Fault> {
+    let options = options(dialect | Dialect::IMPLICIT_SOME);
+    let mut reader = Deserializer::from_str_with_options(text, &options)
+        .map_err(|error| fault(0, &error.code))?;
+    let value = T::deserialize(&mut reader).and_then(|value| reader.end().map(|()| value));
+    value.map_err(|error| fault(text.len() - reader.remainder().len(), &error))
+}
+
+fn options(dialect: Dialect) -> Options {
+    Options::default().without_recursion_limit().with_default_extension(dialect)
+}
+
+fn fault(offset: usize, error: &Error) -> Fault {
+    let unknown = |what: &str, found: &str, expected: &[&str]| {
+        let distance = |name: &str| strsim::osa_distance(&name.to_lowercase(), found);
+        let nearest = expected.iter().min_by_key(|name| distance(name));
+        let hint = nearest.filter(|name| distance(name) <= 2).map(|name| format!("; try `{name}`"));
+        let message = format!("unknown {what} `{found}`{}", hint.unwrap_or_default());
+        Fault::new(offset.saturating_sub(found.len()), message)
+    };
+    match error {
+        Error::NoSuchEnumVariant { expected, found, outer } => match outer.as_deref() {
+            Some("Op") => unknown("operation", found, expected),
+            outer => unknown(&outer.unwrap_or("name").to_lowercase(), found, expected),
+        },
+        Error::NoSuchStructField { expected, found, .. } => unknown("field", found, expected),
+        _ => {
+            let mut message = error.to_string();
+            message.get_mut(..1).map(str::make_ascii_lowercase);
+            Fault::new(offset, message)
+        }
+    }
+}
+
+/// `new_line` ends a line and indents the next.
+pub(super) fn print(item: &Item, new_line: &str, dialect: Dialect) -> String {
+    let style = PrettyConfig::new().compact_structs(true).new_line(new_line.to_owned());
+    with_stack(2 * height(item), || options(dialect).to_string_pretty(item, style))
+        .expect("every tree can be written as RON")
+}
+
+fn height(item: &Item) -> usize {
+    let Item::Function { body, .. } = item else { return 0 };
+    let level = |ops: &Vec<_>| {
+        let below: Vec<&Op> = ops.iter().copied().flat_map(Op::children).collect();
+        (!below.is_empty()).then_some(below)
+    };
+    std::iter::successors(Some(body.iter().collect()), level).count()
+}
+
+/// Serde recurses, and an unoptimised build of it takes several kilobytes for each bracket.
+fn with_stack<T: Send>(brackets: usize, work: impl FnOnce() -> T + Send) -> T {
+    const FITS_ANY_STACK: usize = 32;
+    const BYTES_PER_BRACKET: usize = 32 << 10;
+    if brackets <= FITS_ANY_STACK {
+        return work();
+    }
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(brackets * BYTES_PER_BRACKET);
+        let thread = builder.spawn_scoped(scope, work).expect("there is memory for a stack");
+        thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
+}
