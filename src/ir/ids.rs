@@ -42,7 +42,7 @@ pub struct Run<I> {
     id: PhantomData<I>,
 }
 
-impl<I: Idx> Run<I> {
+impl<I> Run<I> {
     pub fn new(range: Range<usize>) -> Self {
         Self { start: range.start as u32, end: range.end as u32, id: PhantomData }
     }
@@ -58,7 +58,9 @@ impl<I: Idx> Run<I> {
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
+}
 
+impl<I: Idx> Run<I> {
     pub fn get(self, position: usize) -> Option<I> {
         (position < self.len()).then(|| I::from_usize(self.start as usize + position))
     }
@@ -77,7 +79,7 @@ impl<I: Idx> Run<I> {
     }
 }
 
-impl<I: Idx> Default for Run<I> {
+impl<I> Default for Run<I> {
     fn default() -> Self {
         Self::new(0..0)
     }
