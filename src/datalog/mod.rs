@@ -1,1 +1,72 @@
-//! The Datalog engine.
+//! A Datalog engine that keeps its results under change. It knows nothing about programs.
+//!
+//! [`Program::parse`] reads rules (`syntax`), checks them (`schema`), rewrites them over numbered
+//! slots (`lower`), orders them (`strata`) and plans their joins (`plan`). An [`Engine`] runs the
+//! plans as datafrog fixpoints (`evaluate`), follows changes to the given rows (`maintain`) and
+//! explains its conclusions (`proof`). [`LocalRules`] runs a few simple rules many times over.
+//!
+//! Every value is a `u32`. A rule has at most 64 conditions and a relation at most 64 columns.
+
+mod engine;
+mod evaluate;
+mod index;
+mod join;
+mod leap;
+mod local;
+mod lower;
+mod maintain;
+mod plan;
+mod program;
+mod proof;
+mod rows;
+mod schema;
+mod strata;
+mod support;
+mod syntax;
+mod table;
+
+use std::time::Duration;
+
+pub(crate) use engine::Engine;
+pub(crate) use local::{Facts, LocalRules};
+pub(crate) use program::{Pattern, Program, Query, Relation, RuleId, RuleInfo};
+pub(crate) use proof::{Absence, Cell, Proof, Step};
+
+/// What the numbers in a column stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Column {
+    /// One of the host's ids. They index arrays, so they must be dense.
+    Symbol,
+    /// A string, numbered by [`Engine::text`].
+    Text,
+    /// The number itself.
+    Integer,
+}
+
+/// A file of rules.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Source<'a> {
+    pub file: &'a str,
+    pub text: &'a str,
+}
+
+/// A fault in a rule. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{file}:{line}:{column}: {message}")]
+pub(crate) struct Error {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub message: String,
+}
+
+/// What one rule has cost so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RuleStats {
+    pub rule: RuleId,
+    pub time: Duration,
+    /// How many batches of rows the rule was applied to.
+    pub rounds: u64,
+    /// How many rows it was the first to derive.
+    pub tuples: u64,
+}
