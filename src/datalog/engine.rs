@@ -110,19 +110,15 @@ impl Engine {
             State::New | State::Failed(_) => self.rerun(true),
         };
         self.pending = 0;
-        self.conclude(outcome)
-    }
-
-    fn conclude(&mut self, outcome: Result<(), Overflow>) -> Result<(), Error> {
-        let outcome = outcome.map_err(|Overflow(rule)| {
-            let (rule, limit) = (self.program.rule(rule), self.tuple_limit);
-            let text = rule.text.split_whitespace().collect::<Vec<_>>().join(" ");
-            rule.error(format!(
-                "the rules derive more than the limit of {limit} tuples, at `{text}`"
-            ))
-        });
+        let outcome = outcome.map_err(|overflow| self.describe(overflow));
         self.state = outcome.clone().map_or_else(State::Failed, |()| State::Settled);
         outcome
+    }
+
+    fn describe(&self, Overflow(rule): Overflow) -> Error {
+        let (rule, limit) = (self.program.rule(rule), self.tuple_limit);
+        let text = rule.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        rule.error(format!("the rules derive more than the limit of {limit} tuples, at `{text}`"))
     }
 
     /// Builds the supports and indices that maintenance needs: now, or in the next
@@ -141,7 +137,8 @@ impl Engine {
         let is_small = self.pending <= SMALL_BATCH || self.pending <= self.given_rows() / 4;
         if is_small && self.store.supports.is_some() {
             // Insertion comes before deletion, so only a rerun can tell that the limit is passed.
-            return self.maintain().or_else(|_| self.rerun(true));
+            let fits = self.maintain().is_ok() && self.store.room >= 0;
+            return if fits { Ok(()) } else { self.rerun(true) };
         }
         self.small_reruns += u32::from(is_small);
         let starts_maintaining = is_small && self.small_reruns > RERUNS_BEFORE_MAINTAINING;
@@ -176,9 +173,6 @@ impl Engine {
             if reads_any(stratum, |input| !store.flips[input].is_empty()) {
                 Evaluation::new(program, stratum, store).maintain()?;
             }
-        }
-        if store.room < 0 {
-            return self.derive(None);
         }
         Ok(())
     }

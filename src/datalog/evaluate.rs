@@ -94,13 +94,13 @@ impl<'a> Evaluation<'a> {
             supports.forget(program, stratum);
         }
         let outcome = self.derive_all();
-        for (&relation, old) in stratum.relations.iter().zip(&old_tables) {
+        for (&relation, old) in stratum.relations.iter().zip(old_tables) {
             if outcome.is_ok() {
                 let (new, flips) = (&self.store.tables[relation], &mut self.store.flips[relation]);
                 flips.extend(old.iter().filter(|row| !new.contains(row)));
                 flips.extend(new.iter().filter(|row| !old.contains(row)));
             } else {
-                self.store.tables[relation] = old.clone();
+                self.store.tables[relation] = old;
             }
         }
         outcome

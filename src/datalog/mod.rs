@@ -24,6 +24,8 @@ mod strata;
 mod support;
 mod syntax;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

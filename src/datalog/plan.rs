@@ -69,7 +69,7 @@ pub(super) fn plan(rule: &Rule, relations: &mut PerRelation<RelationInfo>) -> Pl
 }
 
 struct Planner<'a> {
-    head: &'a Atom,
+    rule: &'a Rule,
     relations: &'a mut PerRelation<RelationInfo>,
     bound: Vec<bool>,
     atoms: Vec<&'a Atom>,
@@ -90,14 +90,14 @@ impl<'a> Planner<'a> {
         if let Some(known) = known {
             atoms.remove(known);
         }
-        Self { head: &rule.head, relations, bound, atoms, comparisons: rule.comparisons.clone() }
+        Self { rule, relations, bound, atoms, comparisons: rule.comparisons.clone() }
     }
 
     fn plan(mut self, start: Option<&Atom>) -> Plan {
         let mut plan =
             Plan { start: self.intake(start.into_iter().flat_map(cells)), ..Plan::default() };
         while let Some(atom) = self.take_best_atom() {
-            if !self.is_bound(self.head) {
+            if !self.is_bound(&self.rule.head) {
                 plan.head_depth += 1;
             }
             let lookup = self.lookup(atom);
@@ -111,13 +111,19 @@ impl<'a> Planner<'a> {
         atom.slots.iter().all(|&slot| self.bound[slot])
     }
 
-    /// Prefers the longest key. With no key, scans the widest atom: that often turns the others
-    /// into mere checks, for which no index is built.
+    /// Prefers the longest key, and variables in it to constants, which select the same rows each
+    /// time. With no key it scans the widest atom: that often turns the others into mere checks.
+    /// Fixing the head early leaves the remaining loops only a witness to find.
     fn take_best_atom(&mut self) -> Option<&'a Atom> {
+        let is_constant = |slot| self.rule.constants.iter().any(|&(constant, _)| constant == slot);
         let positive = self.atoms.iter().enumerate().filter(|(_, atom)| !atom.negated);
         let (best, _) = positive.min_by_key(|(_, atom)| {
-            let key = atom.slots.iter().filter(|&&slot| self.bound[slot]).count();
-            (Reverse(key), atom.recursive, Reverse(if key == 0 { atom.slots.len() } else { 0 }))
+            let (key, open): (Vec<Slot>, Vec<Slot>) =
+                atom.slots.iter().partition(|&&slot| self.bound[slot]);
+            let variables = key.iter().filter(|&&slot| !is_constant(slot)).count();
+            let scan_width = if key.is_empty() { open.len() } else { 0 };
+            let fixes_head = open.iter().any(|slot| self.rule.head.slots.contains(slot));
+            Reverse((variables, key.len(), !atom.recursive, scan_width, fixes_head))
         })?;
         Some(self.atoms.remove(best))
     }
