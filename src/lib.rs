@@ -1,7 +1,24 @@
 //! Removes dead functions and operations from compiler IR, and explains why the rest is live.
+//!
+//! Start at [`Workspace`].
 
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod analysis;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod datalog;
 mod formats;
 mod ir;
+mod names;
+mod workspace;
 
-pub use formats::ron;
+pub use analysis::Level;
+pub use formats::{Format, ron};
+pub use ir::Kind;
+pub use workspace::{
+    Changes, Counts, Error, Input, Options, Output, Position, QueryStats, RuleFile, RuleStats,
+    Stats, Workspace,
+};

@@ -258,6 +258,13 @@ impl Engine {
         is_sound.then(|| proof::prove(&self.program, &self.store.tables, relation, row))?
     }
 
+    /// For a copy that should count only its own work.
+    pub fn reset_stats(&mut self) {
+        for stats in &mut self.store.stats {
+            (stats.time, stats.rounds, stats.tuples) = Default::default();
+        }
+    }
+
     /// The cost of each written rule since the engine was made.
     pub fn stats(&self) -> Vec<RuleStats> {
         self.store

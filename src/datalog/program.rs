@@ -254,6 +254,12 @@ impl Program {
         &self.rules[rule].info
     }
 
+    /// The rules that someone wrote, in order, each with the relation that it adds to.
+    pub fn written_rules(&self) -> impl Iterator<Item = (&RuleInfo, Relation)> {
+        let written = self.rules.iter_enumerated().filter(|&(id, _)| self.is_written(id));
+        written.map(|(_, rule)| (&rule.info, rule.head.relation))
+    }
+
     /// Whether someone wrote the rule, rather than the engine adding it.
     pub(super) fn is_written(&self, rule: RuleId) -> bool {
         let Rule { head, body, .. } = &self.rules[rule];

@@ -4,6 +4,7 @@
 //! symbol at a time, on any thread, and writes the file again under a plan for each.
 //! Nothing here knows salsa or Datalog.
 
+mod detect;
 #[cfg(feature = "llvm")]
 pub(crate) mod llvm;
 #[cfg(any(feature = "llvm", feature = "mlir"))]
@@ -19,6 +20,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::Serialize;
+
+pub use detect::Format;
 
 use crate::ir::{Header, Lowered, OpFlags, Plan};
 
@@ -171,6 +174,13 @@ pub(crate) trait Module: Any + Send + Sync {
     /// The text to put right after the chunk `last` to add the symbol `new` to the file.
     fn addition(&self, _last: &[u8], new: &str) -> String {
         format!("\n{new}\n")
+    }
+
+    /// The chunk to put in the place of `old` to define the symbol as `new` does.
+    fn replacement(&self, old: Item<'_>, new: &str) -> Vec<u8> {
+        let ending = &old.text[old.text.trim_ascii_end().len()..];
+        let new = if ending.is_empty() { new.trim_start() } else { new.trim() };
+        [&old.text[..self.start(old)], new.as_bytes(), ending].concat()
     }
 
     /// How the format writes a key, for "no such symbol" and "defined twice".

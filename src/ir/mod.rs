@@ -8,6 +8,7 @@ mod constant;
 mod ids;
 mod opcode;
 mod plan;
+mod removals;
 mod symbol;
 
 pub use body::{
@@ -19,4 +20,5 @@ pub use constant::{Constant, Type};
 pub use ids::{BlockId, ConstantId, EdgeId, MentionId, OpId, Run, Slot, SymbolId, ValueId};
 pub use opcode::{Binary, Cast, Effects, FloatTest, IntTest, Opcode, Overflow};
 pub use plan::{BlockFate, Exit, Operand, Plan, Reason};
+pub use removals::Removal;
 pub use symbol::{Exactness, Export, Header, Key, Kind, Linkage, Rooting};

@@ -91,7 +91,7 @@ pub(super) fn addition(last: &[u8], new: &str) -> String {
 }
 
 /// The text of an item as it must stand in a list.
-fn with_comma(item: &str) -> String {
+pub(super) fn with_comma(item: &str) -> String {
     match tokens::last(item) {
         Some((Token::Close(_), range)) => {
             format!("{},{}", &item[..range.end], &item[range.end..].trim_end())

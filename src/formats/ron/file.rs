@@ -76,6 +76,10 @@ impl Module for File {
         chunks::addition(last, new)
     }
 
+    fn replacement(&self, old: Item<'_>, new: &str) -> Vec<u8> {
+        [&old.text[..self.start(old)], chunks::with_comma(new.trim_start()).as_bytes()].concat()
+    }
+
     fn spell(&self, key: &[u8]) -> String {
         header::spell(key)
     }

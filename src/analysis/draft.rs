@@ -1,0 +1,79 @@
+//! A symbol as the analysis has left it so far.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::links::{Learned, Links};
+use super::view::View;
+use super::{Level, Summary, local};
+use crate::ir::{Body, Plan};
+
+/// Nothing more can go from the body by what is `learned`.
+#[derive(Clone)]
+pub struct Draft {
+    pub body: Arc<Body>,
+    pub links: Arc<Links>,
+    pub plan: Arc<Plan>,
+    pub summary: Arc<Summary>,
+    pub learned: Learned,
+}
+
+impl Draft {
+    pub fn view(&self) -> View<'_> {
+        View::new(&self.body, &self.links, &self.learned, &self.plan)
+    }
+
+    pub fn has_code_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.plan, &other.plan)
+            && Arc::ptr_eq(&self.links, &other.links)
+            && Arc::ptr_eq(&self.body, &other.body)
+    }
+
+    /// The draft with other knowledge, by which nothing more can go.
+    pub fn knowing(&self, learned: Learned) -> Self {
+        let Self { body, links, plan, summary, .. } = self;
+        Self {
+            body: body.clone(),
+            links: links.clone(),
+            plan: plan.clone(),
+            summary: summary.clone(),
+            learned,
+        }
+    }
+
+    /// Removes all that can go now.
+    pub fn simplified(mut self) -> Self {
+        let mut view = self.view();
+        if !self.learned.unneeded.is_empty() {
+            local::drop_unneeded(&mut view);
+        }
+        local::simplify(&mut view, Level::All);
+        if view.plan.edits() == self.plan.edits() {
+            return self;
+        }
+        if self.knows_its_callers() {
+            view.edit().specialise();
+        }
+        let (summary, plan) = (Summary::new(&view), view.plan.into_owned());
+        if summary != *self.summary {
+            self.summary = Arc::new(summary);
+        }
+        self.plan = Arc::new(plan);
+        self
+    }
+
+    fn knows_its_callers(&self) -> bool {
+        let own = self.links.own.id;
+        self.learned.constants.iter().any(|&((symbol, port), _)| symbol == own && port.is_inward())
+            || self.learned.unneeded.iter().any(|&(symbol, _)| symbol == own)
+    }
+
+    /// The plan to write.
+    pub fn finished(&self, level: Level) -> Cow<'_, Plan> {
+        if level == Level::Functions {
+            Cow::Borrowed(&self.plan)
+        } else {
+            local::finish(self.view())
+        }
+    }
+}

@@ -1,0 +1,44 @@
+/// One list for each of the keys `0..len`, all in one array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lists<T> {
+    starts: Vec<u32>,
+    items: Vec<T>,
+}
+
+impl<T> Default for Lists<T> {
+    fn default() -> Self {
+        Self { starts: Vec::new(), items: Vec::new() }
+    }
+}
+
+impl<T: Copy> Lists<T> {
+    /// Each list keeps the order of `pairs`.
+    pub fn new(keys: usize, pairs: impl Iterator<Item = (u32, T)> + Clone) -> Self {
+        let Some((_, filler)) = pairs.clone().next() else { return Self::default() };
+        // Shifted by one, so that filling a list moves its entry from its start to the next one's.
+        let mut starts = vec![0_u32; keys + 2];
+        pairs.clone().for_each(|(key, _)| starts[key as usize + 2] += 1);
+        (2..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
+        let mut items = vec![filler; starts[keys + 1] as usize];
+        for (key, item) in pairs {
+            let next = &mut starts[key as usize + 1];
+            items[*next as usize] = item;
+            *next += 1;
+        }
+        Self { starts, items }
+    }
+
+    pub fn get(&self, key: u32) -> &[T] {
+        self.span(key..key + 1).map_or(&[], |span| &self.items[span])
+    }
+
+    /// Where the lists of consecutive keys stand in [`Lists::items`].
+    pub fn span(&self, keys: std::ops::Range<u32>) -> Option<std::ops::Range<usize>> {
+        let start = |key: u32| self.starts.get(key as usize).map(|&start| start as usize);
+        Some(start(keys.start)?..start(keys.end)?)
+    }
+
+    pub fn items(&self) -> &[T] {
+        &self.items
+    }
+}

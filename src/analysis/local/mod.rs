@@ -1,0 +1,103 @@
+//! The analyses of one function, and the loop that applies them until nothing more can go.
+
+pub mod cfg;
+mod clean;
+pub mod dependences;
+pub mod pointers;
+mod ports;
+mod sweep;
+pub mod versions;
+
+pub use clean::finish;
+pub use ports::{Demands, drop_unneeded};
+
+use super::Level;
+use super::values;
+use super::view::View;
+use crate::ir::{BlockId, BodyFlags, EdgeFlags, EdgeId, Effects, Exit, Opcode, Reason};
+use cfg::Cfg;
+use pointers::Pointers;
+use versions::Versions;
+
+/// How control and data move through a body whose blocks are all reachable.
+pub struct Flow {
+    pub cfg: Cfg,
+    pub pointers: Pointers,
+    pub versions: Versions,
+}
+
+impl Flow {
+    pub fn new(view: &View<'_>) -> Self {
+        Self::with_cfg(view, Cfg::new(view))
+    }
+
+    fn with_cfg(view: &View<'_>, cfg: Cfg) -> Self {
+        let pointers = Pointers::new(view);
+        let versions = Versions::new(view, &cfg, &pointers);
+        Self { cfg, pointers, versions }
+    }
+}
+
+/// Extends the view's plan to a fixpoint.
+pub fn simplify(view: &mut View<'_>, level: Level) {
+    if level > Level::Functions
+        && !view.body.blocks.is_empty()
+        && !view.body.flags.contains(BodyFlags::FROZEN)
+    {
+        while pass(view, level) {}
+    }
+}
+
+/// Says whether another pass may find more.
+fn pass(view: &mut View<'_>, level: Level) -> bool {
+    let body = view.body;
+    let needless: Vec<_> = view
+        .blocks()
+        .filter_map(|block| Some((block, needless_catch(view, block, level)?)))
+        .collect();
+    for (block, edge) in needless {
+        view.edit().set_exit(block, Exit::Only(edge, Reason::NoUnwind));
+    }
+    let cfg = Cfg::new(view);
+    let unreachable: Vec<_> = view.blocks().filter(|&block| !cfg.reaches(block)).collect();
+    for block in unreachable {
+        view.edit().remove_block(body, block, Reason::Unreachable);
+    }
+    let flow = Flow::with_cfg(view, cfg);
+
+    let mut again = false;
+    if level == Level::All {
+        match values::fold(view, &flow) {
+            values::Folded::Branches => return true,
+            values::Folded::Values => again = true,
+            values::Folded::Nothing => {}
+        }
+    }
+    let edits = view.plan.edits();
+    if sweep::sweep(view, &flow) {
+        return true;
+    }
+    if !again && view.plan.edits() != edits && flow.pointers.escaping_locals() > 0 {
+        again = frees_a_local(view, &flow.pointers);
+    }
+    clean::clean(view, &flow.cfg) || again
+}
+
+/// Whether a local that stays has lost the uses by which it escaped.
+fn frees_a_local(view: &View<'_>, before: &Pointers) -> bool {
+    let escaped =
+        before.locals.iter().filter(|local| local.escapes && view.plan.removal(local.op).is_none());
+    escaped.count() != Pointers::new(view).escaping_locals()
+}
+
+/// The normal edge of a block that waits for an unwinding that cannot happen.
+pub fn needless_catch(view: &View<'_>, block: BlockId, level: Level) -> Option<EdgeId> {
+    view.terminator(block)
+        .filter(|&op| view.body.ops[op].opcode == Opcode::Catch && !view.is_fixed(op))?;
+    let effects = view.caught(block).map_or(Effects::empty(), |op| view.effects(op));
+    let is_needless =
+        if level == Level::All { !effects.contains(Effects::UNWIND) } else { effects.is_empty() };
+    view.edges(block)
+        .first()
+        .filter(|&edge| is_needless && view.body.edges[edge].flags.contains(EdgeFlags::ALONE))
+}

@@ -1,0 +1,210 @@
+//! Which values point into a local or a symbol, and which locals escape.
+
+use fixedbitset::FixedBitSet;
+use index_vec::{IndexVec, index_vec};
+
+use crate::analysis::links::TargetFlags;
+use crate::analysis::view::View;
+use crate::ir::{Def, MentionId, OpFlags, OpId, Opcode, Owner, Type, ValueId};
+
+index_vec::define_index_type! {
+    pub struct LocalId = u32;
+    DISABLE_MAX_INDEX_CHECK = true;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Local(LocalId),
+    Symbol(MentionId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pointer {
+    pub place: Place,
+    pub is_at_start: bool,
+}
+
+/// What an operation does with an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Derive,
+    Read,
+    Write,
+    Mark,
+    Call,
+    Escape,
+}
+
+pub fn access(view: &View<'_>, op: OpId, position: usize) -> Access {
+    match (view.body.ops[op].opcode, position) {
+        (Opcode::Call(_), 0) => Access::Call,
+        _ if view.is_fixed(op) => Access::Escape,
+        (Opcode::Offset | Opcode::Copy, 0) => Access::Derive,
+        (Opcode::Load | Opcode::Read, 0) | (Opcode::Transfer, 1) => Access::Read,
+        (Opcode::Store | Opcode::Write | Opcode::Transfer, 0) => Access::Write,
+        (Opcode::Marker, 0) => Access::Mark,
+        _ => Access::Escape,
+    }
+}
+
+/// A use of an address: by an operation, or with `None` as the argument of an edge.
+#[derive(Clone, Copy)]
+pub struct Use {
+    pub op: Option<OpId>,
+    pub pointer: Pointer,
+    pub access: Access,
+}
+
+pub struct Local {
+    pub op: OpId,
+    pub holds: Type,
+    pub escapes: bool,
+}
+
+pub struct Pointers {
+    by_value: IndexVec<ValueId, Option<Pointer>>,
+    pub locals: IndexVec<LocalId, Local>,
+    /// In the order of each block's operations.
+    pub uses: Vec<Use>,
+}
+
+impl Pointers {
+    pub fn new(view: &View<'_>) -> Self {
+        let body = view.body;
+        let by_value = index_vec![None; body.values.len()];
+        let mut pointers = Self { by_value, locals: IndexVec::new(), uses: Vec::new() };
+        for (id, mention) in body.mentions.iter_enumerated() {
+            if let Owner::Value(value) = mention.owner
+                && let def @ (Def::Symbol(_) | Def::Inside(_)) = body.values[value].def
+            {
+                let is_at_start = matches!(def, Def::Symbol(_));
+                pointers.by_value[value] = Some(Pointer { place: Place::Symbol(id), is_at_start });
+            }
+        }
+        let (mut derived, mut returns_twice) = (Vec::new(), false);
+        for op in view.all_ops() {
+            match (body.ops[op].opcode, body.ops[op].results.first()) {
+                (Opcode::Local(holds), Some(address)) => {
+                    let place = Place::Local(pointers.locals.push(Local {
+                        op,
+                        holds,
+                        escapes: view.is_fixed(op),
+                    }));
+                    pointers.by_value[address] = Some(Pointer { place, is_at_start: true });
+                }
+                (Opcode::Offset | Opcode::Copy, _) => derived.push(op),
+                (Opcode::Call(_), _) => returns_twice |= may_return_twice(view, op),
+                _ => {}
+            }
+        }
+        if !pointers.locals.is_empty() || !body.mentions.is_empty() {
+            pointers.derive(view, &derived);
+            pointers.find_uses(view);
+        }
+        // The second return arrives along an edge that the graph does not have.
+        pointers.locals.iter_mut().for_each(|local| local.escapes |= returns_twice);
+        pointers
+    }
+
+    /// Blocks are in the order of the text, so an address may be derived from a later one.
+    fn derive(&mut self, view: &View<'_>, derived: &[OpId]) {
+        let mut seen = FixedBitSet::with_capacity(view.body.ops.len());
+        let mut chain = Vec::new();
+        for &first in derived {
+            let mut next = Some(first);
+            while let Some(op) = next
+                && access(view, op, 0) == Access::Derive
+                && !seen.put(op.index())
+            {
+                chain.push(op);
+                next = view.operand(op, 0).and_then(|base| match view.body.values[base].def {
+                    Def::Result(op) => Some(op),
+                    _ => None,
+                });
+            }
+            while let Some(op) = chain.pop() {
+                let is_copy = view.body.ops[op].opcode == Opcode::Copy;
+                let pointer = (self.operand(view, op, 0))
+                    .map(|base| Pointer { is_at_start: base.is_at_start && is_copy, ..base });
+                view.body.ops[op]
+                    .results
+                    .iter()
+                    .for_each(|address| self.by_value[address] = pointer);
+            }
+        }
+    }
+
+    fn find_uses(&mut self, view: &View<'_>) {
+        for block in view.blocks() {
+            for op in view.ops_and_terminator(block) {
+                for (position, value) in view.operands(op) {
+                    if let Some(pointer) = self.by_value[value] {
+                        self.uses.push(Use {
+                            op: Some(op),
+                            pointer,
+                            access: access(view, op, position),
+                        });
+                    }
+                }
+            }
+            for edge in view.edges(block).iter() {
+                let passed = view
+                    .plan
+                    .arguments(view.body, edge)
+                    .filter_map(|(_, value)| self.by_value[value]);
+                self.uses.extend(passed.map(|pointer| Use {
+                    op: None,
+                    pointer,
+                    access: Access::Escape,
+                }));
+            }
+        }
+        for found in &self.uses {
+            if let (Place::Local(local), Access::Escape | Access::Call) =
+                (found.pointer.place, found.access)
+            {
+                self.locals[local].escapes = true;
+            }
+        }
+    }
+
+    pub fn operand(&self, view: &View<'_>, op: OpId, position: usize) -> Option<Pointer> {
+        self.by_value[view.operand(op, position)?]
+    }
+
+    /// Where an operation writes, or what it marks, if that is all that its write effect means.
+    pub fn written(&self, view: &View<'_>, op: OpId) -> Option<Place> {
+        let access = access(view, op, 0);
+        match self.operand(view, op, 0)?.place {
+            place if access == Access::Write => Some(place),
+            place @ Place::Local(_) if access == Access::Mark => Some(place),
+            _ => None,
+        }
+    }
+
+    /// Whether a load or store covers exactly what its local or symbol holds.
+    pub fn is_whole(&self, view: &View<'_>, op: OpId) -> bool {
+        let value = match view.body.ops[op].opcode {
+            Opcode::Load => view.body.ops[op].results.first(),
+            Opcode::Store => view.operand(op, 1),
+            _ => None,
+        };
+        let holds =
+            self.operand(view, op, 0).filter(|pointer| pointer.is_at_start).and_then(|pointer| {
+                match pointer.place {
+                    Place::Local(local) => Some(self.locals[local].holds),
+                    Place::Symbol(mention) => view.mentioned(mention).map(|target| target.ty),
+                }
+            });
+        value.zip(holds).is_some_and(|(value, holds)| view.body.values[value].ty.matches(holds))
+    }
+
+    pub fn escaping_locals(&self) -> usize {
+        self.locals.iter().filter(|local| local.escapes).count()
+    }
+}
+
+fn may_return_twice(view: &View<'_>, call: OpId) -> bool {
+    view.body.ops[call].flags.contains(OpFlags::RETURNS_TWICE)
+        || view.named_callee(call).is_some_and(|callee| callee.is(TargetFlags::RETURNS_TWICE))
+}

@@ -1,0 +1,61 @@
+//! Mark and sweep: removes what the rules did not find live.
+
+use super::Flow;
+use super::cfg::WayOut;
+use super::dependences::{Dependences, Node, Ports};
+use super::pointers::Place;
+use crate::analysis::view::View;
+use crate::ir::{Body, Exit, OpId, Opcode, Reason, ValueId};
+
+/// Says whether it cut a branch.
+pub fn sweep(view: &mut View<'_>, flow: &Flow) -> bool {
+    let mut dependences = Dependences::new(view, flow, Ports::Needed);
+    let live = dependences.live();
+    let is_dead = |node: Node| !live.contains(dependences.number(node) as usize);
+
+    let (mut ops, mut params, mut branches) = (Vec::new(), Vec::new(), Vec::new());
+    for &block in &flow.cfg.order {
+        let dead = view
+            .ops(block)
+            .filter(|&op| is_dead(Node::Op(op)) && view.body.ops[op].opcode != Opcode::Note);
+        ops.extend(dead.map(|op| (op, reason_for_op(view, flow, op))));
+        if block != Body::ENTRY {
+            let dead = view.params(block).filter(|&(_, param)| is_dead(Node::Value(param)));
+            params.extend(
+                dead.map(|(_, param)| (param, replaced(view, param).unwrap_or(Reason::Unused))),
+            );
+        }
+        if view.edges(block).len() > 1
+            && is_dead(Node::Op(view.body.terminator(block)))
+            && let WayOut::Along(edge) = dependences.ways_out.from(block)
+        {
+            branches.push((block, Exit::Only(edge, Reason::DeadBranch)));
+        }
+    }
+    ops.into_iter().for_each(|(op, reason)| view.edit().remove(op, reason));
+    params.into_iter().for_each(|(param, reason)| view.edit().drop_value(param, reason));
+    branches.iter().for_each(|&(block, exit)| view.edit().set_exit(block, exit));
+    !branches.is_empty()
+}
+
+fn reason_for_op(view: &View<'_>, flow: &Flow, op: OpId) -> Reason {
+    let unused = || match (view.body.ops[op].opcode, flow.pointers.written(view, op)) {
+        (Opcode::Call(_), _) => Reason::PureCall,
+        (Opcode::Marker, _) | (_, None) => Reason::Unused,
+        (_, Some(Place::Local(_))) => Reason::DeadStore,
+        (_, Some(Place::Symbol(_))) => Reason::WriteOnlyGlobal,
+    };
+    view.body.ops[op]
+        .results
+        .iter()
+        .find_map(|result| replaced(view, result))
+        .unwrap_or_else(unused)
+}
+
+fn replaced(view: &View<'_>, value: ValueId) -> Option<Reason> {
+    if view.plan.folded(value).is_some() {
+        Some(Reason::Constant)
+    } else {
+        (view.plan.resolve(value) != value).then_some(Reason::Copy)
+    }
+}

@@ -1,0 +1,115 @@
+//! Which symbols are still reached, what their calls may do, and which of them escape.
+
+use std::sync::Arc;
+
+use super::facts::Facts;
+use super::stage::Phase;
+use super::table::{Entry, Mentioners, Table};
+use crate::analysis::links::{Behaviour, Learned, TargetFlags};
+use crate::analysis::{Draft, Level, Summary, local, rules};
+use crate::datalog::{Error, Relation};
+use crate::ir::{self, OpId, Opcode, SymbolId};
+
+#[derive(Clone)]
+pub struct Effects {
+    pub facts: Facts,
+    reach: Relation,
+    escapes: Relation,
+    effects: [(Relation, ir::Effects); 3],
+}
+
+impl Default for Effects {
+    fn default() -> Self {
+        let derived = |name| rules::derived(&rules::EFFECTS, name);
+        Self {
+            facts: Facts::new(rules::EFFECTS.clone(), u64::MAX),
+            reach: derived("reach"),
+            escapes: derived("escapes"),
+            effects: [
+                (derived("writes"), ir::Effects::WRITE | ir::Effects::TRAP),
+                (derived("unwinds"), ir::Effects::UNWIND),
+                (derived("diverges"), ir::Effects::DIVERGE),
+            ],
+        }
+    }
+}
+
+impl Phase for Effects {
+    type Facts = Summary;
+
+    fn facts(draft: &Draft) -> Arc<Summary> {
+        draft.summary.clone()
+    }
+
+    fn update(
+        &mut self,
+        changed: &[Entry<Summary>],
+        summaries: &Table<Summary>,
+        mentioners: &Mentioners,
+    ) -> Result<Vec<SymbolId>, Error> {
+        if changed.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.facts.summarise(changed, summaries, mentioners);
+        self.facts.settle()?;
+        let seen_by_others = self.effects.iter().map(|effect| effect.0).chain([self.escapes]);
+        let mut differing: Vec<_> =
+            seen_by_others.flat_map(|relation| self.facts.changed(relation)).collect();
+        differing.sort_unstable();
+        differing.dedup();
+        let stale = differing.into_iter().flat_map(|symbol| mentioners.with_itself(symbol));
+        Ok(stale.chain(self.facts.changed(self.reach)).collect())
+    }
+
+    fn teach(&self, draft: &Arc<Draft>, _: &Table<Summary>) -> Option<Arc<Draft>> {
+        let links = &draft.links;
+        if !self.facts.holds(self.reach, links.own.id) {
+            return None;
+        }
+        let exact = links
+            .targets
+            .iter()
+            .flatten()
+            .chain([&links.own])
+            .filter(|target| target.is(TargetFlags::EXACT));
+        let mut behaviour: Vec<_> =
+            exact.map(|target| (target.id, self.behaviour(target.id))).collect();
+        behaviour.retain(|&(symbol, known)| {
+            let is_mentioned =
+                |kind| draft.summary.references.binary_search(&(kind, symbol)).is_ok();
+            let kinds = [ir::MentionKind::Call, ir::MentionKind::Load, ir::MentionKind::Store];
+            known != Behaviour::UNKNOWN
+                && (symbol == links.own.id || kinds.into_iter().any(is_mentioned))
+        });
+        behaviour.sort_unstable_by_key(|entry| entry.0);
+        behaviour.dedup();
+        if behaviour.iter().all(|&(symbol, known)| draft.learned.behaviour(symbol) == known) {
+            return Some(draft.clone());
+        }
+        let taught = draft.knowing(Learned { behaviour, ..draft.learned.clone() });
+        Some(Arc::new(if frees_a_call(draft, &taught) { taught.simplified() } else { taught }))
+    }
+}
+
+impl Effects {
+    fn behaviour(&self, symbol: SymbolId) -> Behaviour {
+        let found = self.effects.iter().filter(|effect| self.facts.holds(effect.0, symbol));
+        Behaviour {
+            effects: found.map(|effect| effect.1).collect(),
+            is_sealed: !self.facts.holds(self.escapes, symbol),
+        }
+    }
+}
+
+/// Whether a call has lost all its effects, or the unwinding that something waits for.
+fn frees_a_call(before: &Draft, after: &Draft) -> bool {
+    let (before, after) = (before.view(), after.view());
+    let is_freed = |op: OpId| {
+        matches!(after.body.ops[op].opcode, Opcode::Call(_))
+            && after.effects(op).is_empty()
+            && !before.effects(op).is_empty()
+    };
+    after.blocks().any(|block| {
+        after.ops(block).any(is_freed) || local::needless_catch(&after, block, Level::All).is_some()
+    })
+}

@@ -1,0 +1,150 @@
+//! Keeps a Datalog engine's given relations equal to what the symbols say.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::recursion::Recursion;
+use super::table::{Entry, Mentioners, Table, only_in};
+use crate::analysis::local::Demands;
+use crate::analysis::{Summary, rules};
+use crate::datalog::{Engine, Error, Program, Relation};
+use crate::ir::{Effects, Header, Kind, SymbolId};
+
+#[derive(Clone)]
+pub struct Facts {
+    pub program: Arc<Program>,
+    pub engine: Engine,
+    recursion: Recursion,
+    /// Several functions may state one row about another's ports.
+    demanders: FxHashMap<(Relation, [u32; 4]), u32>,
+}
+
+impl Facts {
+    pub fn new(program: Arc<Program>, tuple_limit: u64) -> Self {
+        let engine = Engine::new(program.clone(), tuple_limit);
+        Self { program, engine, recursion: Recursion::default(), demanders: FxHashMap::default() }
+    }
+
+    pub fn holds(&self, relation: Relation, symbol: SymbolId) -> bool {
+        self.engine.contains(relation, &[symbol.raw()])
+    }
+
+    /// The symbols in the first column of the rows that the last settling added or removed.
+    pub fn changed(&self, relation: Relation) -> impl Iterator<Item = SymbolId> {
+        self.engine.changed(relation).map(|row| SymbolId::from_raw(row[0]))
+    }
+
+    pub fn settle(&mut self) -> Result<(), Error> {
+        self.engine.settle()
+    }
+
+    fn set(&mut self, relation: Relation, row: &[u32], holds: bool) {
+        if holds { self.engine.insert(relation, row) } else { self.engine.remove(relation, row) }
+    }
+
+    /// States or takes back what a header says. `patterns` are the numbers of those that match its name.
+    pub fn describe(&mut self, symbol: SymbolId, header: &Header, patterns: &[u32], holds: bool) {
+        let symbol = symbol.raw();
+        let classes = [
+            (rules::SYMBOL, true),
+            (rules::FUNCTION, header.kind == Kind::Function),
+            (rules::GLOBAL, header.kind == Kind::Global),
+        ];
+        for (relation, _) in classes.into_iter().filter(|class| class.1) {
+            self.set(relation, &[symbol], holds);
+        }
+        for (relation, text) in [(rules::KIND, header.kind.as_str()), (rules::NAME, &header.name)] {
+            let text = self.engine.text(text);
+            self.set(relation, &[symbol, text], holds);
+        }
+        patterns
+            .iter()
+            .for_each(|&pattern| self.set(self.program.matching(), &[symbol, pattern], holds));
+    }
+
+    /// `changed` holds the former summaries.
+    pub fn summarise(
+        &mut self,
+        changed: &[Entry<Summary>],
+        summaries: &Table<Summary>,
+        mentioners: &Mentioners,
+    ) {
+        let (absent, has_effects) = (Summary::default(), self.program.reads(rules::RUNS));
+        for (symbol, old) in changed {
+            let (old, new) = (
+                old.as_deref().unwrap_or(&absent),
+                summaries.get(*symbol).map_or(&absent, |new| new),
+            );
+            for (these, others, holds) in [(new, old, true), (old, new, false)] {
+                self.state_references(symbol.raw(), these, others, holds);
+                if has_effects {
+                    self.state_effects(symbol.raw(), these, others, holds);
+                }
+            }
+        }
+        if has_effects {
+            for (symbol, recurses) in
+                self.recursion.update(changed.iter().map(|entry| entry.0), summaries, mentioners)
+            {
+                self.set(rules::RECURSES, &[symbol.raw()], recurses);
+            }
+        }
+    }
+
+    /// States or takes back what `these` say and `others` do not.
+    fn state_references(&mut self, symbol: u32, these: &Summary, others: &Summary, holds: bool) {
+        if these.is_root && !others.is_root {
+            self.set(rules::ROOT, &[symbol], holds);
+        }
+        for &(kind, target) in only_in(&these.references, &others.references) {
+            self.set(rules::MENTIONS[kind as usize].1, &[symbol, target.raw()], holds);
+        }
+    }
+
+    fn state_effects(&mut self, symbol: u32, these: &Summary, others: &Summary, holds: bool) {
+        let properties = |summary: &Summary| {
+            let writes = Effects::WRITE | Effects::TRAP;
+            [
+                (rules::OPEN, summary.is_open),
+                (rules::WRITES_ITSELF, summary.effects.intersects(writes)),
+                (rules::UNWINDS_ITSELF, summary.effects.contains(Effects::UNWIND)),
+                (rules::DIVERGES_ITSELF, summary.effects.contains(Effects::DIVERGE)),
+                (rules::NEVER_WRITES, summary.rules_out.contains(writes)),
+                (rules::NEVER_UNWINDS, summary.rules_out.contains(Effects::UNWIND)),
+                (rules::PROGRESSES, summary.rules_out.contains(Effects::DIVERGE)),
+            ]
+        };
+        for ((relation, here), (_, there)) in properties(these).into_iter().zip(properties(others))
+        {
+            if here && !there {
+                self.set(relation, &[symbol], holds);
+            }
+        }
+        for (relation, these, others) in [
+            (rules::EXPOSES, &these.exposes, &others.exposes),
+            (rules::RUNS, &these.runs, &others.runs),
+        ] {
+            only_in(these, others)
+                .for_each(|target| self.set(relation, &[symbol, target.raw()], holds));
+        }
+    }
+
+    /// States or takes back what `these` demand and `others` do not.
+    pub fn demand(&mut self, these: &Demands, others: &Demands, holds: bool) {
+        let needs = only_in(&these.needs, &others.needs)
+            .map(|(f, p)| (rules::NEEDS, [f.raw(), p.0, 0, 0], 2));
+        let feeds = only_in(&these.feeds, &others.feeds)
+            .map(|((f, p), (g, q))| (rules::FEEDS, [f.raw(), p.0, g.raw(), q.0], 4));
+        for (relation, row, columns) in needs.chain(feeds) {
+            let count = self.demanders.entry((relation, row)).or_default();
+            *count = if holds { *count + 1 } else { *count - 1 };
+            if *count == u32::from(holds) {
+                self.set(relation, &row[..columns], holds);
+                if !holds {
+                    self.demanders.remove(&(relation, row));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The mentions that remain in a body, each with what it does to its symbol.
+
+use index_vec::index_vec;
+
+use super::links::{Target, TargetFlags};
+use super::local::pointers::{Access, Place, Pointers};
+use super::view::View;
+use crate::ir::{BlockId, BodyFlags, Def, MentionId, MentionKind, OpId, Owner, SymbolId};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub target: SymbolId,
+    pub kind: MentionKind,
+    /// It is more than a direct call, load or store that could be rewritten.
+    pub exposes: bool,
+    /// `None` where a user's rule made the reference.
+    pub mention: Option<MentionId>,
+    /// The block that must run for it to count, if there is just one.
+    pub block: Option<BlockId>,
+}
+
+pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site)) {
+    let body = view.body;
+    for &target in &view.links.keeps {
+        visit(Site {
+            target,
+            kind: MentionKind::Requires,
+            exposes: true,
+            mention: None,
+            block: None,
+        });
+    }
+    let is_frozen = body.flags.contains(BodyFlags::FROZEN);
+    let mut refer = |mention: MentionId, kind: MentionKind, is_plain: bool, op: Option<OpId>| {
+        let Some(target) = view.mentioned(mention) else { return };
+        let exposes = !is_plain || target.is(TargetFlags::FOREIGN) || is_frozen;
+        let site = Site {
+            target: target.id,
+            kind,
+            exposes,
+            mention: Some(mention),
+            block: op.map(|op| body.ops[op].block),
+        };
+        visit(site);
+        for target in view.links.namesakes_of(body.mentions[mention].slot) {
+            visit(Site { target, kind: MentionKind::Requires, exposes: true, ..site });
+        }
+    };
+
+    // An address that is only offset, and never used after that, must still name a symbol.
+    let mut only_derived = index_vec![None; body.mentions.len()];
+    for found in &pointers.uses {
+        let Place::Symbol(mention) = found.pointer.place else { continue };
+        let is_global =
+            view.mentioned(mention).is_some_and(|target: &Target| target.is(TargetFlags::GLOBAL));
+        let call = found.op.filter(|&op| view.named_callee(op).is_some());
+        let (kind, is_plain) = match (found.access, call) {
+            (Access::Derive, _) => {
+                only_derived[mention].get_or_insert(true);
+                continue;
+            }
+            (Access::Read, _) => (MentionKind::Load, is_global),
+            (Access::Write, _) => (MentionKind::Store, is_global),
+            (Access::Call, Some(call)) => (MentionKind::Call, view.callee(call).is_some()),
+            _ => (MentionKind::Address, false),
+        };
+        only_derived[mention] = Some(false);
+        refer(mention, kind, is_plain, found.op);
+    }
+
+    let mut used = None;
+    for (id, mention) in body.mentions.iter_enumerated() {
+        match mention.owner {
+            Owner::Symbol if mention.kind == MentionKind::Member && view.plan.is_specialised() => {}
+            Owner::Symbol => refer(id, mention.kind, false, None),
+            Owner::Op(op) if stays(view, op) => refer(id, mention.kind, false, Some(op)),
+            Owner::Op(_) => {}
+            Owner::Value(value) if body.values[value].def == Def::Opaque => {
+                let used = used.get_or_insert_with(|| {
+                    let mut used = index_vec![false; body.values.len()];
+                    view.plan.for_each_use(body, |value| used[value] = true);
+                    used
+                });
+                if used[value] {
+                    refer(id, mention.kind, false, None);
+                }
+            }
+            Owner::Value(_) if only_derived[id] == Some(true) => {
+                refer(id, MentionKind::Address, false, None)
+            }
+            Owner::Value(_) => {}
+        }
+    }
+}
+
+/// A terminator that is cut down to one edge takes its mentions with it.
+fn stays(view: &View<'_>, op: OpId) -> bool {
+    let block = view.body.ops[op].block;
+    view.plan.removal(op).is_none()
+        && (op != view.body.terminator(block) || view.terminator(block).is_some())
+}

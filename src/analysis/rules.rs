@@ -1,0 +1,126 @@
+//! The rule files, and the relations that the analysis supplies to them.
+
+use std::sync::{Arc, LazyLock};
+
+use crate::datalog::{self, Column, LocalRules, Program, Relation, RuleInfo, Source};
+use crate::ir::MentionKind;
+
+macro_rules! rule_file {
+    ($name:literal) => {
+        Source {
+            file: concat!("rules/", $name),
+            text: include_str!(concat!("../../rules/", $name)),
+        }
+    };
+}
+
+const REACH_FILE: Source<'static> = rule_file!("reach.dl");
+const EFFECTS_FILE: Source<'static> = rule_file!("effects.dl");
+const NEED_FILE: Source<'static> = rule_file!("need.dl");
+const LIVE_FILE: Source<'static> = rule_file!("live.dl");
+
+/// Declares a list of given relations, and a constant for each.
+macro_rules! given {
+    ($list:ident: $($constant:ident = $name:ident($($column:ident),*);)*) => {
+        const $list: &[(&str, &[Column])] = &[$((stringify!($name), &[$(Column::$column),*])),*];
+        given!(@constants 0; $($constant)*);
+    };
+    (@constants $position:expr; $first:ident $($rest:ident)*) => {
+        #[allow(dead_code, reason = "some are only ever named in rules")]
+        pub const $first: Relation = Relation::given($position);
+        given!(@constants $position + 1; $($rest)*);
+    };
+    (@constants $position:expr;) => {};
+}
+
+given! { MODULE_FACTS:
+    ROOT = root(Symbol);
+    CALLS = calls(Symbol, Symbol);
+    LOADS = loads(Symbol, Symbol);
+    STORES = stores(Symbol, Symbol);
+    TAKES_ADDRESS = takes_address(Symbol, Symbol);
+    MAY_CALL = may_call(Symbol, Symbol);
+    NAMES_IN_ASSEMBLY = names_in_assembly(Symbol, Symbol);
+    KEEPS = keeps(Symbol, Symbol);
+    MEMBER = member(Symbol, Symbol);
+    OPEN = open(Symbol);
+    EXPOSES = exposes(Symbol, Symbol);
+    RUNS = runs(Symbol, Symbol);
+    WRITES_ITSELF = writes_itself(Symbol);
+    UNWINDS_ITSELF = unwinds_itself(Symbol);
+    DIVERGES_ITSELF = diverges_itself(Symbol);
+    NEVER_WRITES = never_writes(Symbol);
+    NEVER_UNWINDS = never_unwinds(Symbol);
+    PROGRESSES = progresses(Symbol);
+    RECURSES = recurses(Symbol);
+    NEEDS = needs(Symbol, Integer);
+    FEEDS = feeds(Symbol, Integer, Symbol, Integer);
+    SYMBOL = symbol(Symbol);
+    FUNCTION = function(Symbol);
+    GLOBAL = global(Symbol);
+    KIND = kind(Symbol, Text);
+    NAME = name(Symbol, Text);
+    PURE = pure(Text);
+}
+
+given! { FUNCTION_FACTS:
+    CRITICAL = critical(Symbol);
+    USED_BY = used_by(Symbol, Symbol);
+    CONTROLLED_BY = controlled_by(Symbol, Symbol);
+}
+
+/// The relation that holds each kind of mention.
+pub const MENTIONS: [(MentionKind, Relation); 8] = [
+    (MentionKind::Call, CALLS),
+    (MentionKind::Load, LOADS),
+    (MentionKind::Store, STORES),
+    (MentionKind::Address, TAKES_ADDRESS),
+    (MentionKind::MayCall, MAY_CALL),
+    (MentionKind::Assembly, NAMES_IN_ASSEMBLY),
+    (MentionKind::Requires, KEEPS),
+    (MentionKind::Member, MEMBER),
+];
+
+const SOUND: &str = "the tests run the built-in rules";
+
+fn built_in(files: &[Source<'_>]) -> Arc<Program> {
+    Arc::new(Program::parse(files, MODULE_FACTS).expect(SOUND))
+}
+
+pub static REACH: LazyLock<Arc<Program>> = LazyLock::new(|| built_in(&[REACH_FILE]));
+pub static EFFECTS: LazyLock<Arc<Program>> =
+    LazyLock::new(|| built_in(&[REACH_FILE, EFFECTS_FILE]));
+pub static NEED: LazyLock<Arc<Program>> = LazyLock::new(|| built_in(&[NEED_FILE]));
+
+static ALL: LazyLock<Arc<Program>> =
+    LazyLock::new(|| built_in(&[REACH_FILE, EFFECTS_FILE, NEED_FILE]));
+
+pub static LIVE_PROGRAM: LazyLock<Program> =
+    LazyLock::new(|| Program::parse(&[LIVE_FILE], FUNCTION_FACTS).expect(SOUND));
+pub static LIVE: LazyLock<LocalRules> =
+    LazyLock::new(|| LocalRules::plan(&LIVE_PROGRAM, "live").expect(SOUND));
+
+/// All the rules over a module, followed by a user's.
+pub fn with_user_rules<'a>(
+    files: impl IntoIterator<Item = Source<'a>>,
+) -> Result<Arc<Program>, datalog::Error> {
+    let files: Vec<_> = [REACH_FILE, EFFECTS_FILE, NEED_FILE].into_iter().chain(files).collect();
+    Program::parse(&files, MODULE_FACTS).map(Arc::new)
+}
+
+/// The rules that a user wrote, each with the relation that it adds to.
+pub fn added_by_user(program: &Program) -> impl Iterator<Item = (&RuleInfo, Relation)> {
+    program.written_rules().skip(ALL.written_rules().count())
+}
+
+/// Whether a user's rules may add to a relation. The others would break what pruning relies on.
+pub fn is_extensible(program: &Program, relation: Relation) -> bool {
+    [ROOT, PURE].contains(&relation)
+        || MENTIONS.iter().any(|mention| mention.1 == relation)
+        || ALL.relation(program.name(relation)).is_none()
+}
+
+/// A relation that the program's built-in rules derive.
+pub fn derived(program: &Program, name: &str) -> Relation {
+    program.relation(name).expect(SOUND)
+}

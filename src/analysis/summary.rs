@@ -1,0 +1,97 @@
+//! What the module's rules need to know about one symbol. Most edits of a body leave it equal.
+
+use super::links::TargetFlags;
+use super::local::cfg::{Cfg, WayOut, WaysOut};
+use super::local::pointers::{Place, Pointers};
+use super::references;
+use super::view::View;
+use crate::ir::{BodyFlags, Effects, MentionKind, SymbolId};
+
+/// Every list is sorted.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub is_root: bool,
+    pub is_open: bool,
+    pub references: Vec<(MentionKind, SymbolId)>,
+    pub exposes: Vec<SymbolId>,
+    /// What a call of it may do, apart from what those that it `runs` do.
+    pub effects: Effects,
+    /// What it promises that a call does not do, whatever those do.
+    pub rules_out: Effects,
+    pub runs: Vec<SymbolId>,
+}
+
+impl Summary {
+    pub fn new(view: &View<'_>) -> Self {
+        let (links, pointers) = (view.links, Pointers::new(view));
+        let mut summary =
+            Self { is_root: links.is_root, is_open: links.is_open, ..Self::default() };
+        references::for_each(view, &pointers, |site| {
+            summary.references.push((site.kind, site.target));
+            summary.exposes.extend(site.exposes.then_some(site.target));
+        });
+        if links.own.is(TargetFlags::EXACT)
+            && !view.body.blocks.is_empty()
+            && !view.body.flags.contains(BodyFlags::FROZEN)
+        {
+            summary.find_effects(view, &pointers);
+        } else if !links.own.is(TargetFlags::GLOBAL) {
+            summary.effects = links.own.effects;
+        }
+        tidy(&mut summary.references);
+        tidy(&mut summary.exposes);
+        tidy(&mut summary.runs);
+        summary
+    }
+
+    fn find_effects(&mut self, view: &View<'_>, pointers: &Pointers) {
+        self.rules_out = !view.links.own.effects;
+        self.rules_out.set(
+            Effects::DIVERGE,
+            self.rules_out.contains(Effects::DIVERGE)
+                || view.body.flags.contains(BodyFlags::PROGRESS),
+        );
+        for op in view.all_ops() {
+            let effects = view.body.ops[op].effects;
+            match view.callee(op) {
+                _ if effects.is_empty() => {}
+                Some(callee) if (effects & callee.effects).is_empty() => {}
+                Some(callee) if callee.is(TargetFlags::EXACT) => self.runs.push(callee.id),
+                Some(callee) => self.effects |= effects & callee.effects,
+                // A caller cannot see a function's locals, even those that escape.
+                None if matches!(pointers.written(view, op), Some(Place::Local(_))) => {
+                    self.effects |= effects - Effects::WRITE
+                }
+                None => self.effects |= view.effects(op),
+            }
+        }
+        self.effects -= self.rules_out;
+        // Nothing depends on whether a function that writes also ends, so that is not looked into.
+        let writes = self.effects.intersects(Effects::WRITE | Effects::TRAP);
+        if writes || may_loop_for_ever(view) {
+            self.effects |= Effects::DIVERGE - self.rules_out;
+        }
+        if writes && (self.effects | self.rules_out).contains(Effects::UNWIND) {
+            self.runs.clear();
+        }
+    }
+
+    /// Whether only a cycle of calls could keep it from ending.
+    pub fn could_end(&self) -> bool {
+        !(self.effects | self.rules_out).contains(Effects::DIVERGE)
+    }
+}
+
+fn may_loop_for_ever(view: &View<'_>) -> bool {
+    let cfg = Cfg::new(view);
+    let ways_out = WaysOut::new(view, &cfg);
+    cfg.order
+        .iter()
+        .any(|&block| cfg.closes_endless_loop(view, block) || ways_out.from(block) == WayOut::Never)
+}
+
+fn tidy<T: Ord>(list: &mut Vec<T>) {
+    list.sort_unstable();
+    list.dedup();
+    list.shrink_to_fit();
+}

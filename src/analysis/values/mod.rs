@@ -1,0 +1,87 @@
+//! Conditional constant propagation and copy propagation.
+
+mod arithmetic;
+mod circuit;
+mod copies;
+mod lattice;
+mod outputs;
+mod wiring;
+
+use fixedbitset::FixedBitSet;
+
+pub use circuit::{Circuit, Signals};
+pub use lattice::Lattice;
+
+use super::local::Flow;
+use super::view::View;
+use crate::ir::{Constant, Exit, Reason, Type, Value, ValueFlags};
+use wiring::{Ports, Wiring};
+
+/// The most disruptive kind of change that folding made.
+pub enum Folded {
+    Nothing,
+    Values,
+    Branches,
+}
+
+/// Replaces values by the constants and the values that they equal, and cuts decided branches.
+pub fn fold(view: &mut View<'_>, flow: &Flow) -> Folded {
+    let body = view.body;
+    let mut is_used = FixedBitSet::with_capacity(body.values.len());
+    view.plan.for_each_use(body, |value| is_used.insert(value.index()));
+
+    let mut wiring = Wiring::new(view, flow, Ports::Learned);
+    let signals = Signals::new(&std::mem::take(&mut wiring.board).finish(), &mut |_, _| {});
+    let known = |value| signals.get(wiring.wire_of(value)).constant();
+    let runs = |block| *signals.get(wiring.blocks[block]) != Lattice::Unknown;
+
+    let (mut constants, mut branches) = (Vec::new(), Vec::new());
+    for &block in flow.cfg.order.iter().filter(|&&block| runs(block)) {
+        let results = view.ops(block).flat_map(|op| body.ops[op].results.iter());
+        for value in view.params(block).map(|(_, param)| param).chain(results) {
+            if let Some(constant) = known(value)
+                && is_used.contains(value.index())
+                && view.plan.folded(value).is_none()
+                && fits(constant, &body.values[value])
+            {
+                constants.push((value, constant.clone()));
+            }
+        }
+        if let Some(&Constant::Int(position)) = signals.get(wiring.picks[block]).constant() {
+            branches.extend(view.edges(block).get(position as usize).map(|edge| (block, edge)));
+        }
+    }
+    let choices = copies::decided_selects(view, known);
+
+    let edits = view.plan.edits();
+    constants.into_iter().for_each(|(value, constant)| view.edit().fold(value, constant));
+    if !branches.is_empty() {
+        branches.into_iter().for_each(|(block, edge)| {
+            view.edit().set_exit(block, Exit::Only(edge, Reason::ConstantBranch))
+        });
+        return Folded::Branches;
+    }
+    copies::propagate(view, flow, &is_used, &choices);
+    if view.plan.edits() == edits { Folded::Nothing } else { Folded::Values }
+}
+
+/// Whether the format can write the constant in the value's place.
+fn fits(constant: &Constant, value: &Value) -> bool {
+    let bits = || match constant {
+        Constant::Float(_) => Some(if value.ty == Type::F32 { 32 } else { 64 }),
+        Constant::Null => Some(0),
+        _ => {
+            let signed = constant.signed(value.ty.int_width()?)?;
+            Some(
+                1 + if num_traits::Signed::is_negative(&signed) {
+                    (!signed).bits()
+                } else {
+                    signed.bits()
+                },
+            )
+        }
+    };
+    value.flags.contains(ValueFlags::FOLD)
+        && *constant != Constant::NonNull
+        && (value.room == u8::MAX || bits().is_some_and(|bits| bits <= u64::from(value.room)))
+}

@@ -1,0 +1,159 @@
+//! A body as its plan leaves it, with what is known of the symbols that it mentions.
+
+use std::borrow::Cow;
+
+use super::links::{Learned, Links, Target};
+use crate::ir::{
+    Binary, BlockId, Body, Constant, Def, EdgeId, Effects, MentionId, OpFlags, OpId, Opcode, Plan,
+    Run, ValueId,
+};
+
+pub struct View<'a> {
+    pub body: &'a Body,
+    pub links: &'a Links,
+    pub learned: &'a Learned,
+    pub plan: Cow<'a, Plan>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(body: &'a Body, links: &'a Links, learned: &'a Learned, plan: &'a Plan) -> Self {
+        Self { body, links, learned, plan: Cow::Borrowed(plan) }
+    }
+
+    pub fn edit(&mut self) -> &mut Plan {
+        self.plan.to_mut()
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = BlockId> {
+        self.body.blocks.indices().filter(|&block| self.plan.has_block(block))
+    }
+
+    /// Without the terminator.
+    pub fn ops(&self, block: BlockId) -> impl DoubleEndedIterator<Item = OpId> {
+        let plan = &*self.plan;
+        self.body.blocks[block].ops.iter().filter(move |&op| plan.removal(op).is_none())
+    }
+
+    pub fn ops_and_terminator(&self, block: BlockId) -> impl Iterator<Item = OpId> {
+        self.ops(block).chain(self.terminator(block))
+    }
+
+    pub fn all_ops(&self) -> impl Iterator<Item = OpId> {
+        self.blocks().flat_map(|block| self.ops_and_terminator(block))
+    }
+
+    pub fn terminator(&self, block: BlockId) -> Option<OpId> {
+        self.plan.terminator(self.body, block)
+    }
+
+    pub fn edges(&self, block: BlockId) -> Run<EdgeId> {
+        self.plan.edges(self.body, block)
+    }
+
+    pub fn target(&self, edge: EdgeId) -> BlockId {
+        self.plan.target(self.body, edge)
+    }
+
+    /// With their positions as read.
+    pub fn params(&self, block: BlockId) -> impl Iterator<Item = (usize, ValueId)> {
+        let params = self.body.params(block).iter().copied().enumerate();
+        params.filter(|&(_, param)| self.plan.dropped(param).is_none())
+    }
+
+    pub fn argument(&self, edge: EdgeId, position: usize) -> Option<ValueId> {
+        let argument = self.body.arguments(self.plan.route(edge)).get(position)?;
+        Some(self.plan.resolve(*argument))
+    }
+
+    /// With their positions as read.
+    pub fn operands(&self, op: OpId) -> impl Iterator<Item = (usize, ValueId)> {
+        self.plan.operands(self.body, op)
+    }
+
+    pub fn operand(&self, op: OpId, position: usize) -> Option<ValueId> {
+        self.body.operands(op).get(position).map(|&value| self.plan.resolve(value))
+    }
+
+    pub fn is_fixed(&self, op: OpId) -> bool {
+        self.body.ops[op].flags.contains(OpFlags::FIXED)
+    }
+
+    pub fn mentioned(&self, mention: MentionId) -> Option<&'a Target> {
+        self.links.targets[self.body.mentions[mention].slot].as_ref()
+    }
+
+    /// The symbol that a call names, whether or not it fits the call.
+    pub fn named_callee(&self, op: OpId) -> Option<&'a Target> {
+        match (self.body.ops[op].opcode, self.body.values[self.operand(op, 0)?].def) {
+            (Opcode::Call(_), Def::Symbol(mention)) => self.mentioned(mention),
+            _ => None,
+        }
+    }
+
+    /// The symbol that a call is known to enter, with these arguments and results.
+    pub fn callee(&self, op: OpId) -> Option<&'a Target> {
+        let Opcode::Call(signature) = self.body.ops[op].opcode else { return None };
+        self.named_callee(op).filter(|callee| callee.ty.matches(signature) && !self.is_fixed(op))
+    }
+
+    /// A literal's value, or what the plan folded a value to.
+    pub fn constant(&self, value: ValueId) -> Option<&Constant> {
+        match self.body.values[value].def {
+            Def::Constant(constant) => Some(&self.body.constants[constant]),
+            _ => self.plan.folded(value),
+        }
+    }
+
+    /// Whether two resolved values can be written in each other's place.
+    pub fn are_same(&self, a: ValueId, b: ValueId) -> bool {
+        let (first, second) = (&self.body.values[a], &self.body.values[b]);
+        let slot = |mention: MentionId| self.body.mentions[mention].slot;
+        a == b
+            || first.ty == second.ty
+                && match (first.def, second.def) {
+                    (Def::Symbol(a), Def::Symbol(b)) => slot(a) == slot(b),
+                    _ => {
+                        self.constant(a).is_some_and(|constant| Some(constant) == self.constant(b))
+                    }
+                }
+    }
+
+    /// What an operation may do, wherever its addresses point.
+    pub fn effects(&self, op: OpId) -> Effects {
+        let effects = self.body.ops[op].effects;
+        match self.body.ops[op].opcode {
+            _ if effects.is_empty() => effects,
+            Opcode::Call(_) => self.callee(op).map_or(effects, |callee| {
+                effects & callee.effects & self.learned.behaviour(callee.id).effects
+            }),
+            Opcode::Binary(binary, _) if self.has_safe_divisor(op, binary) => {
+                effects - Effects::TRAP
+            }
+            _ => effects,
+        }
+    }
+
+    fn has_safe_divisor(&self, op: OpId, binary: Binary) -> bool {
+        let is_signed = match binary {
+            Binary::DivSigned | Binary::RemSigned => true,
+            Binary::DivUnsigned | Binary::RemUnsigned => false,
+            _ => return false,
+        };
+        let Some(mut divisor) = self.operand(op, 1) else { return false };
+        if let Def::Result(copy) = self.body.values[divisor].def
+            && self.body.ops[copy].opcode == Opcode::Copy
+            && self.plan.folded(divisor).is_none()
+        {
+            divisor = self.operand(copy, 0).unwrap_or(divisor);
+        }
+        let width = self.body.values[divisor].ty.int_width();
+        self.constant(divisor).zip(width).is_some_and(|(divisor, width)| {
+            *divisor != Constant::Int(0) && !(is_signed && *divisor == Constant::int(-1, width))
+        })
+    }
+
+    /// The operation whose unwinding a [`Opcode::Catch`] terminator tests, unless it has gone.
+    pub fn caught(&self, block: BlockId) -> Option<OpId> {
+        self.body.blocks[block].ops.iter().next_back().filter(|&op| self.plan.removal(op).is_none())
+    }
+}

@@ -1,0 +1,193 @@
+//! One file: its last good state, and the edits since then that have not made a good one.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rustc_hash::FxHashMap;
+
+use super::chunks::Chunks;
+use super::error::{Error, Position};
+use crate::formats::{Fault, Format, Module, Unit};
+use crate::ir::{Key, SymbolId};
+
+pub struct File {
+    pub name: String,
+    pub format: Format,
+    pub module: Arc<dyn Module>,
+    /// The file itself, if the chunks are of a translation.
+    pub untranslated: Option<Bytes>,
+    pub chunks: Chunks,
+    pub by_key: FxHashMap<Key, SymbolId>,
+    pub warnings: Vec<String>,
+    pub pending: Pending,
+    /// Why the pending text is no good.
+    pub error: Option<Error>,
+}
+
+/// What is new about a file when it has been split again.
+pub struct Whole {
+    pub module: Arc<dyn Module>,
+    pub untranslated: Option<Bytes>,
+    pub warnings: Vec<String>,
+}
+
+pub enum Pending {
+    /// The new texts of some chunks.
+    Chunks(BTreeMap<usize, Bytes>),
+    Whole(Bytes),
+}
+
+impl Default for Pending {
+    fn default() -> Self {
+        Self::Chunks(BTreeMap::new())
+    }
+}
+
+impl File {
+    /// Without chunks so far.
+    pub fn new(name: String, format: Format, module: Arc<dyn Module>) -> Self {
+        let (chunks, by_key, pending) = Default::default();
+        Self {
+            name,
+            format,
+            module,
+            untranslated: None,
+            chunks,
+            by_key,
+            warnings: Vec::new(),
+            pending,
+            error: None,
+        }
+    }
+
+    pub fn adopt(&mut self, whole: Whole) {
+        Whole { module: self.module, untranslated: self.untranslated, warnings: self.warnings } =
+            whole;
+    }
+
+    /// The last good contents.
+    pub fn good_pieces(&self) -> Vec<Bytes> {
+        match &self.untranslated {
+            Some(contents) => vec![contents.clone()],
+            None => self.chunks.all().iter().map(|chunk| chunk.text.clone()).collect(),
+        }
+    }
+
+    /// The contents with all edits.
+    pub fn contents(&self) -> Bytes {
+        match (&self.pending, &self.untranslated) {
+            (Pending::Whole(contents), _) | (_, Some(contents)) => contents.clone(),
+            _ => self.edited(0..self.chunks.all().len()).into(),
+        }
+    }
+
+    pub fn edited_chunk(&self, chunk: usize) -> &Bytes {
+        match &self.pending {
+            Pending::Chunks(edited) if let Some(text) = edited.get(&chunk) => text,
+            _ => &self.chunks.all()[chunk].text,
+        }
+    }
+
+    pub fn edited(&self, chunks: Range<usize>) -> Vec<u8> {
+        chunks.map(|chunk| &self.edited_chunk(chunk)[..]).collect::<Vec<_>>().concat()
+    }
+
+    /// The chunks that the pending edits lie within, unless they are to the file as a whole.
+    pub fn edited_range(&self) -> Option<Range<usize>> {
+        let Pending::Chunks(edited) = &self.pending else { return None };
+        Some(*edited.keys().next()?..*edited.keys().next_back()? + 1)
+    }
+
+    pub fn is_edited_by_chunk(&self) -> bool {
+        matches!(self.pending, Pending::Chunks(_))
+            && self.untranslated.is_none()
+            && !self.chunks.all().is_empty()
+    }
+
+    pub fn set_chunk(&mut self, chunk: usize, text: Vec<u8>) {
+        if let Pending::Chunks(edited) = &mut self.pending {
+            edited.insert(chunk, text.into());
+        }
+    }
+
+    /// Records an edit of the contents as they are with all edits so far.
+    pub fn edit(&mut self, range: Range<usize>, new: &[u8]) -> Result<(), Error> {
+        let by_chunk = self.is_edited_by_chunk().then(|| {
+            // An edit at a border may join or part the tokens on both sides.
+            let ((first, start), (last, _)) =
+                (self.find(range.start.saturating_sub(1)), self.find(range.end));
+            (first..last.max(first) + 1, start)
+        });
+        let (mut text, start) = match &by_chunk {
+            Some((chunks, start)) => (self.edited(chunks.clone()), *start),
+            None => (self.contents().into(), 0),
+        };
+        if range.start > range.end || range.end - start > text.len() {
+            return Err(
+                Error::new(format!("the bytes {range:?} are not in the file")).in_file(&self.name)
+            );
+        }
+        text.splice(range.start - start..range.end - start, new.iter().copied());
+        match by_chunk {
+            Some((chunks, _)) => {
+                chunks.for_each(|chunk| self.set_chunk(chunk, std::mem::take(&mut text)))
+            }
+            None => self.pending = Pending::Whole(text.into()),
+        }
+        Ok(())
+    }
+
+    /// The chunk that holds a byte of the edited contents, or the last one, and where it starts there.
+    fn find(&self, offset: usize) -> (usize, usize) {
+        // How far the unedited chunks from `good` on have moved.
+        let (mut good, mut edited) = (0, 0);
+        if let Pending::Chunks(texts) = &self.pending {
+            for (&chunk, text) in texts {
+                let start = self.chunks.start(chunk) - good + edited;
+                if offset < start {
+                    break;
+                }
+                if offset < start + text.len() || chunk + 1 == self.chunks.all().len() {
+                    return (chunk, start);
+                }
+                (good, edited) = (self.chunks.start(chunk + 1), start + text.len());
+            }
+        }
+        let chunk = self.chunks.holding(offset - edited + good);
+        (chunk, self.chunks.start(chunk) - good + edited)
+    }
+
+    /// A fault at an offset into the chunks, with the edits to them.
+    pub fn error_at(&self, fault: &Fault) -> Error {
+        let pieces = (0..self.chunks.all().len()).map(|chunk| &self.edited_chunk(chunk)[..]);
+        located(&self.name, &*self.module, pieces, fault)
+    }
+}
+
+/// A fault at an offset into the text that `module` reads.
+pub fn located<'a>(
+    file: &str,
+    module: &dyn Module,
+    text: impl IntoIterator<Item = &'a [u8]>,
+    fault: &Fault,
+) -> Error {
+    let position = match (module.input_line(fault.offset), module.unit()) {
+        (Some(line), _) => Position::Text { line, column: 1 },
+        (None, Unit::Bytes) => Position::Binary { offset: fault.offset },
+        (None, Unit::Operations) => Position::in_text(text, fault.offset),
+    };
+    Error::new(&fault.message).in_file(file).at(position)
+}
+
+/// A fault at an offset into a file as it was given.
+pub fn located_in_input(file: &str, contents: &[u8], fault: &Fault) -> Error {
+    let is_binary = Format::of_magic(contents).is_some() || contents.first() == Some(&0);
+    let position = if is_binary {
+        Position::Binary { offset: fault.offset }
+    } else {
+        Position::in_text([contents], fault.offset)
+    };
+    Error::new(&fault.message).in_file(file).at(position)
+}

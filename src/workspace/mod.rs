@@ -1,0 +1,212 @@
+//! The library's front door: load a program, edit it, ask about it, write it.
+//!
+//! Nothing here knows terminals, JSON or the file system.
+
+mod chunks;
+mod commit;
+mod database;
+mod edit;
+mod error;
+mod file;
+mod lookup;
+mod options;
+mod output;
+mod program;
+mod roots;
+mod settings;
+mod staging;
+mod stats;
+
+use std::sync::{Arc, Mutex};
+
+use index_vec::IndexVec;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+pub use error::{Error, Position};
+pub use options::{Input, Options, RuleFile};
+pub use output::{Counts, Output};
+pub use stats::{QueryStats, RuleStats, Stats};
+
+use crate::analysis::map_all;
+use crate::analysis::module::Solver;
+use crate::formats::Format;
+use crate::ir::{Header, Key, SymbolId};
+use commit::Backlog;
+use database::{Database, Linked, SpareSources};
+use file::File;
+use program::Program;
+use settings::Settings;
+
+/// A program, analysed, that stays analysed while it is edited.
+///
+/// ```
+/// # #[cfg(feature = "llvm")] {
+/// use whylive::{Input, Options, Workspace};
+///
+/// let text = "\
+/// define void @unused() {
+///   ret void
+/// }
+/// define i32 @main() {
+///   ret i32 0
+/// }
+/// ";
+/// let mut options = Options::default();
+/// options.roots = vec!["main".into()];
+/// let workspace = Workspace::load([Input::new("a.ll", text)], options)?;
+///
+/// assert!(!workspace.is_live("unused")?);
+/// assert_eq!(workspace.output()?[0].to_vec(), b"define i32 @main() {\n  ret i32 0\n}\n");
+/// # }
+/// # Ok::<(), whylive::Error>(())
+/// ```
+pub struct Workspace {
+    program: Program,
+    solver: Solver,
+    /// The lock only lets other threads share a workspace: every change goes through `&mut`.
+    database: Mutex<Database>,
+    linked: IndexVec<SymbolId, Linked>,
+    spare_sources: SpareSources,
+    free_ids: Vec<SymbolId>,
+    /// The symbols with an optional name that no symbol has, such as a word of assembly text.
+    unresolved: FxHashSet<SymbolId>,
+    by_name: lookup::ByName,
+    functions_read: u64,
+    is_loaded: bool,
+    expects_edits: bool,
+}
+
+/// What an edit did. The lists are sorted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Changes {
+    /// The symbols that were dead or absent, and are live.
+    pub now_live: Vec<String>,
+    /// The symbols that were live, and are dead or absent.
+    pub now_dead: Vec<String>,
+    /// How many function bodies were parsed.
+    pub functions_read: usize,
+    /// The files whose output may differ.
+    pub files: Vec<String>,
+}
+
+impl Workspace {
+    /// Reads and analyses a program. Several files are linked by name.
+    pub fn load(inputs: impl IntoIterator<Item = Input>, options: Options) -> Result<Self, Error> {
+        Self::with_settings(inputs.into_iter().collect(), Settings::new(options)?)
+    }
+
+    fn with_settings(inputs: Vec<Input>, settings: Settings) -> Result<Self, Error> {
+        let splits = map_all(&inputs, |Input { name, contents, format }| {
+            let format = Format::detect(name, contents, *format)
+                .map_err(|advice| Error::new(advice).in_file(name))?;
+            let split = format.split(contents.clone(), &settings.reading);
+            Ok::<_, Error>((
+                format,
+                split.map_err(|fault| file::located_in_input(name, contents, &fault))?,
+            ))
+        });
+        let (mut workspace, mut backlog, is_linked) =
+            (Self::empty(settings), Backlog::default(), inputs.len() > 1);
+        let mut names = FxHashSet::default();
+        for (position, (input, split)) in inputs.into_iter().zip(splits).enumerate() {
+            let (format, split) = split?;
+            if !names.insert(input.name.clone()) {
+                return Err(Error::new("the file is given twice").in_file(&input.name));
+            }
+            if position > 0
+                && (format, workspace.program.files[0].format) != (Format::Llvm, Format::Llvm)
+            {
+                return Err(Error::new("only files of LLVM IR can be linked: give this one alone")
+                    .in_file(&input.name));
+            }
+            workspace.program.files.push(File::new(input.name, format, split.module.clone()));
+            let (staged, whole) = workspace.stage_whole(position, input.contents, split)?;
+            workspace.commit(staged, is_linked, &mut backlog);
+            workspace.program.files[position].adopt(whole);
+        }
+        let program = &workspace.program;
+        program.settings.roots.check(&program.root_matches, program.headers())?;
+        workspace.analyse(backlog)?;
+        workspace.is_loaded = true;
+        Ok(workspace)
+    }
+
+    fn empty(settings: Settings) -> Self {
+        let (solver, root_matches) = (settings.solver(), vec![0; settings.roots.globs()]);
+        Self {
+            program: Program {
+                settings,
+                files: Vec::new(),
+                symbols: IndexVec::new(),
+                shared: FxHashMap::default(),
+                root_matches,
+            },
+            solver,
+            database: Mutex::default(),
+            linked: IndexVec::new(),
+            spare_sources: SpareSources::default(),
+            free_ids: Vec::new(),
+            unresolved: FxHashSet::default(),
+            by_name: lookup::ByName::default(),
+            functions_read: 0,
+            is_loaded: false,
+            expects_edits: false,
+        }
+    }
+
+    /// The options in force.
+    pub fn options(&self) -> &Options {
+        &self.program.settings.options
+    }
+
+    /// Whether a symbol stays. The name may be raw or demangled; of several namesakes, any counts.
+    pub fn is_live(&self, name: &str) -> Result<bool, Error> {
+        Ok(self.find(name)?.iter().any(|&id| self.solver.live().get(id).is_some()))
+    }
+
+    /// A file's contents with all edits, good or not.
+    pub fn text(&self, file: &str) -> Result<Vec<u8>, Error> {
+        Ok(self.program.files[self.file_named(file)?].contents().into())
+    }
+
+    /// What is wrong with each file that an edit has broken.
+    pub fn errors(&self) -> Vec<Error> {
+        self.program.files.iter().filter_map(|file| file.error.clone()).collect()
+    }
+
+    /// What is doubtful about the options or the last good state.
+    pub fn warnings(&self) -> Vec<Error> {
+        let program = &self.program;
+        let mut warnings =
+            program.settings.roots.warnings(&program.root_matches, program.headers());
+        for file in &program.files {
+            warnings.extend(
+                file.warnings.iter().map(|warning| Error::new(warning).in_file(&file.name)),
+            );
+            let symbols = file.chunks.all().iter().filter_map(|chunk| chunk.symbol);
+            warnings.extend(symbols.filter_map(|id| {
+                Some(program.error_in(id, file.module.warning(program.item(id))?))
+            }));
+        }
+        warnings
+    }
+
+    fn live_headers(&self) -> FxHashMap<(usize, Key), Arc<Header>> {
+        let live = self.solver.live().iter().map(|(id, _)| &self.program[id]);
+        live.map(|symbol| ((symbol.file, symbol.header.key.clone()), symbol.header.clone()))
+            .collect()
+    }
+
+    fn changes_since(&self, before: &FxHashMap<(usize, Key), Arc<Header>>) -> Changes {
+        let (mut changes, now) = (Changes::default(), self.live_headers());
+        for (these, others, is_live) in [(&now, before, true), (before, &now, false)] {
+            these
+                .iter()
+                .filter(|(key, _)| !others.contains_key(key))
+                .for_each(|(_, header)| changes.note(header, is_live));
+        }
+        changes
+    }
+}

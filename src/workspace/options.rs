@@ -1,0 +1,76 @@
+//! What a workspace is made from.
+
+use bytes::Bytes;
+
+use crate::analysis::Level;
+use crate::formats::Format;
+
+/// One file of a program.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub(crate) name: String,
+    pub(crate) contents: Bytes,
+    pub(crate) format: Option<Format>,
+}
+
+impl Input {
+    /// `name` appears in messages and picks the file out in edits. Its extension gives the format,
+    /// unless the contents are binary.
+    pub fn new(name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), contents: contents.into().into(), format: None }
+    }
+
+    /// States the format of a text whose name does not.
+    #[must_use]
+    pub fn with_format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+}
+
+/// A user's Datalog rules.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RuleFile {
+    pub(crate) name: String,
+    pub(crate) text: String,
+}
+
+impl RuleFile {
+    /// `name` appears in messages and explanations.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+}
+
+/// What stays and how much goes. Start from [`Options::default`] and set fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// How much is removed.
+    pub level: Level,
+    /// Globs. If there are any, they replace the visible symbols as roots and close the world.
+    pub roots: Vec<String>,
+    /// Globs of symbols that are not roots after all.
+    pub drop_roots: Vec<String>,
+    /// Rules that add roots, references and relations.
+    pub rules: Vec<RuleFile>,
+    /// Globs of MLIR operations that have no effects.
+    pub pure: Vec<String>,
+    /// The text of the JavaScript that loads a WebAssembly module.
+    pub glue: Option<String>,
+    /// How many tuples the rules may derive when there are any of the user's.
+    pub tuple_limit: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            level: Level::default(),
+            roots: Vec::new(),
+            drop_roots: Vec::new(),
+            rules: Vec::new(),
+            pure: Vec::new(),
+            glue: None,
+            tuple_limit: 50_000_000,
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The pruned files.
+
+use std::collections::BTreeMap;
+use std::io::{self, IoSlice, Write};
+
+use bytes::Bytes;
+use serde::Serialize;
+
+use super::settings::Settings;
+use super::{Error, Input, Workspace};
+use crate::analysis::map_all;
+use crate::formats::{Part, Written};
+use crate::ir::{Kind, Removal};
+
+/// One file, pruned.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The name of its input.
+    pub name: String,
+    /// What it lacks that its input has.
+    pub removed: Counts,
+    /// What was dropped because it would have been stale, such as DWARF in WebAssembly.
+    pub warnings: Vec<Error>,
+    pieces: Vec<Bytes>,
+}
+
+/// How much goes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Whole symbols, by kind.
+    pub symbols: BTreeMap<Kind, u64>,
+    /// Operations and branches of functions that stay.
+    pub operations: u64,
+    /// Parameters of functions that stay.
+    pub arguments: u64,
+    /// Results of functions that stay.
+    pub results: u64,
+    /// WebAssembly exports.
+    pub exports: u64,
+}
+
+impl std::ops::AddAssign<&Self> for Counts {
+    fn add_assign(&mut self, other: &Self) {
+        other
+            .symbols
+            .iter()
+            .for_each(|(&kind, count)| *self.symbols.entry(kind).or_default() += count);
+        self.operations += other.operations;
+        self.arguments += other.arguments;
+        self.results += other.results;
+        self.exports += other.exports;
+    }
+}
+
+impl Output {
+    /// The contents.
+    pub fn to_vec(&self) -> Vec<u8> {
+        self.pieces.concat()
+    }
+
+    /// The size of the contents in bytes.
+    pub fn size(&self) -> usize {
+        self.pieces.iter().map(Bytes::len).sum()
+    }
+
+    /// Writes the contents without copying them first.
+    pub fn write_to(&self, mut writer: impl Write) -> io::Result<()> {
+        let mut slices: Vec<_> = self
+            .pieces
+            .iter()
+            .filter(|piece| !piece.is_empty())
+            .map(|piece| IoSlice::new(piece))
+            .collect();
+        let mut rest = &mut slices[..];
+        while !rest.is_empty() {
+            match writer.write_vectored(rest) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => IoSlice::advance_slices(&mut rest, written),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Workspace {
+    /// Every file, pruned, in the order of the inputs. Two files that define one symbol are an error.
+    pub fn output(&self) -> Result<Vec<Output>, Error> {
+        self.output_of(&self.program.files.iter().map(|file| &file.name).collect::<Vec<_>>())
+    }
+
+    /// Some of the files, pruned: say those that an edit [changed](super::Changes::files).
+    pub fn output_of(&self, files: &[impl AsRef<str>]) -> Result<Vec<Output>, Error> {
+        let files: Vec<_> =
+            files.iter().map(|name| self.file_named(name.as_ref())).collect::<Result<_, _>>()?;
+        self.program.check_definitions()?;
+        let (outputs, again) = self.write_files(&files)?;
+        if !again {
+            return Ok(outputs);
+        }
+        let all: Vec<_> = (0..self.program.files.len()).collect();
+        let outputs =
+            self.prune_again(if files == all { outputs } else { self.write_files(&all)?.0 })?;
+        Ok(files.iter().map(|&file| outputs[file].clone()).collect())
+    }
+
+    /// For the rare removal that lifts a restriction which a reader had set.
+    fn prune_again(&self, mut outputs: Vec<Output>) -> Result<Vec<Output>, Error> {
+        let all: Vec<_> = (0..outputs.len()).collect();
+        loop {
+            let inputs = outputs.iter().zip(&self.program.files).map(|(output, file)| {
+                Input::new(&file.name, output.to_vec()).with_format(file.format)
+            });
+            let next =
+                Self::with_settings(inputs.collect(), Settings::new(self.options().clone())?)?;
+            let (pruned, again) = next.write_files(&all)?;
+            let is_same = outputs
+                .iter()
+                .zip(&pruned)
+                .all(|(a, b)| a.size() == b.size() && a.to_vec() == b.to_vec());
+            for (output, pruned) in outputs.iter_mut().zip(pruned).filter(|_| !is_same) {
+                output.removed += &pruned.removed;
+                output.pieces = pruned.pieces;
+            }
+            if is_same || !again {
+                return Ok(outputs);
+            }
+        }
+    }
+
+    fn write_files(&self, files: &[usize]) -> Result<(Vec<Output>, bool), Error> {
+        let written: Vec<_> =
+            map_all(files, |&file| self.write_file(file)).into_iter().collect::<Result<_, _>>()?;
+        let again = written.iter().any(|(_, again)| *again);
+        Ok((written.into_iter().map(|(output, _)| output).collect(), again))
+    }
+
+    fn write_file(&self, file: usize) -> Result<(Output, bool), Error> {
+        let (program, file, level) =
+            (&self.program, &self.program.files[file], self.options().level);
+        let plans = map_all(file.chunks.all(), |chunk| {
+            let id = chunk.symbol?;
+            let plan = Some(self.solver.live().get(id)?.finished(level))
+                .filter(|plan| !plan.is_empty())?;
+            let mut counts = Counts::default();
+            plan.for_each_removal(&program[id].parsed.lowered, |removal, _| match removal {
+                Removal::Operation(_) => counts.operations += 1,
+                Removal::Argument(_) => counts.arguments += 1,
+                Removal::Result(_) => counts.results += 1,
+            });
+            Some((plan, counts))
+        });
+
+        let (mut removed, mut parts) = (Counts::default(), Vec::with_capacity(plans.len()));
+        for (chunk, plan) in file.chunks.all().iter().zip(&plans) {
+            let Some(id) = chunk.symbol else {
+                parts.push(Part::Filler(&chunk.text));
+                continue;
+            };
+            let (item, dropped_exports) = (program.item(id), &program[id].standing.dropped_exports);
+            removed.exports += dropped_exports.len() as u64;
+            plan.iter().for_each(|(_, counts)| removed += counts);
+            parts.push(if self.solver.live().get(id).is_some() {
+                Part::Live { item, plan: plan.as_ref().map(|(plan, _)| &**plan), dropped_exports }
+            } else {
+                if item.header.kind != Kind::Dispatch {
+                    *removed.symbols.entry(item.header.kind).or_default() += 1;
+                }
+                Part::Dead(item)
+            });
+        }
+
+        let written = if removed == Counts::default() && plans.iter().all(Option::is_none) {
+            Written { pieces: file.good_pieces(), ..Written::default() }
+        } else {
+            file.module
+                .write(&parts)
+                .map_err(|fault| Error::new(fault.message).in_file(&file.name))?
+        };
+        let warnings = written
+            .warnings
+            .iter()
+            .map(|warning| Error::new(warning).in_file(&file.name))
+            .collect();
+        Ok((
+            Output { name: file.name.clone(), removed, warnings, pieces: written.pieces },
+            written.again,
+        ))
+    }
+}

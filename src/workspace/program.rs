@@ -1,0 +1,201 @@
+//! The files and symbols of the last good state, and how their names link.
+
+use std::sync::Arc;
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::database::Source;
+use super::error::Error;
+use super::file::File;
+use super::roots::Standing;
+use super::settings::Settings;
+use crate::analysis::links::{Links, Target, TargetFlags};
+use crate::formats::{Fault, Item, Parsed};
+use crate::ir::{BodyFlags, Exactness, Header, Key, Kind, Linkage, SymbolId};
+
+pub struct Symbol {
+    pub file: usize,
+    pub chunk: usize,
+    pub header: Arc<Header>,
+    pub parsed: Arc<Parsed>,
+    pub source: Source,
+    pub standing: Standing,
+}
+
+pub struct Program {
+    pub settings: Settings,
+    pub files: Vec<File>,
+    /// Ids are used again after a removal, so their order means nothing.
+    pub symbols: IndexVec<SymbolId, Option<Symbol>>,
+    /// The symbols that are not private to their file. Empty for a program of one file.
+    pub shared: FxHashMap<Key, SmallVec<[SymbolId; 2]>>,
+    /// How many symbols each glob of the roots matches.
+    pub root_matches: Vec<usize>,
+}
+
+impl std::ops::Index<SymbolId> for Program {
+    type Output = Symbol;
+
+    fn index(&self, id: SymbolId) -> &Symbol {
+        self.symbols[id].as_ref().expect("no table holds the id of a removed symbol")
+    }
+}
+
+impl Program {
+    /// In the order of the files and their text.
+    pub fn ids(&self) -> impl Iterator<Item = SymbolId> + Clone {
+        self.files.iter().flat_map(|file| file.chunks.all()).filter_map(|chunk| chunk.symbol)
+    }
+
+    pub fn headers(&self) -> impl Iterator<Item = &Header> + Clone {
+        self.ids().map(|id| &*self[id].header)
+    }
+
+    pub fn item(&self, id: SymbolId) -> Item<'_> {
+        let Symbol { file, chunk, header, parsed, .. } = &self[id];
+        Item { header, text: &self.files[*file].chunks.all()[*chunk].text, parsed }
+    }
+
+    /// A fault at an offset into a symbol's text.
+    pub fn error_in(&self, id: SymbolId, fault: Fault) -> Error {
+        let file = &self.files[self[id].file];
+        let fault = Fault { offset: file.chunks.start(self[id].chunk) + fault.offset, ..fault };
+        super::file::located(
+            &file.name,
+            &*file.module,
+            file.chunks.all().iter().map(|chunk| &chunk.text[..]),
+            &fault,
+        )
+    }
+
+    pub fn namesakes(&self, key: &[u8]) -> &[SymbolId] {
+        self.shared.get(key).map_or(&[], |namesakes| namesakes)
+    }
+
+    /// Those of a key's definitions that the linker may pick, in the order of their files.
+    pub fn definitions(&self, key: &[u8]) -> SmallVec<[SymbolId; 2]> {
+        let with = |linkage| {
+            self.namesakes(key)
+                .iter()
+                .copied()
+                .filter(move |&id| self[id].header.linkage == linkage)
+        };
+        let linkage =
+            if with(Linkage::Strong).next().is_some() { Linkage::Strong } else { Linkage::Weak };
+        let mut definitions: SmallVec<_> = with(linkage).collect();
+        definitions.sort_unstable_by_key(|&id| self[id].file);
+        definitions
+    }
+
+    /// An error for the first symbol that two files define, which no linker would accept.
+    pub fn check_definitions(&self) -> Result<(), Error> {
+        for id in self
+            .ids()
+            .filter(|&id| !self.shared.is_empty() && self[id].header.linkage == Linkage::Strong)
+        {
+            let (header, module) = (&self[id].header, &self.files[self[id].file].module);
+            if let Some(&first) =
+                self.definitions(&header.key).first().filter(|&&first| first != id)
+            {
+                let message = format!(
+                    "{} is also defined in {}",
+                    module.spell(&header.key),
+                    self.files[self[first].file].name
+                );
+                return Err(self.error_in(id, Fault::new(module.start(self.item(id)), message)));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_exact(&self, id: SymbolId) -> bool {
+        let Symbol { header, standing, .. } = &self[id];
+        let rules_add_roots =
+            self.settings.user_rules.as_ref().is_some_and(|rules| rules.adds_roots);
+        let is_exact = match header.exactness {
+            Exactness::Always => true,
+            Exactness::InClosedWorld => {
+                self.settings.roots.is_closed() && standing.root.is_none() && !rules_add_roots
+            }
+            Exactness::Never => false,
+        };
+        is_exact
+            && matches!(header.kind, Kind::Function | Kind::Global)
+            && match header.linkage {
+                Linkage::Private | Linkage::Strong => true,
+                Linkage::Weak => {
+                    self.definitions(&header.key).iter().all(|&definition| definition == id)
+                }
+                Linkage::Elsewhere => false,
+            }
+    }
+
+    fn target(&self, id: SymbolId) -> Target {
+        let header = &self[id].header;
+        let mut flags = TargetFlags::empty();
+        flags.set(TargetFlags::EXACT, self.is_exact(id));
+        flags.set(TargetFlags::GLOBAL, header.kind == Kind::Global);
+        flags.set(TargetFlags::IMMUTABLE, header.immutable);
+        flags.set(TargetFlags::NON_NULL, header.non_null);
+        flags.set(TargetFlags::RETURNS_TWICE, header.returns_twice);
+        Target { id, ty: header.ty, effects: header.effects, flags }
+    }
+
+    /// What a name in a file stands for, and through `keep` what else it keeps alive.
+    fn resolve(&self, file: usize, key: &[u8], mut keep: impl FnMut(SymbolId)) -> Option<Target> {
+        let local = self.files[file].by_key.get(key).copied();
+        let is_final =
+            |id: SymbolId| matches!(self[id].header.linkage, Linkage::Private | Linkage::Strong);
+        let definitions = if self.shared.is_empty() || local.is_some_and(is_final) {
+            SmallVec::new()
+        } else {
+            self.definitions(key)
+        };
+        let chosen = definitions
+            .iter()
+            .copied()
+            .find(|&id| Some(id) == local)
+            .or(definitions.first().copied())
+            .or(local)?;
+        definitions.iter().copied().chain(local).filter(|&id| id != chosen).for_each(&mut keep);
+
+        let mut target = self.target(chosen);
+        target.flags.set(TargetFlags::FOREIGN, Some(chosen) != local);
+        if definitions.len() > 1 {
+            target.flags -= TargetFlags::EXACT;
+        }
+        if let Some(declared) =
+            local.filter(|&local| local != chosen).map(|local| self.target(local))
+        {
+            target.effects = declared.effects;
+            target.flags |= declared.flags & TargetFlags::RETURNS_TWICE;
+        }
+        Some(target)
+    }
+
+    pub fn links(&self, id: SymbolId) -> Links {
+        let Symbol { file, header, parsed, standing, .. } = &self[id];
+        let (names, mut namesakes) = (&parsed.lowered.names, Vec::new());
+        let targets = names
+            .slots()
+            .map(|slot| self.resolve(*file, names.key(slot), |other| namesakes.push((slot, other))))
+            .collect();
+        let (own, is_root) = (self.target(id), standing.root.is_some());
+        let is_open = is_root
+            || header.pinned
+            || !own.is(TargetFlags::EXACT)
+            || parsed.lowered.body.flags.contains(BodyFlags::FROZEN)
+            || header.linkage != Linkage::Private && !self.settings.roots.is_closed();
+        Links {
+            own,
+            is_root,
+            is_open,
+            initial: header.initial.clone(),
+            targets,
+            namesakes,
+            keeps: Vec::new(),
+        }
+    }
+}

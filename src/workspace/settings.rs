@@ -1,0 +1,92 @@
+//! Options, checked and compiled.
+
+use std::sync::Arc;
+
+use globset::{Glob, GlobSetBuilder};
+
+use super::error::{Error, Position};
+use super::options::Options;
+use super::roots::Roots;
+use crate::analysis::module::{Facts, Solver};
+use crate::analysis::rules;
+use crate::datalog::{Program, Source};
+use crate::formats::Reading;
+use crate::names::Patterns;
+
+pub struct Settings {
+    pub options: Options,
+    pub roots: Roots,
+    pub reading: Reading,
+    /// The globs of `reading.pure`, from the options and the rules.
+    pub pure: Vec<String>,
+    pub user_rules: Option<UserRules>,
+}
+
+pub struct UserRules {
+    pub program: Arc<Program>,
+    /// The names and globs that the rules mention.
+    pub patterns: Patterns,
+    pub adds_roots: bool,
+    pub adds_references: bool,
+}
+
+impl UserRules {
+    /// The options' rule files, and then `more`.
+    pub fn new<'a>(options: &'a Options, more: Option<Source<'a>>) -> Result<Self, Error> {
+        let files =
+            options.rules.iter().map(|rules| Source { file: &rules.name, text: &rules.text });
+        let program = rules::with_user_rules(files.chain(more))?;
+        let (mut adds_roots, mut adds_references) = (false, false);
+        for (rule, head) in rules::added_by_user(&program) {
+            adds_roots |= head == rules::ROOT;
+            adds_references |= rules::MENTIONS.iter().any(|mention| mention.1 == head);
+            if !rules::is_extensible(&program, head) {
+                let name = program.name(head);
+                let message = format!(
+                    "`{name}` is built in and takes no more rules: add to `root` or `keeps`, or pick another name"
+                );
+                return Err(Error::new(message)
+                    .in_file(&rule.file)
+                    .at(Position::Text { line: rule.line, column: rule.column }));
+            }
+        }
+        let patterns = Patterns::new(
+            program.patterns().iter().map(|pattern| (pattern.text.as_str(), pattern.is_glob)),
+        );
+        Ok(Self { program, patterns, adds_roots, adds_references })
+    }
+}
+
+impl Settings {
+    pub fn new(options: Options) -> Result<Self, Error> {
+        let user_rules =
+            (!options.rules.is_empty()).then(|| UserRules::new(&options, None)).transpose()?;
+        let mut pure = options.pure.clone();
+        pure.extend(user_rules.iter().flat_map(|user| user.program.text_facts(rules::PURE)));
+        let mut globs = GlobSetBuilder::new();
+        let bad_glob = |error: globset::Error| Error::new(format!("--pure: {error}"));
+        for text in &pure {
+            globs.add(Glob::new(text).map_err(bad_glob)?);
+        }
+        let reading = Reading {
+            pure: globs.build().map_err(bad_glob)?,
+            glue: options.glue.as_deref().map(Arc::from),
+        };
+        Ok(Self { roots: Roots::new(&options), reading, pure, user_rules, options })
+    }
+
+    pub fn reads_like(&self, other: &Self) -> bool {
+        self.pure == other.pure && self.options.glue == other.options.glue
+    }
+
+    pub fn solver(&self) -> Solver {
+        let (facts, has_additions) = match &self.user_rules {
+            Some(user) => (
+                Facts::new(user.program.clone(), self.options.tuple_limit),
+                user.adds_roots || user.adds_references,
+            ),
+            None => (Facts::new(rules::REACH.clone(), u64::MAX), false),
+        };
+        Solver::new(self.options.level, facts, has_additions)
+    }
+}
