@@ -9,7 +9,7 @@
 //! let module =
 //!     Module::new([Item::function("answer", &[], answer), Item::function("main", &[], main)]);
 //!
-//! let mut workspace = Workspace::load([Input::new("x.ron", module.to_ron())], Options::default())?;
+//! let workspace = Workspace::load([Input::new("x.ron", module.to_ron())], Options::default())?;
 //! assert!(!workspace.is_live("answer")?);
 //! let pruned = String::from_utf8(workspace.output()?[0].to_vec())?;
 //! assert!(pruned.contains("Print(Const(96))"));

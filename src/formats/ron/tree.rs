@@ -29,7 +29,7 @@ pub enum Item {
         /// Names that [`Op::Load`] reads, and that nothing may store to.
         #[serde(default, skip_serializing_if = "is_default")]
         parameters: Vec<String>,
-        /// Whether the host and other files can call it, which makes it a root.
+        /// Whether the host can call it, which makes it a root.
         #[serde(default, skip_serializing_if = "is_default")]
         exported: bool,
         /// Its author's id.
@@ -49,7 +49,7 @@ pub enum Item {
         /// What it holds at first.
         #[serde(default, skip_serializing_if = "is_default")]
         value: i64,
-        /// Whether the host and other files can read and write it, which makes it a root.
+        /// Whether the host can read and write it, which makes it a root.
         #[serde(default, skip_serializing_if = "is_default")]
         exported: bool,
         /// Its author's id.
@@ -59,7 +59,7 @@ pub enum Item {
         #[serde(default, skip_serializing_if = "is_default")]
         at: Option<Position>,
     },
-    /// A function of the host or of another file.
+    /// A function of the host.
     #[non_exhaustive]
     ExternalFunction {
         /// What [`Op::Call`] calls it.
@@ -77,7 +77,7 @@ pub enum Item {
         #[serde(default, skip_serializing_if = "is_default")]
         at: Option<Position>,
     },
-    /// A global of the host or of another file.
+    /// A global of the host.
     #[non_exhaustive]
     ExternalGlobal {
         /// What [`Op::Load`] and [`Op::Store`] call it.
