@@ -1,1 +1,5 @@
 //! The integration tests, as modules of one binary so that they are linked once.
+
+mod edits;
+mod ron;
+mod support;

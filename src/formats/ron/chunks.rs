@@ -92,10 +92,9 @@ pub(super) fn addition(last: &[u8], new: &str) -> String {
 
 /// The text of an item as it must stand in a list.
 pub(super) fn with_comma(item: &str) -> String {
-    match tokens::last(item) {
-        Some((Token::Close(_), range)) => {
-            format!("{},{}", &item[..range.end], &item[range.end..].trim_end())
-        }
-        _ => item.to_owned(),
-    }
+    let Some((last, range)) = tokens::last(item) else { return item.to_owned() };
+    let (code, comments) = item.trim_end().split_at_checked(range.end).unwrap_or((item, ""));
+    let comma = if last == Token::Comma { "" } else { "," };
+    // A line comment would swallow whatever comes next.
+    format!("{code}{comma}{comments}{}", if comments.is_empty() { "" } else { "\n" })
 }

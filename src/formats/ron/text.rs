@@ -70,7 +70,7 @@ fn options(dialect: Dialect) -> Options {
 
 fn fault(offset: usize, error: &Error) -> Fault {
     let unknown = |what: &str, found: &str, expected: &[&str]| {
-        let distance = |name: &str| strsim::osa_distance(&name.to_lowercase(), found);
+        let distance = |name: &str| strsim::osa_distance(name, found);
         let nearest = expected.iter().min_by_key(|name| distance(name));
         let hint = nearest.filter(|name| distance(name) <= 2).map(|name| format!("; try `{name}`"));
         let message = format!("unknown {what} `{found}`{}", hint.unwrap_or_default());
@@ -92,7 +92,9 @@ fn fault(offset: usize, error: &Error) -> Fault {
 
 /// `new_line` ends a line and indents the next.
 pub(super) fn print(item: &Item, new_line: &str, dialect: Dialect) -> String {
-    let style = PrettyConfig::new().compact_structs(true).new_line(new_line.to_owned());
+    // Indenting without a limit would make the text grow with the square of the depth.
+    let style = PrettyConfig::new().compact_structs(true).depth_limit(24);
+    let style = style.new_line(new_line.to_owned());
     with_stack(2 * height(item), || options(dialect).to_string_pretty(item, style))
         .expect("every tree can be written as RON")
 }

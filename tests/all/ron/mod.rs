@@ -1,0 +1,5 @@
+//! The RON operation tree.
+
+mod generator;
+mod random;
+mod text;
