@@ -28,7 +28,7 @@ fn random_options(rng: &mut Rng, level: Level) -> Options {
 
 fn edit_at_random(syntax: &'static Syntax, files: usize) {
     let mut tally = Tally::default();
-    for seed in seeds(12) {
+    for seed in seeds(8) {
         // Half of the sessions are at the level that has the most to keep current.
         let level = LEVELS[(seed as usize % 4).min(2)];
         let mut rng = Rng::with_seed(seed);

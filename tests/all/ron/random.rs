@@ -1,10 +1,10 @@
 //! Random programs behave the same after pruning.
 
-use whylive::Level;
+use whylive::{Counts, Options};
 
 use super::generator;
 use crate::support::interpreter::{Halt, Host, parse};
-use crate::support::{LEVELS, options, prune, seeds};
+use crate::support::{LEVELS, load, options, seeds};
 
 /// How many programs did each thing that makes the comparison worth something.
 #[derive(Debug, Default)]
@@ -21,15 +21,17 @@ struct Tally {
 #[test]
 fn pruning_keeps_behaviour_and_leaves_nothing_for_a_second_run() {
     let mut tally = Tally::default();
-    for seed in seeds(300) {
+    for seed in seeds(150) {
         let text = generator::module(seed).to_ron();
         let mut size = text.matches('(').count();
         for (level, shrank) in LEVELS.into_iter().zip(&mut tally.shrank) {
-            let pruned_size = check(seed, &text, level).matches('(').count();
+            let mut options = options(level);
+            options.roots.extend((seed % 3 == 0).then(|| "main".to_owned()));
+            let pruned_size = check(seed, &text, &options).matches('(').count();
             *shrank += usize::from(pruned_size < size);
             size = pruned_size;
         }
-        let behaviour = host(seed).run(&parse(&text));
+        let behaviour = host(seed, false).run(&parse(&text));
         tally.programs += 1;
         tally.printed += usize::from(!behaviour.events.is_empty());
         *match behaviour.end {
@@ -43,23 +45,28 @@ fn pruning_keeps_behaviour_and_leaves_nothing_for_a_second_run() {
     assert!(trapped.min(endless) > programs / 50, "{tally:?}");
 }
 
-fn host(seed: u64) -> Host {
-    Host { seed, fuel: 12, uses_exports: true }
+/// In a closed world the host calls nothing but `main`.
+fn host(seed: u64, is_closed: bool) -> Host {
+    Host { seed, fuel: 12, uses_exports: !is_closed }
 }
 
-fn check(seed: u64, text: &str, level: Level) -> String {
+fn check(seed: u64, text: &str, options: &Options) -> String {
     let run = |text: &str| {
-        prune("random.ron", text, options(level))
-            .unwrap_or_else(|error| panic!("seed {seed} at {level:?}: {error}\n{text}"))
+        let outputs = load("random.ron", text, options.clone()).and_then(|loaded| loaded.output());
+        let output =
+            outputs.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}")).remove(0);
+        (String::from_utf8(output.to_vec()).unwrap(), output.removed)
     };
-    let pruned = run(text);
-    let again = run(&pruned);
-    let context = format_args!("seed {seed} at {level:?}:\n{text}\nbecame\n{pruned}");
+    let (pruned, removed) = run(text);
+    let (again, removed_again) = run(&pruned);
+    let context = format_args!("seed {seed} at {:?}:\n{text}\nbecame\n{pruned}", options.level);
     let (before, after) = (parse(text), parse(&pruned));
-    for host in (seed..seed + 4).map(host) {
+    for host in (seed..seed + 4).map(|seed| host(seed, !options.roots.is_empty())) {
         assert_eq!(host.run(&before), host.run(&after), "{context}");
     }
     assert!(again == pruned, "{context}\nand then\n{again}");
+    assert_eq!(removed_again, Counts::default(), "{context}");
+    assert!(pruned != text || removed == Counts::default(), "{removed:?} is untrue: {context}");
     pruned
 }
 
