@@ -32,6 +32,8 @@ pub enum Kind {
     Memory,
     /// A WebAssembly exception tag.
     Tag,
+    /// A WebAssembly type, or a recursion group of them.
+    Type,
     /// A WebAssembly data or element segment.
     Segment,
     /// Symbols that the linker keeps or drops together: a comdat.
@@ -56,6 +58,7 @@ impl Kind {
             Self::Table => "table",
             Self::Memory => "memory",
             Self::Tag => "tag",
+            Self::Type => "type",
             Self::Segment => "segment",
             Self::Group => "group",
             Self::Scope => "scope",

@@ -1,5 +1,190 @@
-//! The wasm format.
+//! WebAssembly, as a binary or as text.
+//!
+//! Every import and definition is a symbol. Reading one gives its mentions and its *sites*, the
+//! bytes that hold indices. Writing copies what stays and patches the sites whose index has moved.
 
-pub(crate) fn split(_: bytes::Bytes, _: &super::Reading) -> Result<super::Split, super::Fault> {
-    Err(super::Fault::new(0, "this format cannot be read yet"))
+mod decode;
+mod fragment;
+mod glue;
+mod layout;
+mod lower;
+mod mentions;
+mod names;
+mod operators;
+mod relocations;
+mod reuse;
+mod rewrite;
+mod segments;
+mod sites;
+mod space;
+mod symbols;
+mod tables;
+mod text;
+mod write;
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use wasmparser::{BinaryReader, WasmFeatures};
+
+use self::decode::{Code, Sites};
+use self::layout::Layout;
+use self::mentions::Mentions;
+use self::relocations::Relocations;
+use self::sites::Site;
+use self::space::{Space, Symbol};
+use self::tables::Tables;
+use self::text::Source;
+use super::{Fault, Item, Module, Parsed, Part, Reading, Reuse, Split, Unit, Written};
+use crate::ir::{Builder, Header, Kind};
+
+/// The table of operators and the scanner of sites know the encodings of exactly these.
+const FEATURES: WasmFeatures = WasmFeatures::WASM3
+    .union(WasmFeatures::LEGACY_EXCEPTIONS)
+    .union(WasmFeatures::WIDE_ARITHMETIC)
+    .union(WasmFeatures::CUSTOM_PAGE_SIZES);
+
+/// An entry of the code section that only traps: its size, no locals, `unreachable`, `end`.
+const STUB: &[u8] = &[3, 0, 0x00, 0x0b];
+
+struct Wasm {
+    layout: Layout,
+    tables: Tables,
+    relocations: Relocations,
+    /// If the input was text.
+    source: Option<Source>,
+}
+
+thread_local! {
+    static SCRATCH: RefCell<(Code, Builder)> = RefCell::default();
+}
+
+pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, Fault> {
+    // No text starts like this, so even a truncated header is reported as a binary's.
+    let (source, binary) = if input.starts_with(b"\0") {
+        (None, input)
+    } else {
+        Source::assemble(input).map(|(source, binary)| (Some(source), binary))?
+    };
+    let layout = Layout::parse(binary).map_err(|fault| in_input(source.as_ref(), fault))?;
+    let relocations = Relocations::read(&layout);
+    let tables = Tables::new(&layout, &relocations);
+    let chunks = symbols::chunks(&layout, &tables, reading);
+    let translated = source.is_some().then(|| layout.binary.clone());
+    let wasm = Wasm { layout, tables, relocations, source };
+    if wasm.source.is_some() {
+        wasm.check_bodies().map_err(|fault| in_input(wasm.source.as_ref(), fault))?;
+    }
+    Ok(Split { module: Arc::new(wasm), translated, chunks, warnings: Vec::new() })
+}
+
+/// Moves a fault from the binary to the text that it was assembled from.
+fn in_input(source: Option<&Source>, fault: Fault) -> Fault {
+    Fault { offset: source.map_or(fault.offset, |source| source.offset(fault.offset)), ..fault }
+}
+
+impl From<wasmparser::Error> for Fault {
+    fn from(error: wasmparser::Error) -> Self {
+        Self::new(error.offset() as usize, error.message())
+    }
+}
+
+/// A reader whose positions are offsets into `bytes`.
+fn reader_at(bytes: &[u8], at: usize) -> BinaryReader<'_> {
+    BinaryReader::new_features(&bytes[at..], at as u64, FEATURES)
+}
+
+fn symbol(header: &Header) -> Symbol {
+    Symbol::of_key(&header.key).expect("the header is this format's")
+}
+
+fn sites(item: Item<'_>) -> &[Site] {
+    item.parsed.syntax.downcast_ref::<Box<[Site]>>().expect("the symbol is this format's")
+}
+
+impl Wasm {
+    /// Only a fault of [`split`] can point at a column of the text, so text is checked early.
+    fn check_bodies(&self) -> Result<(), Fault> {
+        let (layout, mut code) = (&self.layout, Code::default());
+        let functions = layout.entries.iter().filter(|entry| entry.space == Space::Function);
+        for entry in functions.filter(|entry| !entry.imported) {
+            code.decode(layout, entry.index, &layout.binary[entry.range.clone()], Sites::Enough)
+                .map_err(|error| {
+                    Fault::new(entry.range.start + error.offset() as usize, error.message())
+                })?;
+        }
+        Ok(())
+    }
+}
+
+impl Module for Wasm {
+    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, Fault> {
+        SCRATCH.with_borrow_mut(|(code, builder)| {
+            builder.clear();
+            let mut mentions = Mentions { wasm: self, builder };
+            let mut sites = Box::<[Site]>::default();
+            match symbol(header) {
+                Symbol::Item(_, function) if header.kind == Kind::Function => {
+                    code.decode(&self.layout, function, text, Sites::Enough)?;
+                    mentions.of_function(function, &code.sites);
+                    lower::lower(self, function, code, builder, None);
+                    sites = code.sites[..].into();
+                }
+                Symbol::Item(space, index) => {
+                    sites = mentions.of_item(self.layout.entry(space, index), text)?.into();
+                }
+                Symbol::Entries(table) => mentions.of_entries(table),
+                Symbol::Targets { table, ty } => mentions.of_targets(table, ty),
+            }
+            Ok(Parsed { lowered: builder.finish(), syntax: Box::new(sites) })
+        })
+    }
+
+    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault> {
+        let mut written = write::write(self, parts)?;
+        if let Some(source) = &self.source {
+            let binary = written.pieces.concat();
+            let is_same = binary == self.layout.binary;
+            written.pieces =
+                vec![if is_same { source.text.clone() } else { text::print(&binary)? }];
+        }
+        Ok(written)
+    }
+
+    fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
+        let before = (before as &dyn Any).downcast_ref::<Self>();
+        match (before, symbol(header)) {
+            (Some(before), Symbol::Item(_, function))
+                if header.kind == Kind::Function
+                    && old.text == text
+                    && reuse::reads_alike(before, self, function, sites(old)) =>
+            {
+                Reuse::Same
+            }
+            _ => Reuse::ReadAgain,
+        }
+    }
+
+    fn spell(&self, key: &[u8]) -> String {
+        Symbol::of_key(key).map(|symbol| symbol.to_string()).unwrap_or_default()
+    }
+
+    fn unit(&self) -> Unit {
+        Unit::Bytes
+    }
+
+    fn input_line(&self, offset: usize) -> Option<u32> {
+        self.source.as_ref().map(|source| source.line(offset))
+    }
+
+    fn code_size(&self, item: Item<'_>) -> u64 {
+        item.text.len() as u64 - self.data_size(item)
+    }
+
+    fn data_size(&self, item: Item<'_>) -> u64 {
+        let is_data = matches!(symbol(item.header), Symbol::Item(Space::Data, _));
+        if is_data { item.text.len() as u64 } else { 0 }
+    }
 }

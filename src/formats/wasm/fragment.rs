@@ -1,0 +1,90 @@
+//! Bytes of a module together with the places where they hold indices.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use wasm_encoder::Encode;
+
+use super::sites::{Site, within};
+use super::space::{PerSpace, Space};
+
+/// For each index as read, what it becomes, unless its item goes.
+pub(super) type Numbering = PerSpace<Vec<Option<u32>>>;
+
+/// The indices in it are those of the input, until [`Fragment::write`].
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fragment<'a> {
+    pub bytes: Cow<'a, [u8]>,
+    pub sites: Cow<'a, [Site]>,
+}
+
+impl<'a> Fragment<'a> {
+    pub fn new(bytes: &'a [u8], sites: impl Into<Cow<'a, [Site]>>) -> Self {
+        Self { bytes: bytes.into(), sites: sites.into() }
+    }
+
+    pub fn byte(&mut self, byte: u8) {
+        self.bytes.to_mut().push(byte);
+    }
+
+    pub fn encode(&mut self, item: impl Encode) {
+        item.encode(self.bytes.to_mut());
+    }
+
+    pub fn index(&mut self, space: Space, index: u32) {
+        let at = self.bytes.len() as u32;
+        self.sites.to_mut().push(Site { at, index, space, signed: false });
+        self.encode(index);
+    }
+
+    pub fn copy(&mut self, from: &Fragment<'_>, range: Range<usize>) {
+        let (old, new) = (range.start as u32, self.bytes.len() as u32);
+        let moved = |site: &Site| Site { at: site.at - old + new, ..*site };
+        self.sites.to_mut().extend(within(&from.sites, range.clone()).iter().map(moved));
+        self.bytes.to_mut().extend_from_slice(&from.bytes[range]);
+    }
+
+    pub fn part(&self, range: Range<usize>) -> Fragment<'static> {
+        let mut part = Fragment::default();
+        part.copy(self, range);
+        part
+    }
+
+    pub fn append(&mut self, other: &Fragment<'_>) {
+        self.copy(other, 0..other.bytes.len());
+    }
+
+    pub fn indices(&self, space: Space) -> impl Iterator<Item = u32> {
+        self.sites.iter().filter(move |site| site.space == space).map(|site| site.index)
+    }
+
+    /// Appends the bytes from `start` on, renumbered. Fails with a site whose item is gone.
+    pub fn write(
+        &self,
+        start: usize,
+        numbering: &Numbering,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Site> {
+        let mut done = start;
+        for site in self.sites.iter() {
+            let index = numbering[site.space][site.index as usize].ok_or(*site)?;
+            if index != site.index {
+                let at = site.at as usize;
+                out.extend_from_slice(&self.bytes[done..at]);
+                if site.signed {
+                    i64::from(index).encode(out)
+                } else {
+                    index.encode(out)
+                }
+                done = at + number_len(&self.bytes[at..]);
+            }
+        }
+        out.extend_from_slice(&self.bytes[done..]);
+        Ok(())
+    }
+}
+
+/// The length of the LEB128 number that the bytes start with.
+pub(super) fn number_len(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|&&byte| byte >= 0x80).count() + 1
+}

@@ -1,0 +1,393 @@
+//! Structured control flow. A construct gets blocks only where control forks or joins, or where
+//! values cross its border.
+
+use wasmparser::BlockType;
+
+use super::exceptions::Handlers;
+use super::stack::Known;
+use super::{FrameTrace, Lowering, Values};
+use crate::formats::wasm::decode::{Closer, Construct, Instruction, ReferenceTest};
+use crate::formats::wasm::operators::Class;
+use crate::ir::{
+    BlockFlags, BlockId, BodyFlags, EdgeFlags, Effects, OpFlags, OpId, Opcode, Owner, Span,
+    ValueFlags, ValueId,
+};
+
+/// A construct that has begun and not ended.
+pub(super) struct Frame<'a> {
+    /// The number of the arm in hand.
+    pub arm: u32,
+    /// The position of the innermost frame that is a loop, or 0.
+    pub innermost_loop: u32,
+    /// Where exceptions go from the arm in hand.
+    pub landing: Option<BlockId>,
+    pub handlers: Option<Box<Handlers>>,
+    id: usize,
+    construct: Construct,
+    params: &'a [Class],
+    results: &'a [Class],
+    /// The height of the stack under its parameters.
+    height: usize,
+    header: Option<BlockId>,
+    join: Option<BlockId>,
+    /// Of an `if`, the block for a false condition, until that is filled.
+    otherwise: Option<BlockId>,
+    /// Its result must stay, because not all the branches to it can do without.
+    rigid: bool,
+    /// The largest size among the operands that become its result.
+    size: u16,
+    /// The last `br_table` that named it.
+    named_by: Option<usize>,
+}
+
+impl<'a> Frame<'a> {
+    /// What a branch to it carries.
+    fn label_types(&self) -> &'a [Class] {
+        if self.construct == Construct::Loop { self.params } else { self.results }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn frame(&self, depth: u32) -> &Frame<'a> {
+        &self.frames[self.frames.len() - 1 - depth as usize]
+    }
+
+    pub(super) fn frame_mut(&mut self, depth: u32) -> &mut Frame<'a> {
+        let position = self.frames.len() - 1 - depth as usize;
+        &mut self.frames[position]
+    }
+
+    pub(super) fn new_block(&mut self) -> BlockId {
+        self.builder.block(BlockFlags::PINNED)
+    }
+
+    pub(super) fn start(&mut self, block: BlockId) {
+        self.builder.start(block);
+        self.block = Some(block);
+    }
+
+    /// Starts a block whose parameters, which cannot be dropped, go on the stack.
+    fn start_with(&mut self, block: BlockId, params: &[Class]) {
+        self.start(block);
+        let param = |class: &Class| self.builder.param(class.ty(), ValueFlags::empty());
+        let values: Values = params.iter().map(param).collect();
+        self.push_all(&values, Known::Varying, 0);
+    }
+
+    pub(super) fn terminate(
+        &mut self,
+        opcode: Opcode,
+        effects: Effects,
+        operands: &[ValueId],
+        flags: OpFlags,
+    ) -> OpId {
+        self.flush_anchor();
+        let op = self.builder.terminate(opcode, effects, operands, self.span());
+        self.builder.flag_op(op, flags);
+        self.block = None;
+        op
+    }
+
+    fn jump(&mut self, target: BlockId, arguments: &[ValueId], flags: OpFlags) {
+        self.terminate(Opcode::Jump, Effects::empty(), &[], flags);
+        self.builder.edge(target, arguments, EdgeFlags::empty());
+    }
+
+    /// Ends the block with a terminator that decides by the top operand, and leaves that there.
+    fn fork(&mut self, opcode: Opcode) {
+        let (opcode, operands) = if self.stack.may_be_constant(0) {
+            (opcode, Values::from_slice(&[self.value(0)]))
+        } else {
+            (Opcode::Choice, self.stack.needs(1).into())
+        };
+        self.terminate(opcode, Effects::empty(), &operands, OpFlags::empty());
+    }
+
+    /// The `count` operands under the top one.
+    fn values_under_top(&mut self, count: usize) -> Values {
+        (1..=count).rev().map(|depth| self.value(depth)).collect()
+    }
+
+    pub(super) fn enter(&mut self, function: u32) {
+        let (signature, entry) = (self.layout.signature(function), self.new_block());
+        self.start(entry);
+        self.declare_variables(&signature.params);
+        self.push_frame(Construct::Function, &[], &signature.results);
+    }
+
+    fn push_frame(&mut self, construct: Construct, params: &'a [Class], results: &'a [Class]) {
+        self.arms += 1;
+        let (id, outer) = (self.trace_open(), self.frames.last());
+        let innermost_loop = match construct {
+            Construct::Loop => self.frames.len() as u32,
+            _ => outer.map_or(0, |outer| outer.innermost_loop),
+        };
+        self.frames.push(Frame {
+            arm: self.arms,
+            innermost_loop,
+            landing: outer.and_then(|outer| outer.landing),
+            handlers: None,
+            id,
+            construct,
+            params,
+            results,
+            height: self.stack.height() - params.len(),
+            header: None,
+            join: None,
+            otherwise: None,
+            rigid: false,
+            size: 0,
+            named_by: None,
+        });
+    }
+
+    pub(super) fn open(&mut self, construct: Construct, ty: BlockType) {
+        let (params, results) = self.layout.block_signature(ty);
+        let (mut header, mut otherwise) = (None, None);
+        if construct == Construct::If {
+            let (arguments, arms) =
+                (self.values_under_top(params.len()), [(); 2].map(|()| self.new_block()));
+            self.fork(Opcode::Branch);
+            for arm in arms {
+                self.builder.edge(arm, &arguments, EdgeFlags::ALONE);
+            }
+            self.pop(params.len() + 1);
+            self.start_with(arms[0], params);
+            otherwise = Some(arms[1]);
+        } else if construct == Construct::Loop || !params.is_empty() {
+            let (arguments, inside) = (self.pop_values(params.len()), self.new_block());
+            self.jump(inside, &arguments, OpFlags::IMPLICIT);
+            self.start_with(inside, params);
+            header = (construct == Construct::Loop).then_some(inside);
+        }
+        self.push_frame(construct, params, results);
+        let frame = self.frame_mut(0);
+        (frame.header, frame.otherwise) = (header, otherwise);
+        if let Construct::Try | Construct::TryTable(_) = construct {
+            self.begin_try(construct);
+        }
+    }
+
+    pub(super) fn close(&mut self, closer: Closer) {
+        self.end_arm(closer);
+        self.arms += 1;
+        self.frame_mut(0).arm = self.arms;
+        match closer {
+            Closer::Else => {
+                if let Some(otherwise) = self.frame_mut(0).otherwise.take() {
+                    self.start_with(otherwise, self.frame(0).params);
+                }
+            }
+            Closer::Catch(tag) => self.begin_catch(tag),
+            Closer::Delegate(depth) => self.end(Some(depth)),
+            Closer::End => self.end(None),
+        }
+    }
+
+    /// Leads control from the end of an arm to the join, if the construct needs one.
+    fn end_arm(&mut self, closer: Closer) {
+        let frame = self.frame_mut(0);
+        let has_values = !frame.params.is_empty() || !frame.results.is_empty();
+        if closer == Closer::End && !has_values && frame.join.is_none() {
+            frame.join = frame.otherwise.take();
+        }
+        let joins = has_values
+            || frame.join.is_some()
+            || !matches!(frame.construct, Construct::Function | Construct::Block | Construct::Loop);
+        if joins && self.block.is_some() {
+            let count = self.frame(0).results.len();
+            let (join, size) = (self.join(0), self.top_size(count));
+            self.note_size(0, size);
+            let arguments = self.pop_values(count);
+            self.jump(join, &arguments, OpFlags::IMPLICIT);
+        }
+        if closer == Closer::End
+            && let Some(otherwise) = self.frame_mut(0).otherwise.take()
+        {
+            self.start(otherwise);
+            let (params, join) = (self.frame(0).params, self.join(0));
+            let param = |class: &Class| self.builder.param(class.ty(), ValueFlags::empty());
+            let arguments: Values = params.iter().map(param).collect();
+            self.jump(join, &arguments, OpFlags::IMPLICIT);
+        }
+    }
+
+    fn end(&mut self, delegate: Option<u32>) {
+        let Some(frame) = self.frames.pop() else { return };
+        let landing = frame.handlers.as_deref().map(|handlers| self.end_try(handlers, delegate));
+        let mut result = None;
+        match (frame.join, frame.params, frame.results) {
+            (None, ..) => {}
+            (Some(join), [], [class]) => {
+                self.start(join);
+                let value = if frame.rigid {
+                    self.builder.param(class.ty(), ValueFlags::empty())
+                } else {
+                    self.builder.phi(
+                        class.ty(),
+                        ValueFlags::DROP,
+                        Span { end: self.span().start, ..self.span() },
+                    )
+                };
+                self.push_value(value, Known::Value, frame.size);
+                result = Some(value);
+            }
+            (Some(join), _, results) => self.start_with(join, results),
+        }
+        let label = if frame.construct == Construct::Loop { frame.header } else { frame.join };
+        self.trace_close(frame.id, FrameTrace { label, landing, result, rigid: frame.rigid });
+        if frame.construct == Construct::Function {
+            self.end_function(&frame);
+        }
+    }
+
+    fn end_function(&mut self, frame: &Frame<'_>) {
+        let count = frame.results.len();
+        let flags =
+            if count == 1 && !frame.rigid { BodyFlags::DROP_RESULTS } else { BodyFlags::empty() };
+        self.builder.describe(count, flags);
+        if self.block.is_some() {
+            let results: Values = self.stack.needs(count).into();
+            self.terminate(Opcode::Return, Effects::empty(), &results, OpFlags::IMPLICIT);
+        }
+    }
+
+    fn join(&mut self, depth: u32) -> BlockId {
+        let join = self.frame(depth).join.unwrap_or_else(|| self.new_block());
+        *self.frame_mut(depth).join.insert(join)
+    }
+
+    fn label(&mut self, depth: u32) -> BlockId {
+        self.frame(depth).header.unwrap_or_else(|| self.join(depth))
+    }
+
+    /// The size of the lowest among the top `count` operands.
+    fn top_size(&self, count: usize) -> u16 {
+        self.stack.top(count).first().map_or(0, |operand| operand.size)
+    }
+
+    fn note_size(&mut self, depth: u32, size: u16) {
+        let frame = self.frame_mut(depth);
+        frame.size = frame.size.max(size);
+    }
+
+    /// The label for a branch that cannot lose its values.
+    fn rigid_label(&mut self, depth: u32) -> BlockId {
+        let frame = self.frame_mut(depth);
+        frame.rigid |= frame.construct != Construct::Loop && !frame.results.is_empty();
+        self.label(depth)
+    }
+
+    /// Adds an edge with arguments of which nothing is known.
+    pub(super) fn unknown_edge(&mut self, depth: u32) {
+        let types = self.frame(depth).label_types();
+        let arguments: Values = types.iter().map(|&class| self.unknown(class)).collect();
+        let label = self.rigid_label(depth);
+        self.builder.edge(label, &arguments, EdgeFlags::empty());
+    }
+
+    pub(super) fn br(&mut self, depth: u32) {
+        let count = self.frame(depth).label_types().len();
+        self.note_size(depth, self.top_size(count));
+        let (arguments, label) = (self.pop_values(count), self.label(depth));
+        self.jump(label, &arguments, OpFlags::empty());
+    }
+
+    pub(super) fn br_if(&mut self, depth: u32) {
+        let count = self.frame(depth).label_types().len();
+        if count > 0 {
+            self.note_size(depth, self.top_size(count + 1));
+        }
+        let (arguments, label, next) =
+            (self.values_under_top(count), self.label(depth), self.new_block());
+        self.fork(Opcode::Branch);
+        self.builder.edge(label, &arguments, EdgeFlags::ALONE);
+        self.builder.edge(next, &[], EdgeFlags::ALONE);
+        self.start(next);
+        self.pass(count + 1, &arguments);
+    }
+
+    pub(super) fn br_table(&mut self, labels: &[u32]) {
+        let count = self.frame(labels[0]).label_types().len();
+        let (arguments, size) = (self.values_under_top(count), self.top_size(count + 1));
+        let by_position = self.stack.may_be_constant(0);
+        self.fork(Opcode::Table);
+        for &depth in labels {
+            let at = Some(self.at);
+            if std::mem::replace(&mut self.frame_mut(depth).named_by, at) != at || by_position {
+                self.note_size(depth, size);
+                let label = self.rigid_label(depth);
+                self.builder.edge(label, &arguments, EdgeFlags::ALONE);
+            }
+        }
+        self.pop(count + 1);
+    }
+
+    pub(super) fn br_on(&mut self, depth: u32, test: ReferenceTest) {
+        let carried = self.frame(depth).label_types().len();
+        let (operands, results) = match test {
+            ReferenceTest::Null => (carried + 1, carried + 1),
+            ReferenceTest::NonNull => (carried, carried - 1),
+            ReferenceTest::Cast => (carried, carried),
+        };
+        let (needs, next) = (self.pop_needs(operands), self.new_block());
+        self.terminate(Opcode::Choice, Effects::empty(), &needs, OpFlags::FIXED);
+        self.unknown_edge(depth);
+        self.builder.edge(next, &[], EdgeFlags::empty());
+        self.start(next);
+        self.push_unknown(results);
+    }
+
+    pub(super) fn leave(&mut self) {
+        let results = self.pop_values(self.frames[0].results.len());
+        let op = self.terminate(Opcode::Return, Effects::empty(), &results, OpFlags::empty());
+        self.trace_op(op);
+    }
+
+    /// Returns what the call has just pushed.
+    pub(super) fn leave_by_tail_call(&mut self) {
+        let count = self.frames[0].results.len();
+        self.frames[0].rigid |= count > 0;
+        let results: Values = (0..count).rev().map(|depth| self.value(depth)).collect();
+        self.stack.discard(count);
+        self.terminate(Opcode::Return, Effects::empty(), &results, OpFlags::IMPLICIT);
+    }
+
+    /// Goes on to the end of the arm. What is passed over, and what was left on the stack, becomes
+    /// a block that nothing leads to.
+    pub(super) fn pass_unreachable(&mut self) {
+        let (code, start, mut depth) = (self.code, self.at, 0_usize);
+        loop {
+            match code.instructions[self.at] {
+                Instruction::Close(_) if depth == 0 => break,
+                Instruction::Close(closer) => depth -= usize::from(closer.is_last()),
+                Instruction::Open(..) => {
+                    depth += 1;
+                    self.trace_open();
+                }
+                _ => {}
+            }
+            self.trace_step();
+            self.at += 1;
+        }
+        // Validation does not see that a construct never ends, so that takes an `unreachable`.
+        let is_needed = matches!(
+            code.instructions[start - 1..self.at],
+            [_] | [Instruction::Close(_), Instruction::Unreachable]
+        );
+        let left = self.stack.height() - self.frame(0).height;
+        if !is_needed || self.stack.is_loose(left) {
+            let (block, span) =
+                (self.new_block(), Span { start: code.starts[start], end: code.starts[self.at] });
+            self.builder.start(block);
+            let op = self.builder.terminate(
+                Opcode::Stop,
+                Effects::empty(),
+                self.stack.needs(left),
+                span,
+            );
+            (start..self.at).for_each(|instruction| self.mention_all(Owner::Op(op), instruction));
+        }
+        self.stack.discard(left);
+    }
+}

@@ -1,0 +1,130 @@
+//! What a symbol mentions as a whole, apart from its instructions.
+
+use wasmparser::Result;
+
+use super::layout::Entry;
+use super::segments::{Mode, Segment};
+use super::sites::{Scanner, Site};
+use super::space::{Space, Symbol};
+use super::{STUB, Wasm};
+use crate::ir::{Builder, MentionKind, Owner};
+
+pub(super) fn mention(
+    builder: &mut Builder,
+    owner: Owner,
+    kind: MentionKind,
+    symbol: Symbol,
+    at: usize,
+) {
+    // Validation has checked the indices, and a call may have no targets.
+    let slot = builder.slot(&symbol.key_bytes(), false);
+    builder.mention(owner, kind, slot, at);
+}
+
+/// The writer works out for itself which types and memories the output uses, so a function
+/// mentions those once and not with each instruction.
+pub(super) fn is_collected(space: Space) -> bool {
+    matches!(space, Space::Type | Space::Memory)
+}
+
+pub(super) struct Mentions<'a> {
+    pub wasm: &'a Wasm,
+    pub builder: &'a mut Builder,
+}
+
+impl Mentions<'_> {
+    /// Of a function with a body.
+    pub fn of_function(&mut self, function: u32, sites: &[Site]) {
+        let layout = &self.wasm.layout;
+        let own = Site {
+            at: 0,
+            index: layout.functions[function as usize],
+            space: Space::Type,
+            signed: false,
+        };
+        let mut collected: Vec<_> = sites.iter().filter(|site| is_collected(site.space)).collect();
+        collected.push(&own);
+        collected.sort_by_key(|site| (site.space as u8, site.index));
+        collected.dedup_by_key(|site| (site.space, site.index));
+        collected.into_iter().for_each(|site| self.site(site));
+        self.requires(Space::Element, self.wasm.tables.declarations(function));
+    }
+
+    /// Of any other item. Gives its sites.
+    pub fn of_item(&mut self, entry: &Entry, text: &[u8]) -> Result<Vec<Site>> {
+        let (wasm, mut sites) = (self.wasm, Vec::new());
+        let mut scanner = Scanner::new(text, 0, &mut sites);
+        match entry.space {
+            _ if entry.imported => scanner.import()?,
+            Space::Type => scanner.recursion_group()?,
+            Space::Table => scanner.table()?,
+            Space::Global => scanner.global()?,
+            Space::Tag => scanner.tag()?,
+            Space::Data => scanner.data().map(drop)?,
+            Space::Element => sites.clone_from(&wasm.layout.segments[entry.index as usize].sites),
+            Space::Memory | Space::Function => {}
+        }
+        sites.iter().for_each(|site| self.site(site));
+        match entry.space {
+            Space::Function => self.requires(Space::Element, wasm.tables.declarations(entry.index)),
+            Space::Table => self.requires(Space::Element, wasm.tables.segments(entry.index)),
+            Space::Element => self.listed(&wasm.layout.segments[entry.index as usize]),
+            _ => {}
+        }
+        for pointer in wasm.relocations.within(entry.range.clone()) {
+            self.add(MentionKind::Address, Space::Function, pointer.function, pointer.at);
+        }
+        Ok(sites)
+    }
+
+    pub fn of_entries(&mut self, table: u32) {
+        let wasm = self.wasm;
+        self.requires(Space::Table, &[table]);
+        for &segment in wasm.tables.segments(table) {
+            for item in &wasm.layout.segments[segment as usize].listed {
+                self.add(MentionKind::Address, Space::Function, item.function, 0);
+            }
+        }
+    }
+
+    pub fn of_targets(&mut self, table: u32, ty: u32) {
+        for &function in self.wasm.tables.targets(table, ty) {
+            self.add(MentionKind::MayCall, Space::Function, function, 0);
+        }
+    }
+
+    /// An active segment keeps those entries that no stub can improve on: stubs and imports.
+    fn listed(&mut self, segment: &Segment) {
+        let layout = &self.wasm.layout;
+        for item in &segment.listed {
+            let entry = layout.entry(Space::Function, item.function);
+            let is_stub = || layout.binary[entry.range.clone()] == *STUB;
+            let kind = match segment.mode {
+                Mode::Passive => MentionKind::Address,
+                Mode::Active { .. } if entry.imported || is_stub() => MentionKind::Requires,
+                _ => continue,
+            };
+            self.add(kind, Space::Function, item.function, item.at as usize);
+        }
+    }
+
+    fn site(&mut self, site: &Site) {
+        let (kind, index) = match site.space {
+            Space::Function => (MentionKind::Address, site.index),
+            Space::Global => (MentionKind::Load, site.index),
+            Space::Type => {
+                (MentionKind::Requires, self.wasm.layout.types[site.index as usize].group)
+            }
+            _ => (MentionKind::Requires, site.index),
+        };
+        self.add(kind, site.space, index, site.at as usize);
+    }
+
+    fn requires(&mut self, space: Space, indices: &[u32]) {
+        indices.iter().for_each(|&index| self.add(MentionKind::Requires, space, index, 0));
+    }
+
+    fn add(&mut self, kind: MentionKind, space: Space, index: u32, at: usize) {
+        mention(self.builder, Owner::Symbol, kind, Symbol::Item(space, index), at);
+    }
+}

@@ -1,0 +1,39 @@
+//! Whether a body with the same bytes still means the same in another version of the module.
+
+use wasmparser::WasmModuleResources;
+
+use super::Wasm;
+use super::sites::Site;
+use super::space::Space;
+
+pub(super) fn reads_alike(old: &Wasm, new: &Wasm, function: u32, sites: &[Site]) -> bool {
+    let pointers = |wasm: &Wasm| {
+        wasm.relocations.within(wasm.layout.entry(Space::Function, function).range.clone())
+    };
+    // With equal types before it, a type has the same number in both validators.
+    new.layout.type_definitions().starts_with(old.layout.type_definitions())
+        && old.layout.functions[function as usize] == new.layout.functions[function as usize]
+        && old.tables.declarations(function) == new.tables.declarations(function)
+        && pointers(old) == pointers(new)
+        && sites.iter().all(|site| same_item(old, new, site))
+}
+
+fn same_item(old: &Wasm, new: &Wasm, site: &Site) -> bool {
+    let (Some(old), Some(new), index) = (&old.layout.resources, &new.layout.resources, site.index)
+    else {
+        return false;
+    };
+    match site.space {
+        Space::Type => true,
+        Space::Function => {
+            old.type_index_of_function(index) == new.type_index_of_function(index)
+                && (new.is_function_referenced(index) || !old.is_function_referenced(index))
+        }
+        Space::Table => old.table_at(index) == new.table_at(index),
+        Space::Memory => old.memory_at(index) == new.memory_at(index),
+        Space::Global => old.global_at(index) == new.global_at(index),
+        Space::Tag => old.tag_at(index) == new.tag_at(index),
+        Space::Element => old.element_type_at(index) == new.element_type_at(index),
+        Space::Data => new.data_count().is_some_and(|count| index < count),
+    }
+}

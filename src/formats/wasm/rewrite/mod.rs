@@ -1,0 +1,120 @@
+//! Applies a plan to the bytes of a body, in three passes: which constructs and branches stay,
+//! which operands are still wanted, and then the output.
+
+mod demand;
+mod emit;
+mod locals;
+mod structure;
+
+use wasmparser::Result;
+
+use super::decode::{Code, Sites};
+use super::fragment::Fragment;
+use super::lower::{Trace, lower};
+use super::{SCRATCH, Wasm};
+use crate::formats::Item;
+use crate::ir::{Body, Exit, OpFlags, OpId, Opcode, Plan};
+
+pub(super) struct Rewritten {
+    /// An entry of the code section, whose size is yet to be filled in.
+    pub entry: Fragment<'static>,
+    /// The old and new index of each parameter and local that stays, by the old one.
+    pub locals: Vec<(u32, u32)>,
+    /// The new number of each label.
+    pub labels: Vec<Option<u32>>,
+    /// Whether each parameter and then each result stays.
+    pub signature: Vec<bool>,
+    /// What held the analysis back may be gone.
+    pub again: bool,
+}
+
+/// What becomes of an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    /// Control never comes to it.
+    Unreachable,
+    Omit,
+    Keep,
+    /// A constant takes its place.
+    Fold,
+    /// A call that has lost its result is followed by the constant.
+    KeepAndFold,
+    /// A `local.tee` becomes a `local.set`.
+    Set,
+    /// It is or becomes a `br` to this frame.
+    Jump(u32),
+    /// A `br` to this frame, which ends next anyway.
+    FallThrough(u32),
+}
+
+/// A body, with what is planned for it.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    wasm: &'a Wasm,
+    function: u32,
+    code: &'a Code,
+    trace: &'a Trace,
+    body: &'a Body,
+    plan: &'a Plan,
+}
+
+impl Subject<'_> {
+    fn is_reached(self, instruction: usize) -> bool {
+        self.trace.block(instruction).is_some_and(|block| self.plan.has_block(block))
+    }
+
+    /// Whether a construct still passes on the values that it did.
+    fn keeps_result(self, frame: u32) -> bool {
+        self.trace.frames[frame as usize]
+            .result
+            .is_none_or(|result| self.plan.dropped(result).is_none())
+    }
+}
+
+/// `None` if the plan changes nothing that is written.
+pub(super) fn rewrite(
+    wasm: &Wasm,
+    function: u32,
+    item: Item<'_>,
+    plan: &Plan,
+) -> Result<Option<Rewritten>> {
+    let body = &*item.parsed.lowered.body;
+    if !shows(body, plan) {
+        return Ok(None);
+    }
+    SCRATCH.with_borrow_mut(|(code, builder)| {
+        let mut trace = Trace::default();
+        code.decode(&wasm.layout, function, item.text, Sites::All)?;
+        builder.clear();
+        lower(wasm, function, code, builder, Some(&mut trace));
+        let subject = Subject { wasm, function, code, trace: &trace, body, plan };
+        let mut structure = structure::decide(subject);
+        let operands = demand::decide(subject, &mut structure);
+        let original = Fragment::new(item.text, &code.sites[..]);
+        let mut entry = Fragment::default();
+        entry.byte(0);
+        let locals = locals::declare(subject, &structure.actions, &original, &mut entry)?;
+        let labels = emit::emit(subject, &structure, &operands, &locals, &original, &mut entry)?;
+        let params = body.params(Body::ENTRY).iter().map(|&param| plan.dropped(param).is_none());
+        let results = (0..body.results as usize).map(|result| !plan.drops_result(result));
+        let signature = params.chain(results).collect();
+        Ok(Some(Rewritten { entry, locals, labels, signature, again: structure.again }))
+    })
+}
+
+/// Whether the plan touches anything but what lowering made up.
+fn shows(body: &Body, plan: &Plan) -> bool {
+    let is_written = |op: OpId| !body.ops[op].flags.contains(OpFlags::IMPLICIT);
+    let loses_argument = |op: OpId| {
+        matches!(body.ops[op].opcode, Opcode::Call(_))
+            && (0..body.operands(op).len()).any(|position| plan.drops_operand(body, op, position))
+    };
+    plan.drops_result(0)
+        || body
+            .ops
+            .indices()
+            .any(|op| plan.removal(op).is_some() && is_written(op) || loses_argument(op))
+        || body.values.indices().any(|value| plan.dropped(value).is_some())
+        || (body.blocks.indices())
+            .any(|block| plan.exit(block) != Exit::AsRead && is_written(body.terminator(block)))
+}

@@ -1,0 +1,131 @@
+//! The text format: assembled on the way in and printed on the way out.
+
+use bytes::Bytes;
+use wasm_encoder::SectionId;
+use wasmparser::{BinaryReader, CodeSectionReader, FromReader, Parser, Payload, SectionLimited};
+use wast::Wat;
+use wast::core::{FuncKind, ModuleField, ModuleKind};
+use wast::parser::{self, ParseBuffer};
+use wast::token::Span;
+
+use crate::formats::Fault;
+
+/// A module's text, and which of its bytes each part of the binary came from.
+pub(super) struct Source {
+    pub text: Bytes,
+    /// Offsets into the binary, ascending, each with one into the text.
+    origins: Vec<(usize, usize)>,
+    line_ends: Vec<usize>,
+}
+
+impl Source {
+    pub fn assemble(text: Bytes) -> Result<(Self, Bytes), Fault> {
+        let whole = std::str::from_utf8(&text).map_err(|error| {
+            Fault::new(error.valid_up_to(), "neither a WebAssembly binary nor UTF-8 text")
+        })?;
+        let unmarked = whole.trim_start_matches('\u{feff}');
+        let mark = whole.len() - unmarked.len();
+        let fault = |error: wast::Error| Fault::new(mark + error.span().offset(), error.message());
+        let mut buffer = ParseBuffer::new(unmarked).map_err(fault)?;
+        let mut wat = parser::parse::<Wat<'_>>(buffer.track_instr_spans(true)).map_err(fault)?;
+        let binary = wat.encode().map_err(fault)?;
+        let origins = origins(&wat, &binary).into_iter();
+        let origins = origins.map(|(at, span)| (at as usize, mark + span.offset())).collect();
+        let line_ends = memchr::memchr_iter(b'\n', &text).collect();
+        Ok((Self { text: text.clone(), origins, line_ends }, binary.into()))
+    }
+
+    /// The offset into the text for one into the binary.
+    pub fn offset(&self, at: usize) -> usize {
+        let before = &self.origins[..self.origins.partition_point(|origin| origin.0 <= at)];
+        before.last().map_or(0, |origin| origin.1)
+    }
+
+    pub fn line(&self, at: usize) -> u32 {
+        let offset = self.offset(at);
+        self.line_ends.partition_point(|&end| end < offset) as u32 + 1
+    }
+}
+
+pub(super) fn print(binary: &[u8]) -> Result<Bytes, Fault> {
+    let text =
+        wasmprinter::print_bytes(binary).map_err(|error| Fault::new(0, error.to_string()))?;
+    Ok(text.into())
+}
+
+/// Assembling has spelt out the abbreviations, so fields and entries correspond one to one.
+fn origins(wat: &Wat<'_>, binary: &[u8]) -> Vec<(u64, Span)> {
+    let Wat::Module(wast::core::Module { kind: ModuleKind::Text(fields), .. }) = wat else {
+        return Vec::new();
+    };
+    let mut origins = Vec::new();
+    for payload in Parser::new(0).parse_all(binary).map_while(Result::ok) {
+        let Some((id, range)) = payload.as_section() else { continue };
+        let starts = match payload {
+            Payload::TypeSection(section) => starts(section),
+            Payload::ImportSection(section) => starts(section),
+            Payload::FunctionSection(section) => starts(section),
+            Payload::TableSection(section) => starts(section),
+            Payload::MemorySection(section) => starts(section),
+            Payload::TagSection(section) => starts(section),
+            Payload::GlobalSection(section) => starts(section),
+            Payload::ExportSection(section) => starts(section),
+            Payload::ElementSection(section) => starts(section),
+            Payload::DataSection(section) => starts(section),
+            Payload::StartSection { .. } => vec![range.start],
+            Payload::CodeSectionStart { .. } => {
+                let section = super::reader_at(&binary[..range.end as usize], range.start as usize);
+                origins.append(&mut instruction_origins(fields, section));
+                continue;
+            }
+            _ => continue,
+        };
+        let spans = fields.iter().filter_map(place).filter(|place| place.0 as u8 == id);
+        origins.extend(starts.into_iter().zip(spans.map(|place| place.1)));
+    }
+    origins
+}
+
+fn starts<'a, T: FromReader<'a>>(section: SectionLimited<'a, T>) -> Vec<u64> {
+    section.into_iter_with_offsets().map_while(|item| Some(item.ok()?.0)).collect()
+}
+
+fn place(field: &ModuleField<'_>) -> Option<(SectionId, Span)> {
+    Some(match field {
+        ModuleField::Type(field) => (SectionId::Type, field.span),
+        ModuleField::Rec(field) => (SectionId::Type, field.span),
+        ModuleField::Import(field) => (SectionId::Import, field.span),
+        ModuleField::Func(field) => (SectionId::Function, field.span),
+        ModuleField::Table(field) => (SectionId::Table, field.span),
+        ModuleField::Memory(field) => (SectionId::Memory, field.span),
+        ModuleField::Tag(field) => (SectionId::Tag, field.span),
+        ModuleField::Global(field) => (SectionId::Global, field.span),
+        ModuleField::Export(field) => (SectionId::Export, field.span),
+        ModuleField::Start(function) => (SectionId::Start, function.span()),
+        ModuleField::Elem(field) => (SectionId::Element, field.span),
+        ModuleField::Data(field) => (SectionId::Data, field.span),
+        ModuleField::Custom(_) => return None,
+    })
+}
+
+fn instruction_origins(fields: &[ModuleField<'_>], section: BinaryReader<'_>) -> Vec<(u64, Span)> {
+    let functions = fields.iter().filter_map(|field| match field {
+        ModuleField::Func(function) => Some(function),
+        _ => None,
+    });
+    let bodies = CodeSectionReader::new(section)
+        .into_iter()
+        .flat_map(SectionLimited::into_iter_with_offsets);
+    let mut origins = Vec::new();
+    for ((start, body), function) in bodies.map_while(Result::ok).zip(functions) {
+        origins.push((start, function.span));
+        if let (FuncKind::Inline { expression, .. }, Ok(operators)) =
+            (&function.kind, body.get_operators_reader())
+        {
+            let starts = operators.into_iter_with_offsets().map_while(|item| Some(item.ok()?.1));
+            let spans = expression.instr_spans.iter().flatten().copied();
+            origins.extend(starts.zip(spans.chain([function.span])));
+        }
+    }
+    origins
+}

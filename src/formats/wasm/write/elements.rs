@@ -1,0 +1,94 @@
+//! Takes the dead functions out of the element segments that stay.
+
+use fixedbitset::FixedBitSet;
+
+use super::Output;
+use crate::formats::wasm::STUB;
+use crate::formats::wasm::fragment::{Fragment, number_len};
+use crate::formats::wasm::segments::{Listed, Mode, Segment};
+use crate::formats::wasm::space::Space;
+
+const REF_FUNC: u8 = 0xd2;
+/// The flags of a declarative segment of function indices, and their kind.
+const DECLARATIVE_FUNCTIONS: [u8; 2] = [3, 0];
+
+impl Output<'_> {
+    pub(super) fn mend_segments(&mut self) {
+        let layout = &self.wasm.layout;
+        let mut live = FixedBitSet::with_capacity(layout.count(Space::Function));
+        live.extend(self.kept(Space::Function).map(|(function, _)| function as usize));
+        let is_live = |function: u32| live.contains(function as usize);
+        for (index, segment) in layout.segments.iter().enumerate() {
+            let functions = segment.listed.iter().map(|item| item.function);
+            let Some(original) = self.items[Space::Element][index].take() else {
+                self.again |= segment.pins_types() && functions.clone().any(is_live);
+                continue;
+            };
+            // No call matches the type of a dead entry, so one of them can stand for all.
+            // Null would not do: a call that finds it traps in another way.
+            let stub = functions.filter(|&function| !is_live(function)).min();
+            let stub = stub.filter(|_| segment.mode != Mode::Declared);
+            if let Some(stub) = stub {
+                self.items[Space::Function][stub as usize] = Some(Fragment::new(STUB, Vec::new()));
+                self.stubs.insert(stub as usize);
+            }
+            let replacement = |function| if is_live(function) { Some(function) } else { stub };
+            self.items[Space::Element][index] = Some(relisted(segment, &original, replacement));
+        }
+    }
+
+    /// `ref.func` may name only a function that the module also names outside its code.
+    /// Gives the most bytes that the segment for the others may add.
+    pub(super) fn declare_referenced_functions(&mut self) -> usize {
+        let mut missing = FixedBitSet::with_capacity(self.items[Space::Function].len());
+        for (_, body) in self.kept(Space::Function) {
+            let references = body.sites.iter().filter(|site| {
+                site.space == Space::Function && body.bytes[site.at as usize - 1] == REF_FUNC
+            });
+            missing.extend(references.map(|site| site.index as usize));
+        }
+        let items = [Space::Table, Space::Global, Space::Element]
+            .into_iter()
+            .flat_map(|space| self.kept(space));
+        let exported = self.exports.iter().filter(|export| export.space == Space::Function);
+        (items.flat_map(|(_, item)| item.indices(Space::Function)))
+            .chain(exported.map(|export| export.index))
+            .for_each(|function| missing.remove(function as usize));
+        if missing.is_clear() {
+            return 0;
+        }
+        let mut segment = Fragment::default();
+        segment.bytes.to_mut().extend(DECLARATIVE_FUNCTIONS);
+        segment.encode(missing.count_ones(..));
+        missing.ones().for_each(|function| segment.index(Space::Function, function as u32));
+        // The section's id, size and count may be new as well.
+        let size = segment.bytes.len() + 2 + segment.bytes.len().ilog2() as usize / 7 + 1;
+        self.items[Space::Element].push(Some(segment));
+        size
+    }
+}
+
+/// The segment with each listed function replaced, or left out.
+fn relisted(
+    segment: &Segment,
+    original: &Fragment<'_>,
+    replacement: impl Fn(u32) -> Option<u32>,
+) -> Fragment<'static> {
+    let gone = segment.listed.iter().filter(|item| replacement(item.function).is_none()).count();
+    let (mut out, mut done) = (original.part(0..segment.len_range.start), segment.len_range.end);
+    out.encode(segment.len as usize - gone);
+    for &Listed { function, at, .. } in &segment.listed {
+        let (start, margin) = (at as usize, usize::from(segment.expressions));
+        let end = start + number_len(&original.bytes[start..]);
+        if let Some(function) = replacement(function) {
+            out.copy(original, done..start);
+            out.index(Space::Function, function);
+            done = end;
+        } else {
+            out.copy(original, done..start - margin);
+            done = end + margin;
+        }
+    }
+    out.copy(original, done..original.bytes.len());
+    out
+}

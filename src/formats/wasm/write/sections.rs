@@ -1,0 +1,205 @@
+//! Writes each section under the new numbering.
+
+use bytes::Bytes;
+use rayon::prelude::*;
+use wasm_encoder::{Encode, Section as _, SectionId};
+
+use super::Output;
+use crate::formats::wasm::fragment::{Fragment, number_len};
+use crate::formats::wasm::layout::Section;
+use crate::formats::wasm::names;
+use crate::formats::wasm::sites::Site;
+use crate::formats::wasm::space::{Space, Symbol};
+use crate::formats::{Fault, Written};
+
+/// How many items one thread writes at a time.
+const BATCH: usize = 512;
+
+/// The sections that every module may have, in their order.
+const ORDER: [SectionId; 13] = [
+    SectionId::Type,
+    SectionId::Import,
+    SectionId::Function,
+    SectionId::Table,
+    SectionId::Memory,
+    SectionId::Tag,
+    SectionId::Global,
+    SectionId::Export,
+    SectionId::Start,
+    SectionId::Element,
+    SectionId::DataCount,
+    SectionId::Code,
+    SectionId::Data,
+];
+
+/// What a custom section holds, if that is tied to offsets and indices.
+fn perishable(name: &str) -> Option<&'static str> {
+    match name {
+        "sourceMappingURL" => Some("the link to the source map"),
+        "external_debug_info" => Some("the DWARF debug info"),
+        "linking" => Some("the relocations"),
+        "metadata.code.branch_hint" => Some("the branch hints"),
+        _ if name.starts_with(".debug_") => Some("the DWARF debug info"),
+        _ if name.starts_with("reloc.") => Some("the relocations"),
+        _ if name.starts_with("metadata.code.") => Some("the code annotations"),
+        _ => None,
+    }
+}
+
+fn encoded(item: impl Encode) -> Bytes {
+    let mut bytes = Vec::new();
+    item.encode(&mut bytes);
+    bytes.into()
+}
+
+/// A count and its items. Nothing at all if there are none.
+fn vector(count: usize, items: impl IntoIterator<Item = Bytes>) -> Vec<Bytes> {
+    if count == 0 { Vec::new() } else { std::iter::once(encoded(count)).chain(items).collect() }
+}
+
+impl Output<'_> {
+    pub(super) fn sections(&self) -> Result<Written, Fault> {
+        let layout = &self.wasm.layout;
+        let header = layout.binary.slice(..wasm_encoder::Module::HEADER.len());
+        let mut written = Written { pieces: vec![header], warnings: Vec::new(), again: self.again };
+        let mut due = ORDER.into_iter();
+        for section in &layout.sections {
+            if let Some((name, _)) = &section.custom {
+                self.custom_section(section, name, &mut written);
+                continue;
+            }
+            // A section that the input lacks may be needed now.
+            for id in due.by_ref() {
+                let is_this = id as u8 == section.id;
+                let contents = self.contents(id, is_this)?;
+                if !contents.is_empty() {
+                    let size: usize = contents.iter().map(Bytes::len).sum();
+                    written.pieces.extend([vec![id as u8].into(), encoded(size)]);
+                    written.pieces.extend(contents);
+                }
+                if is_this {
+                    break;
+                }
+            }
+        }
+        Ok(written)
+    }
+
+    fn custom_section(&self, section: &Section, name: &str, written: &mut Written) {
+        let layout = &self.wasm.layout;
+        let warning = if let Some(what) = perishable(name) {
+            format!("dropped {what}, which would no longer match the code")
+        } else if name != "name" {
+            return written.pieces.push(layout.binary.slice(section.whole.clone()));
+        } else if let Ok(names) = names::rewrite(layout, section, self) {
+            return written.pieces.extend(names.map(|names| {
+                let mut bytes = Vec::new();
+                names.append_to(&mut bytes);
+                bytes.into()
+            }));
+        } else {
+            "dropped the name section, which is malformed".to_owned()
+        };
+        if !written.warnings.contains(&warning) {
+            written.warnings.push(warning);
+        }
+    }
+
+    fn contents(&self, id: SectionId, in_input: bool) -> Result<Vec<Bytes>, Fault> {
+        let layout = &self.wasm.layout;
+        match id {
+            SectionId::Type => self.definitions(Space::Type),
+            SectionId::Import => {
+                let imports = layout.entries.iter().filter(|entry| entry.imported);
+                let kept = imports
+                    .filter_map(|entry| self.items[entry.space][entry.index as usize].as_ref());
+                self.fragments(&kept.collect::<Vec<_>>(), false)
+            }
+            SectionId::Function => {
+                let functions = self.defined(Space::Function).map(|(function, _)| function);
+                self.indexed(
+                    functions.map(|function| {
+                        (&[][..], Space::Type, self.function_types[function as usize])
+                    }),
+                )
+            }
+            SectionId::Table => self.definitions(Space::Table),
+            SectionId::Memory => self.definitions(Space::Memory),
+            SectionId::Tag => self.definitions(Space::Tag),
+            SectionId::Global => self.definitions(Space::Global),
+            SectionId::Export => {
+                self.indexed(self.exports.iter().map(|export| {
+                    (&layout.binary[export.head.clone()], export.space, export.index)
+                }))
+            }
+            SectionId::Start => layout
+                .start
+                .iter()
+                .map(|&start| self.index(Space::Function, start).map(encoded))
+                .collect(),
+            SectionId::Element => self.definitions(Space::Element),
+            SectionId::DataCount if in_input => Ok(vector(self.kept(Space::Data).count(), [])),
+            SectionId::Code => self.definitions(Space::Function),
+            SectionId::Data => self.definitions(Space::Data),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn defined(&self, space: Space) -> impl Iterator<Item = (u32, &Fragment<'_>)> {
+        let layout = &self.wasm.layout;
+        let is_import = move |index| {
+            (index as usize) < layout.count(space) && layout.entry(space, index).imported
+        };
+        self.kept(space).skip_while(move |&(index, _)| is_import(index))
+    }
+
+    fn definitions(&self, space: Space) -> Result<Vec<Bytes>, Fault> {
+        let fragments: Vec<_> = self.defined(space).map(|(_, fragment)| fragment).collect();
+        self.fragments(&fragments, space == Space::Function)
+    }
+
+    /// With `sized`, each starts with its size, which is worked out anew.
+    fn fragments(&self, fragments: &[&Fragment<'_>], sized: bool) -> Result<Vec<Bytes>, Fault> {
+        let batches = fragments.par_chunks(BATCH).map(|batch| {
+            let capacity = batch.iter().map(|fragment| fragment.bytes.len() + 4).sum();
+            let (mut out, mut body) = (Vec::with_capacity(capacity), Vec::new());
+            for fragment in batch {
+                if sized {
+                    body.clear();
+                    fragment.write(number_len(&fragment.bytes), &self.numbering, &mut body)?;
+                    body.encode(&mut out);
+                } else {
+                    fragment.write(0, &self.numbering, &mut out)?;
+                }
+            }
+            Ok(Bytes::from(out))
+        });
+        let batches: Result<Vec<_>, Site> = batches.collect();
+        Ok(vector(fragments.len(), batches.map_err(|site| gone(site.space, site.index))?))
+    }
+
+    /// Items that are some bytes and then an index.
+    fn indexed<'b>(
+        &self,
+        items: impl Iterator<Item = (&'b [u8], Space, u32)>,
+    ) -> Result<Vec<Bytes>, Fault> {
+        let (mut count, mut out) = (0, Vec::new());
+        for (head, space, index) in items {
+            out.extend_from_slice(head);
+            self.index(space, index)?.encode(&mut out);
+            count += 1;
+        }
+        Ok(vector(count, [out.into()]))
+    }
+
+    fn index(&self, space: Space, index: u32) -> Result<u32, Fault> {
+        self.numbering[space][index as usize].ok_or_else(|| gone(space, index))
+    }
+}
+
+fn gone(space: Space, index: u32) -> Fault {
+    Fault::new(
+        0,
+        format!("internal error: {} was removed while still in use", Symbol::Item(space, index)),
+    )
+}
