@@ -248,7 +248,7 @@ impl Engine {
     /// The rows of a derived relation that came or went between the last two successful calls of
     /// [`Self::settle`]. After the first, that is all of them. Empty if no rule derives `relation`.
     pub fn changed(&self, relation: Relation) -> impl Iterator<Item = &[u32]> {
-        let is_derived = !self.program.relations[relation].rules.is_empty();
+        let is_derived = self.program.is_derived(relation);
         self.store.flips[relation].iter().take_while(move |_| is_derived)
     }
 

@@ -7,10 +7,10 @@ use super::join::{Join, Tables};
 use super::leap::Fixpoint;
 use super::plan::Plan;
 use super::program::{Origin, PerRelation, PerRule, Program, Relation, RuleId};
-use super::rows::{RowId, Rows};
+use super::rows::Rows;
 use super::strata::{Stratum, Use};
 use super::support::Supports;
-use super::table::Table;
+use super::table::{Handle, Table};
 
 /// Reading the clock costs as much as deriving a row, so of the rounds with fewer rows than this,
 /// only one in this many is timed.
@@ -72,7 +72,7 @@ pub(super) struct Evaluation<'a> {
     pub stratum: &'a Stratum,
     pub store: &'a mut Store,
     /// For each relation of the stratum, the new rows that its recursive rules have yet to see.
-    unseen: Vec<Vec<RowId>>,
+    unseen: Vec<Vec<Handle>>,
     logs_flips: bool,
 }
 
@@ -145,28 +145,24 @@ impl<'a> Evaluation<'a> {
         Ok(())
     }
 
-    /// Runs the started join to its end, and appends the ids of the rows that it adds.
+    /// Runs the started join to its end, and appends the rows that it adds.
     #[inline]
     fn add_derived(
         &mut self,
         id: RuleId,
         plan: &Plan,
-        added: &mut Vec<RowId>,
+        added: &mut Vec<Handle>,
     ) -> Result<(), Overflow> {
         let Store { tables, flips, supports, stats, join, room } = &mut *self.store;
         let head = &self.program.rules[id].head;
-        while join.advance(plan, tables) {
-            join.skip_witnesses(plan);
+        while join.advance_to_new(plan, head, tables) {
             let values = head.values(&join.slots);
-            if tables[head.relation].find(values.clone()).is_some() {
-                continue;
-            }
             *room -= weight(self.program, head.relation);
             if *room < 0 {
                 return Err(Overflow(id));
             }
             let row = tables[head.relation].add(values.clone());
-            added.push(row);
+            added.push(tables[head.relation].handle(row));
             stats[id].tuples += 1;
             if self.logs_flips {
                 flips[head.relation].push(values);
@@ -214,10 +210,10 @@ impl<'a> Evaluation<'a> {
         let rule = &self.program.rules[used.rule];
         let (relation, plan) = (rule.body[used.atom].relation, &rule.plans.from_atom[used.atom]);
         let mut outcome = Ok(());
-        fixpoint.leap(source, self.stratum.position(rule.head.relation), |row, added| {
+        fixpoint.leap(source, self.stratum.position(rule.head.relation), |handle, added| {
             if outcome.is_ok() {
                 let Store { tables, join, .. } = &mut *self.store;
-                join.start(rule, plan, tables[relation].row(row), tables);
+                join.start(rule, plan, tables[relation].row_of(&handle), tables);
                 outcome = self.add_derived(used.rule, plan, added);
             }
         });

@@ -19,31 +19,81 @@ fn some(id: RowId) -> Option<RowId> {
     (id != NONE).then_some(id)
 }
 
-/// Describes an index.
-#[derive(Clone, Debug)]
-pub(super) struct Key {
-    pub columns: Vec<usize>,
-    /// The key is one small number, which can index an array.
-    pub dense: bool,
-    /// No two rows share a key, so there are no lists.
-    pub unique: bool,
+/// Which keys have a place in an array, where they cost a fraction of a hash table's cache misses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Layout {
+    Hashed,
+    /// The key is one dense id.
+    Id,
+    /// The key is a dense id and an integer. Those with a small integer have a place.
+    IdAndInteger,
 }
 
-impl Key {
-    pub fn new(columns: Vec<usize>, types: &[Column]) -> Self {
-        Self {
-            dense: matches!(columns[..], [only] if types[only] != Column::Integer),
-            unique: columns.len() == types.len(),
-            columns,
+impl Layout {
+    #[inline]
+    fn place(self, mut key: impl Values) -> Option<usize> {
+        const SMALL: u32 = 4;
+        match self {
+            Self::Hashed => None,
+            Self::Id => Some(key.next()? as usize),
+            Self::IdAndInteger => {
+                let (id, integer) = (key.next()?, key.next()?);
+                (integer < SMALL).then(|| id as usize * SMALL as usize + integer as usize)
+            }
         }
     }
 }
 
-/// The first row of each list.
+/// Describes an index.
 #[derive(Clone, Debug)]
-enum Heads {
-    Dense(Vec<RowId>),
-    Hashed(HashTable<RowId>),
+pub(super) struct Key {
+    pub columns: Vec<usize>,
+    layout: Layout,
+    /// No two rows share a key, so there are no lists.
+    unique: bool,
+}
+
+impl Key {
+    /// `types` describes the whole row.
+    pub fn new(columns: Vec<usize>, types: &[Column]) -> Self {
+        let is_id = |column: usize| types[column] != Column::Integer;
+        let layout = match columns[..] {
+            [only] if is_id(only) => Layout::Id,
+            [first, second] if is_id(first) && !is_id(second) => Layout::IdAndInteger,
+            _ => Layout::Hashed,
+        };
+        Self { layout, unique: columns.len() == types.len(), columns }
+    }
+
+    /// The same values as the key of another table, which has them in `columns`.
+    pub fn moved_to(self, columns: Vec<usize>) -> Self {
+        Self { columns, unique: false, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Head {
+    digest: Digest,
+    row: RowId,
+}
+
+/// The hash of a key. It is stored so that a table can grow without visiting the rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Digest(u32);
+
+impl Digest {
+    #[inline]
+    fn of(key: impl Values) -> Self {
+        let mut hasher = FxHasher::default();
+        key.for_each(|value| hasher.write_u32(value));
+        Self(hasher.finish() as u32)
+    }
+
+    /// A `HashTable` reads both the lowest and the highest bits.
+    #[inline]
+    fn hash(self) -> u64 {
+        u64::from(self.0) << 32 | u64::from(self.0)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,45 +107,30 @@ const UNLINKED: Link = Link { previous: NONE, next: NONE };
 #[derive(Clone, Debug)]
 pub(super) struct Index {
     key: Key,
-    heads: Heads,
+    /// The first row for each key that has a place.
+    placed: Vec<RowId>,
+    /// The first row for each other key.
+    hashed: HashTable<Head>,
     links: Vec<Link>,
-}
-
-#[inline]
-fn hash(key: impl Values) -> u64 {
-    let mut hasher = FxHasher::default();
-    key.for_each(|value| hasher.write_u32(value));
-    hasher.finish()
 }
 
 impl Index {
     pub fn new(key: Key, rows: &Rows, ids: impl Iterator<Item = RowId>) -> Self {
         let count = rows.len() as usize;
-        let (certain_keys, links) = if key.unique { (count, 0) } else { (0, count) };
-        let heads = if key.dense {
-            Heads::Dense(Vec::new())
-        } else {
-            Heads::Hashed(HashTable::with_capacity(certain_keys))
+        let hashed_keys = if key.unique && key.layout == Layout::Hashed { count } else { 0 };
+        let mut index = Self {
+            placed: Vec::new(),
+            hashed: HashTable::with_capacity(hashed_keys),
+            links: vec![UNLINKED; if key.unique { 0 } else { count }],
+            key,
         };
-        let mut index = Self { key, heads, links: vec![UNLINKED; links] };
         ids.for_each(|id| index.insert(rows, id));
         index
     }
 
     #[inline]
-    pub fn first(&self, rows: &Rows, mut key: impl Values) -> Option<RowId> {
-        match &self.heads {
-            Heads::Dense(heads) => some(*heads.get(key.next()? as usize)?),
-            Heads::Hashed(heads) => {
-                let fits = |&id: &RowId| project(rows.get(id), &self.key.columns).eq(key.clone());
-                heads.find(hash(key.clone()), fits).copied()
-            }
-        }
-    }
-
-    #[inline]
-    pub fn next(&self, id: RowId) -> Option<RowId> {
-        some(self.links.get(id as usize)?.next)
+    pub fn over<'a>(&'a self, rows: &'a Rows) -> Indexed<'a> {
+        Indexed { index: self, rows }
     }
 
     #[inline]
@@ -128,25 +163,53 @@ impl Index {
     #[inline]
     fn replace_head(&mut self, rows: &Rows, member: RowId, head: RowId) -> RowId {
         let key_of = |id| project(rows.get(id), &self.key.columns);
-        match &mut self.heads {
-            Heads::Dense(heads) => {
-                let key = rows.get(member)[self.key.columns[0]] as usize;
-                if heads.len() <= key {
-                    heads.resize(key + 1, NONE);
-                }
-                std::mem::replace(&mut heads[key], head)
+        if let Some(place) = self.key.layout.place(key_of(member)) {
+            if self.placed.len() <= place {
+                self.placed.resize(place + 1, NONE);
             }
-            Heads::Hashed(heads) => {
-                let fits = |&id: &RowId| key_of(id).eq(key_of(member));
-                match heads.entry(hash(key_of(member)), fits, |&id| hash(key_of(id))) {
-                    Entry::Occupied(entry) if head == NONE => entry.remove().0,
-                    Entry::Occupied(entry) => std::mem::replace(entry.into_mut(), head),
-                    Entry::Vacant(entry) => {
-                        entry.insert(head);
-                        NONE
-                    }
-                }
+            return std::mem::replace(&mut self.placed[place], head);
+        }
+        let digest = Digest::of(key_of(member));
+        let fits = |other: &Head| other.digest == digest && key_of(other.row).eq(key_of(member));
+        match self.hashed.entry(digest.hash(), fits, |other| other.digest.hash()) {
+            Entry::Occupied(entry) if head == NONE => entry.remove().0.row,
+            Entry::Occupied(entry) => std::mem::replace(&mut entry.into_mut().row, head),
+            Entry::Vacant(entry) => {
+                entry.insert(Head { digest, row: head });
+                NONE
             }
         }
+    }
+}
+
+/// An index together with its rows.
+#[derive(Clone, Copy)]
+pub(super) struct Indexed<'a> {
+    index: &'a Index,
+    rows: &'a Rows,
+}
+
+impl Indexed<'_> {
+    /// The first row that has `key`.
+    #[inline]
+    pub fn first(self, key: impl Values) -> Option<RowId> {
+        match self.index.key.layout.place(key.clone()) {
+            Some(place) => some(*self.index.placed.get(place)?),
+            None => self.search(key),
+        }
+    }
+
+    #[inline(never)]
+    fn search(self, key: impl Values) -> Option<RowId> {
+        let digest = Digest::of(key.clone());
+        let key_of = |row| project(self.rows.get(row), &self.index.key.columns);
+        let fits = |head: &Head| head.digest == digest && key_of(head.row).eq(key.clone());
+        Some(self.index.hashed.find(digest.hash(), fits)?.row)
+    }
+
+    /// The next row with the same key.
+    #[inline]
+    pub fn next(self, id: RowId) -> Option<RowId> {
+        some(self.index.links.get(id as usize)?.next)
     }
 }

@@ -1,9 +1,9 @@
 //! Steps through the derivations that a plan finds.
 
-use super::plan::{Check, Intake, Lookup, Plan};
-use super::program::{PerRelation, Program, Rule};
+use super::plan::{Check, Intake, Lookup, Loop, Plan};
+use super::program::{Atom, PerRelation, Program, Rule};
 use super::rows::{RowId, project};
-use super::table::Table;
+use super::table::{Table, WHOLE_ROW};
 
 pub(super) type Tables = PerRelation<Table>;
 
@@ -34,9 +34,24 @@ impl Join {
     }
 
     /// Moves to the next derivation, if there is one.
-    #[inline]
     pub fn advance(&mut self, plan: &Plan, tables: &Tables) -> bool {
-        let mut fits = std::mem::take(&mut self.starting);
+        self.search(plan, tables, |_| true)
+    }
+
+    /// Moves to the next derivation of a row that the relation of `head` lacks.
+    #[inline]
+    pub fn advance_to_new(&mut self, plan: &Plan, head: &Atom, tables: &Tables) -> bool {
+        // The last derivation's row is there by now, and needs no more witnesses.
+        self.cursors.truncate(plan.head_depth);
+        let known = tables[head.relation].index(WHOLE_ROW);
+        self.search(plan, tables, |slots| known.first(head.values(slots)).is_none())
+    }
+
+    /// Asks `is_wanted` as soon as the slots of the head are bound.
+    #[inline]
+    fn search(&mut self, plan: &Plan, tables: &Tables, is_wanted: impl Fn(&[u32]) -> bool) -> bool {
+        let mut fits =
+            std::mem::take(&mut self.starting) && (plan.head_depth > 0 || is_wanted(&self.slots));
         loop {
             if fits {
                 let Some(inner) = plan.loops.get(self.cursors.len()) else {
@@ -44,35 +59,25 @@ impl Join {
                 };
                 self.cursors.push(self.first(&inner.lookup, tables));
             }
-            let Some(depth) = self.cursors.iter().rposition(Option::is_some) else {
+            let Some(mut cursor) = self.cursors.pop() else {
                 return false;
             };
-            self.cursors.truncate(depth + 1);
-            fits = self.step(plan, depth, tables);
-        }
-    }
-
-    /// Gives up the other derivations that differ from this one only in their witnesses.
-    #[inline]
-    pub fn skip_witnesses(&mut self, plan: &Plan) {
-        self.cursors.truncate(plan.head_depth);
-    }
-
-    /// Runs one loop on to its next row that fits.
-    #[inline]
-    fn step(&mut self, plan: &Plan, depth: usize, tables: &Tables) -> bool {
-        let current = &plan.loops[depth];
-        let table = &tables[current.lookup.relation];
-        while let Some(id) = self.cursors[depth] {
-            self.cursors[depth] = match current.lookup.index {
-                Some(index) => table.next(index, id),
-                None => table.ids_from(id + 1).next(),
-            };
-            if self.take_in(&current.intake, table.row(id), tables) {
-                return true;
+            let depth = self.cursors.len();
+            let (Loop { lookup, intake }, fixes_head) =
+                (&plan.loops[depth], depth + 1 == plan.head_depth);
+            let table = &tables[lookup.relation];
+            let index = lookup.index.filter(|_| cursor.is_some()).map(|index| table.index(index));
+            fits = false;
+            while !fits && let Some(id) = cursor {
+                cursor =
+                    index.map_or_else(|| table.ids_from(id + 1).next(), |index| index.next(id));
+                fits = self.take_in(intake, table.row(id), tables)
+                    && (!fixes_head || is_wanted(&self.slots));
+            }
+            if fits {
+                self.cursors.push(cursor);
             }
         }
-        false
     }
 
     #[inline]
@@ -80,7 +85,7 @@ impl Join {
         let table = &tables[lookup.relation];
         match lookup.index {
             _ if table.is_empty() => None,
-            Some(index) => table.first(index, project(&self.slots, &lookup.key)),
+            Some(index) => table.index(index).first(project(&self.slots, &lookup.key)),
             None => table.ids_from(0).next(),
         }
     }

@@ -260,6 +260,10 @@ impl Program {
         written.map(|(_, rule)| (&rule.info, rule.head.relation))
     }
 
+    pub(super) fn is_derived(&self, relation: Relation) -> bool {
+        !self.relations[relation].rules.is_empty()
+    }
+
     /// Whether someone wrote the rule, rather than the engine adding it.
     pub(super) fn is_written(&self, rule: RuleId) -> bool {
         let Rule { head, body, .. } = &self.rules[rule];

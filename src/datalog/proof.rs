@@ -1,9 +1,8 @@
 //! Finds a derivation of least height, on demand. Stored supports will not do: they lengthen
 //! under edits and depend on their order.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::join::{Join, Tables};
 use super::program::{Atom, Origin, Program, Relation, RuleId};
@@ -92,18 +91,22 @@ struct Node {
 struct Derivation {
     rule: RuleId,
     conclusion: usize,
-    slots: Range<usize>,
-    premises: Range<usize>,
+    /// Where its slots start in `Search::slots`.
+    slots: usize,
+    /// How many of its premises are nodes.
+    premises: u32,
 }
 
 struct Premise {
-    node: usize,
     derivation: usize,
     previous_use: Option<usize>,
 }
 
 /// For each node, the derivation that proves it. A given fact needs none.
 type Choices = Vec<Option<usize>>;
+
+/// A row by its values.
+type Statement = (Relation, SmallVec<[u32; 4]>);
 
 /// The derivations found by a breadth-first search backwards from the goal.
 struct Search<'a> {
@@ -148,21 +151,24 @@ impl<'a> Search<'a> {
 
     fn add_derivation(&mut self, id: RuleId, conclusion: usize) {
         let rule = &self.program.rules[id];
-        let (first_slot, first_premise) = (self.slots.len(), self.premises.len());
+        let (slots, first_premise) = (self.slots.len(), self.premises.len());
         self.slots.extend(&self.join.slots[..rule.slot_count]);
-        for atom in rule.body.iter().filter(|atom| !atom.negated) {
+        // What only the host supplies needs no search, and is most of the premises.
+        for atom in
+            rule.body.iter().filter(|atom| !atom.negated && self.program.is_derived(atom.relation))
+        {
             let node = self.node(Fact::of(atom, &self.join.slots, self.tables));
             let previous_use = self.nodes[node].last_use.replace(self.premises.len());
-            self.premises.push(Premise { node, derivation: self.derivations.len(), previous_use });
+            self.premises.push(Premise { derivation: self.derivations.len(), previous_use });
         }
-        let (slots, premises) = (first_slot..self.slots.len(), first_premise..self.premises.len());
+        let premises = (self.premises.len() - first_premise) as u32;
         self.derivations.push(Derivation { rule: id, conclusion, slots, premises });
     }
 
     /// Proves nodes forwards, one height at a time, until the goal is among them.
     fn choose(&self, greatest_height: usize) -> Option<Choices> {
         let mut choices: Choices = vec![None; self.nodes.len()];
-        let mut missing: Vec<usize> = self.derivations.iter().map(|d| d.premises.len()).collect();
+        let mut missing: Vec<u32> = self.derivations.iter().map(|d| d.premises).collect();
         let mut ready: Vec<usize> = (0..missing.len()).filter(|&d| missing[d] == 0).collect();
         let mut proved: Vec<usize> =
             (0..self.nodes.len()).filter(|&n| self.nodes[n].is_given).collect();
@@ -200,41 +206,59 @@ impl<'a> Search<'a> {
     }
 
     fn slots_of(&self, derivation: usize) -> &[u32] {
-        &self.slots[self.derivations[derivation].slots.clone()]
+        let Derivation { rule, slots, .. } = self.derivations[derivation];
+        &self.slots[slots..][..self.program.rules[rule].slot_count]
     }
 
     /// Lists the chosen derivations in post-order.
     fn write(&self, choices: &Choices) -> Proof {
+        let goal = self.nodes[GOAL].fact;
         let mut steps = Vec::new();
-        let mut step_of: Vec<Option<usize>> = vec![None; self.nodes.len()];
-        let mut stack = vec![GOAL];
-        while let Some(&node) = stack.last() {
-            let premises = choices[node].map_or(0..0, |d| self.derivations[d].premises.clone());
-            let premises = self.premises[premises].iter().map(|premise| premise.node);
-            if let Some(unwritten) = premises.clone().find(|&premise| step_of[premise].is_none()) {
-                stack.push(unwritten);
-                continue;
+        let mut positions = FxHashMap::<Statement, usize>::default();
+        let mut stack = vec![self.unfinished((goal.relation, self.row(goal).into()), choices)];
+        while let Some((step, premises)) = stack.last_mut() {
+            match premises.get(step.premises.len()) {
+                Some(premise) => match positions.get(premise) {
+                    Some(&position) => step.premises.push(position),
+                    None => {
+                        let premise = self.unfinished(premise.clone(), choices);
+                        stack.push(premise);
+                    }
+                },
+                None => {
+                    positions.insert((step.relation, step.row[..].into()), steps.len());
+                    steps.extend(stack.pop().map(|(step, _)| step));
+                }
             }
-            let premises = premises.filter_map(|premise| step_of[premise]).collect();
-            step_of[node] = Some(steps.len());
-            steps.push(self.step(self.nodes[node].fact, choices[node], premises));
-            stack.pop();
         }
         Proof { steps }
     }
 
-    fn step(&self, fact: Fact, derivation: Option<usize>, premises: Vec<usize>) -> Step {
-        let negated = derivation.into_iter().flat_map(|d| {
-            let body = self.program.rules[self.derivations[d].rule].body.iter();
-            body.filter(|atom| atom.negated).map(move |atom| self.absence(atom, self.slots_of(d)))
-        });
-        Step {
-            relation: fact.relation,
-            row: self.row(fact).to_vec(),
-            rule: derivation.map(|d| self.derivations[d].rule),
-            premises,
-            negated: negated.collect(),
+    /// A step without its premises, and what they must state.
+    fn unfinished(&self, (relation, row): Statement, choices: &Choices) -> (Step, Vec<Statement>) {
+        let mut step = Step {
+            relation,
+            row: row.to_vec(),
+            rule: None,
+            premises: Vec::new(),
+            negated: Vec::new(),
+        };
+        let mut premises = Vec::new();
+        if self.program.is_derived(relation)
+            && let Some(row) = self.tables[relation].find(row.iter().copied())
+            && let Some(derivation) = choices[self.numbers[&Fact { relation, row }]]
+        {
+            let (rule, slots) = (self.derivations[derivation].rule, self.slots_of(derivation));
+            step.rule = Some(rule);
+            for atom in &self.program.rules[rule].body {
+                if atom.negated {
+                    step.negated.push(self.absence(atom, slots));
+                } else {
+                    premises.push((atom.relation, atom.values(slots).collect()));
+                }
+            }
         }
+        (step, premises)
     }
 
     fn absence(&self, atom: &Atom, slots: &[u32]) -> Absence {

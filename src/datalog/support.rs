@@ -45,10 +45,8 @@ pub(super) struct Supports {
 }
 
 fn no_derivations(program: &Program, rule: &Rule) -> Table {
-    let key = |atom: &Atom| Key {
-        columns: atom.slots.clone(),
-        unique: false,
-        ..Key::new(atom.columns.clone(), program.columns(atom.relation))
+    let key = |atom: &Atom| {
+        Key::new(atom.columns.clone(), program.columns(atom.relation)).moved_to(atom.slots.clone())
     };
     Table::new(Rows::new(rule.slot_count), &rule.body.iter().map(key).collect::<Vec<_>>())
 }
@@ -132,7 +130,8 @@ impl Supports {
     ) {
         let rule = &program.rules[used.rule];
         let key = project(row, &rule.body[used.atom].columns);
-        while let Some(derivation) = self.derivations[used.rule].first(used.atom, key.clone()) {
+        while let Some(derivation) = self.derivations[used.rule].index(used.atom).first(key.clone())
+        {
             let fact = Fact::of(&rule.head, self.derivations[used.rule].row(derivation), tables);
             self.derivations[used.rule].remove(derivation);
             self.get_mut(fact).derivation = None;

@@ -4,8 +4,15 @@ use std::sync::OnceLock;
 
 use fixedbitset::FixedBitSet;
 
-use super::index::{Index, Key};
+use super::index::{Index, Indexed, Key};
 use super::rows::{RowId, Rows, Values};
+
+/// The index of a relation that covers every column.
+pub(super) const WHOLE_ROW: usize = 0;
+
+/// Stands for a row in a datafrog variable: its value if it has just one, else its id. datafrog
+/// sorts each batch, and sorted values then walk the indices of a join in order.
+pub(super) type Handle = u32;
 
 /// A row keeps its id until it is removed. The id then goes to a later row.
 #[derive(Clone, Debug)]
@@ -40,6 +47,16 @@ impl Table {
     }
 
     #[inline]
+    pub fn handle(&self, id: RowId) -> Handle {
+        if let &[value] = self.row(id) { value } else { id }
+    }
+
+    #[inline]
+    pub fn row_of<'a>(&'a self, handle: &'a Handle) -> &'a [u32] {
+        if self.rows.width() == 1 { std::slice::from_ref(handle) } else { self.row(*handle) }
+    }
+
+    #[inline]
     pub fn ids_from(&self, start: RowId) -> impl Iterator<Item = RowId> {
         (start..self.rows.len()).filter(|&id| !self.is_vacant.contains(id as usize))
     }
@@ -49,9 +66,9 @@ impl Table {
     }
 
     #[inline]
-    fn index(&self, index: usize) -> &Index {
+    pub fn index(&self, index: usize) -> Indexed<'_> {
         let (key, built) = &self.indices[index];
-        built.get_or_init(|| Index::new(key.clone(), &self.rows, self.ids_from(0)))
+        built.get_or_init(|| Index::new(key.clone(), &self.rows, self.ids_from(0))).over(&self.rows)
     }
 
     pub fn build_indices(&self) {
@@ -60,22 +77,9 @@ impl Table {
         }
     }
 
-    /// The first row that has `key` in the columns of an index.
-    #[inline]
-    pub fn first(&self, index: usize, key: impl Values) -> Option<RowId> {
-        self.index(index).first(&self.rows, key)
-    }
-
-    /// The next row with the same key.
-    #[inline]
-    pub fn next(&self, index: usize, id: RowId) -> Option<RowId> {
-        self.index(index).next(id)
-    }
-
-    /// Looks a row up in the first index, which must cover every column.
     #[inline]
     pub fn find(&self, row: impl Values) -> Option<RowId> {
-        self.first(0, row)
+        self.index(WHOLE_ROW).first(row)
     }
 
     pub fn contains(&self, row: &[u32]) -> bool {

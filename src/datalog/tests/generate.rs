@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{Column, GIVEN, NAMES, Relation};
+use super::{Column, GIVEN, Relation};
 
 pub(super) const TEXTS: [&str; 2] = ["x", "y"];
 
@@ -15,14 +15,18 @@ pub(super) fn variables(column: Column) -> &'static [&'static str] {
     }
 }
 
-/// How many values a column can hold.
-pub(super) fn domain(column: Column) -> u32 {
-    if column == Column::Symbol { NAMES.len() as u32 } else { 2 }
+/// The values that a column can hold. Indices treat small and large integers differently.
+pub(super) fn domain(column: Column) -> &'static [u32] {
+    match column {
+        Column::Symbol => &[0, 1, 2, 3, 4],
+        Column::Integer => &[3, 4],
+        Column::Text => &[0, 1],
+    }
 }
 
 pub(super) fn given_row(rng: &mut Rng) -> (Relation, Vec<u32>) {
     let relation = pick(rng, &[0, 1, 1, 1, 2, 2, 3]);
-    let row = GIVEN[relation].1.iter().map(|&column| rng.u32(..domain(column))).collect();
+    let row = GIVEN[relation].1.iter().map(|&column| pick(rng, domain(column))).collect();
     (Relation::given(relation), row)
 }
 
@@ -124,7 +128,7 @@ impl RuleWriter<'_> {
         match column {
             Column::Symbol => format!("{:?}", pick(self.rng, &["a", "a", "b", "c", "nobody"])),
             Column::Text => format!("{:?}", pick(self.rng, &TEXTS)),
-            Column::Integer => self.rng.u32(..domain(column)).to_string(),
+            Column::Integer => pick(self.rng, domain(column)).to_string(),
         }
     }
 

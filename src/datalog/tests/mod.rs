@@ -84,8 +84,7 @@ fn snapshot(engine: &Engine) -> Vec<Set> {
 fn assert_changed_since(engine: &Engine, before: &[Set], context: &str) {
     let program = engine.program();
     for ((relation, old), new) in program.relations().zip(before).zip(snapshot(engine)) {
-        let is_derived = !program.relations[relation].rules.is_empty();
-        let expected = if is_derived { old ^ &new } else { Set::new() };
+        let expected = if program.is_derived(relation) { old ^ &new } else { Set::new() };
         assert_eq!(
             set(engine.changed(relation)),
             expected,

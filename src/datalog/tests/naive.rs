@@ -27,7 +27,7 @@ fn type_of(variable: &str) -> Column {
 fn all_rows(columns: impl Iterator<Item = Column>) -> Vec<Vec<u32>> {
     columns.fold(vec![Vec::new()], |rows, column| {
         let longer =
-            |row: Vec<u32>| (0..domain(column)).map(move |value| [&row[..], &[value]].concat());
+            |row: Vec<u32>| domain(column).iter().map(move |&value| [&row[..], &[value]].concat());
         rows.into_iter().flat_map(longer).collect()
     })
 }
