@@ -99,7 +99,12 @@ impl Evaluation<'_> {
                 let limit = best.as_ref().map_or(LONGEST_WALK, |best| best.ancestors.len() - 1);
                 if walk.clears(&ancestry, rule, &join.slots, limit) {
                     let slots = join.slots[..rule.slot_count].to_vec();
-                    best = Some(Replacement { rule: id, slots, ancestors: walk.visited.clone() });
+                    best = Some(Replacement {
+                        rule: id,
+                        slots,
+                        ancestors: walk.visited.clone(),
+                        floor: walk.floor,
+                    });
                     if walk.visited.is_empty() {
                         return best;
                     }
@@ -152,15 +157,19 @@ fn kept(supports: &mut Option<Supports>) -> &mut Supports {
 struct Replacement {
     rule: RuleId,
     slots: Vec<u32>,
-    /// The facts behind it that do not rank below the orphan.
+    /// The facts behind it that do not rank below the orphan, each before its premises.
     ancestors: Vec<Fact>,
+    /// The highest rank among the other facts behind it.
+    floor: Rank,
 }
 
 impl Replacement {
+    /// Moves the ancestors below the orphan: raising the orphan instead would mean raising all that
+    /// depends on it. Equal ranks would be sound, but spreading them keeps later walks short.
     fn adopt(self, fact: Fact, rank: Rank, supports: &mut Supports) {
-        // Raising the orphan instead would mean raising all that depends on it.
-        for ancestor in self.ancestors {
-            supports.lower_rank(ancestor, rank);
+        let gap = (rank - self.floor) / (self.ancestors.len() as Rank + 1);
+        for (distance, ancestor) in (1..).zip(self.ancestors) {
+            supports.lower_rank(ancestor, rank - distance * gap);
         }
         supports.attach(fact, self.rule, &self.slots);
     }
@@ -174,17 +183,11 @@ struct Ancestry<'a> {
     rank: Rank,
 }
 
-impl Ancestry<'_> {
-    /// The premises of a derivation that might depend on an orphan.
-    fn doubtful(&self, rule: &Rule, slots: &[u32]) -> impl Iterator<Item = Fact> {
-        let premises = rule.recursive_atoms().map(|atom| Fact::of(atom, slots, self.tables));
-        premises.filter(|&premise| self.supports.rank(premise) >= self.rank)
-    }
-}
-
 #[derive(Default)]
 struct Walk {
+    /// The facts met that might depend on an orphan, going by their rank.
     visited: Vec<Fact>,
+    floor: Rank,
     allowance: usize,
 }
 
@@ -198,7 +201,8 @@ impl Walk {
         limit: usize,
     ) -> bool {
         self.visited.clear();
-        self.visited.extend(ancestry.doubtful(rule, slots));
+        self.floor = 0;
+        self.meet_premises(ancestry, rule, slots);
         let mut steps = 0;
         while let Some(&fact) = self.visited.get(steps) {
             if steps == limit || self.allowance == 0 {
@@ -207,10 +211,19 @@ impl Walk {
             let Some((rule, slots)) = ancestry.supports.derivation(fact) else {
                 return false;
             };
-            self.visited.extend(ancestry.doubtful(&ancestry.program.rules[rule], slots));
+            self.meet_premises(ancestry, &ancestry.program.rules[rule], slots);
             self.allowance -= 1;
             steps += 1;
         }
         true
+    }
+
+    fn meet_premises(&mut self, ancestry: &Ancestry<'_>, rule: &Rule, slots: &[u32]) {
+        for premise in rule.recursive_atoms().map(|atom| Fact::of(atom, slots, ancestry.tables)) {
+            match ancestry.supports.rank(premise) {
+                rank if rank < ancestry.rank => self.floor = self.floor.max(rank),
+                _ => self.visited.push(premise),
+            }
+        }
     }
 }

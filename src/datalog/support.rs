@@ -28,7 +28,10 @@ impl Fact {
 
 /// Never less than the rank of a premise in the same stratum, so that a row of lower rank cannot
 /// depend on this one.
-pub(super) type Rank = u32;
+pub(super) type Rank = u64;
+
+/// How far a new row ranks above its premises. Repairs slip other rows into the gap.
+const RANK_GAP: Rank = 1 << 32;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Support {
@@ -105,7 +108,7 @@ impl Supports {
     ) {
         let rule = &program.rules[id];
         let ranks = rule.recursive_atoms().map(|atom| self.rank(Fact::of(atom, slots, tables)));
-        let rank = ranks.max().map_or(0, |highest| highest.saturating_add(1));
+        let rank = ranks.max().unwrap_or(0).saturating_add(RANK_GAP);
         let fact = Fact { relation: rule.head.relation, row };
         let supports = &mut self.of[fact.relation];
         supports.resize(supports.len().max(row as usize + 1), Support::default());

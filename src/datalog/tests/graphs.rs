@@ -63,11 +63,11 @@ fn a_call_with_a_detour_is_cut_without_deriving_anything_however_deep() {
 #[test]
 fn a_detour_too_long_to_check_is_found_by_rederiving() {
     let (mut engine, reach) =
-        reach_over((0..2000).map(|f| [f, f + 1]).chain([[0, 2000], [2000, 2001]]));
+        reach_over((0..5000).map(|f| [f, f + 1]).chain([[0, 5000], [5000, 5001]]));
     engine.expect_changes();
-    engine.remove(CALLS, &[0, 2000]);
+    engine.remove(CALLS, &[0, 5000]);
     engine.settle().unwrap();
-    assert_eq!((engine.rows(reach).count(), engine.changed(reach).count()), (2002, 0));
+    assert_eq!((engine.rows(reach).count(), engine.changed(reach).count()), (5002, 0));
 }
 
 #[test]
