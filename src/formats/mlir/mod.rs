@@ -1,5 +1,112 @@
-//! The mlir format.
+//! MLIR's textual form: the generic form exactly, and the custom forms that [`table`] describes.
+//!
+//! [`split`] cuts the file into symbols, [`read`] parses and lowers one of them, and [`write`]
+//! splices the text of those that change.
 
-pub(crate) fn split(_: bytes::Bytes, _: &super::Reading) -> Result<super::Split, super::Fault> {
-    Err(super::Fault::new(0, "this format cannot be read yet"))
+mod aliases;
+mod definition;
+mod extent;
+mod header;
+mod key;
+mod lexer;
+mod location;
+mod lower;
+mod mentions;
+mod parse;
+mod read;
+mod references;
+mod split;
+mod table;
+mod text;
+mod tree;
+mod types;
+mod write;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use globset::GlobSet;
+use rustc_hash::FxHashSet;
+
+use self::aliases::Aliases;
+use self::lexer::Cursor;
+use self::tree::Syntax;
+use super::{Chunk, Fault, Item, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written};
+use crate::ir::{Header, Key, Kind};
+
+pub(crate) fn split(text: Bytes, reading: &Reading) -> Result<Split, Fault> {
+    let (module, chunks) = split::split(&text, reading)?;
+    Ok(Split { module: Arc::new(module), translated: None, chunks, warnings: Vec::new() })
+}
+
+struct Mlir {
+    /// One set for each part of the file.
+    aliases: Vec<Aliases>,
+    has_separators: bool,
+    /// The module has the flag `SemanticInterposition`.
+    allows_interposition: bool,
+    /// The values that several runs of loose operations share, each after its scope's prefix.
+    shared_values: FxHashSet<Key>,
+    pure: GlobSet,
+}
+
+impl Mlir {
+    fn aliases(&self, key: &[u8]) -> &Aliases {
+        &self.aliases[key::part(key).min(self.aliases.len() - 1)]
+    }
+}
+
+fn syntax(item: Item<'_>) -> Option<&Syntax> {
+    item.parsed.syntax.downcast_ref()
+}
+
+impl Module for Mlir {
+    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, Fault> {
+        read::read(self, header, text)
+    }
+
+    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault> {
+        Ok(write::file(self, parts))
+    }
+
+    fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {
+        split::resplit(self, old, new)
+    }
+
+    fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
+        let is_same = (before as &dyn Any).downcast_ref::<Self>().is_some_and(|before| {
+            (old.text, old.header) == (text, header)
+                && self.aliases(&header.key).agree(before.aliases(&header.key), text)
+                && (header.kind != Kind::Loose || self.shared_values == before.shared_values)
+        });
+        if is_same { Reuse::Same } else { Reuse::ReadAgain }
+    }
+
+    fn spell(&self, key: &[u8]) -> String {
+        key::spell(key)
+    }
+
+    fn start(&self, item: Item<'_>) -> usize {
+        Cursor::new(item.text, 0).start()
+    }
+
+    fn warning(&self, item: Item<'_>) -> Option<Fault> {
+        let name = syntax(item)?.doubt?;
+        let message = format!(
+            "cannot tell where `{}` ends, so the code round it is kept whole; \
+             the generic form (`mlir-opt --mlir-print-op-generic`) would do better",
+            text::shown(&item.text[name.range()]),
+        );
+        Some(Fault::new(name.start as usize, message))
+    }
+
+    fn origin(&self, item: Item<'_>, at: Option<usize>) -> Origin {
+        let location = syntax(item).and_then(|syntax| {
+            let op = at.and_then(|at| syntax.region.op_at(at as u32));
+            Some(op.map(|op| op.parts).or(syntax.definition.map(|own| own.parts))?.location)
+        });
+        let location = &item.text[location.unwrap_or_default().range()];
+        Origin { id: None, frames: location::frames(location, self.aliases(&item.header.key)) }
+    }
 }

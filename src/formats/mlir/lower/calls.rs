@@ -1,0 +1,113 @@
+//! Calls, direct and indirect.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::{Lowering, REPLACEABLE};
+use crate::formats::llvm_rules::Attributes;
+use crate::formats::mlir::header::llvm_attributes;
+use crate::formats::mlir::text::is_empty;
+use crate::formats::mlir::tree::Op;
+use crate::formats::mlir::types;
+use crate::ir::{OpFlags, Opcode, Owner, Span, Type, ValueFlags};
+
+/// What the attributes and keywords of a call say.
+#[derive(Default)]
+struct Site {
+    callee: Option<u32>,
+    attributes: Attributes,
+    is_variadic: bool,
+    is_tail: bool,
+    /// The writer could not change its arguments.
+    is_fixed: bool,
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn is_well_formed_call(&self, op: &Op) -> bool {
+        !op.hides_regions
+            && !is_empty(op.parts.operands)
+            && op.parts.operands.end <= op.parts.inputs.start
+            && (op.results.is_empty() || op.results.len() == op.result_types(self.text).count())
+    }
+
+    /// Lowers a call of [`Self::operands`].
+    pub(super) fn call(&mut self, op: &mut Op, references: Range<usize>) {
+        let site = self.site(op);
+        let is_callee = |&reference: &usize| match site.callee {
+            Some(at) => self.mentions.offset(reference) == at,
+            None => !op.is_generic && self.mentions.offset(reference) < op.parts.operands.start,
+        };
+        let callee = references.clone().find(is_callee);
+        let mut signature = Type::UNKNOWN;
+        if let Some(callee) = callee {
+            let params = self.text.items(op.parts.inputs).take(self.operands.len());
+            let params = params.map(|ty| self.scalar(self.text.get(ty)));
+            let results = op.result_types(self.text).map(|ty| self.scalar(ty));
+            signature = types::signature(params, results, site.is_variadic);
+            let (slot, at) =
+                (self.mentions.required(self.builder, callee), self.mentions.offset(callee));
+            self.operands.insert(0, self.builder.symbol(Type::UNKNOWN, slot, at as usize));
+        } else if self.operands.is_empty() {
+            self.fill_with_unknowns(1);
+        }
+        let id = self.builder.op(
+            Opcode::Call(signature),
+            site.attributes.effects(),
+            &self.operands,
+            op.span,
+        );
+        op.id = Some(id);
+
+        let has_other_types =
+            callee.is_some() && self.text.items(op.parts.inputs).count() != self.typed_operands(op);
+        let is_pinned = op.results.len() > 1 && self.is_pinned(op.results);
+        let mut flags = OpFlags::empty();
+        flags.set(OpFlags::FIXED, site.is_fixed || site.is_tail || is_pinned || has_other_types);
+        flags.set(OpFlags::RETURNS_TWICE, site.attributes.contains(Attributes::RETURNS_TWICE));
+        self.builder.flag_op(id, flags);
+        self.has_fixed_signature |= site.is_tail;
+        op.restricts |= site.is_tail;
+
+        let wanted = if site.is_tail { ValueFlags::empty() } else { REPLACEABLE };
+        for (position, ty) in op.result_types(self.text).enumerate() {
+            self.result(id, self.scalar(ty), wanted, op.results.get(position));
+        }
+        for reference in references.filter(|&reference| Some(reference) != callee) {
+            self.syntax.is_fragile = true;
+            self.mention_all(reference..reference + 1, Owner::Op(id));
+        }
+    }
+
+    /// How many operands have a type among the call's inputs.
+    fn typed_operands(&self, op: &Op) -> usize {
+        if op.is_generic { op.uses.len() } else { op.own_uses().len() }
+    }
+
+    fn site(&self, op: &Op) -> Site {
+        let (text, mut site) = (self.text, Site::default());
+        for entry in op.parts.entries(text) {
+            let value = text.get(entry.value);
+            match entry.name {
+                b"callee" => site.callee = Some(entry.value.start),
+                b"var_callee_type" => site.is_variadic = true,
+                b"TailCallKind" => site.is_tail |= value.ends_with(b"musttail>"),
+                b"arg_attrs" | b"res_attrs" => site.is_fixed |= value.starts_with(b"#"),
+                _ => {}
+            }
+        }
+        if op.is_llvm(text) {
+            site.attributes = llvm_attributes(&op.parts, text, self.context.aliases);
+            if !op.is_generic {
+                let keywords = Span { end: op.parts.operands.start, ..op.head() };
+                site.is_tail |= text.has_token(keywords, b"musttail");
+                let clauses = Span { start: op.parts.operands.end, end: op.parts.inputs.start };
+                site.is_variadic |= text.has_token(clauses, b"vararg");
+            }
+            site.is_fixed |= op.has_bundles(text)
+                || site.attributes.contains(Attributes::FIXES_SIGNATURE)
+                || memmem::find(text.get(op.span), b"llvm.returned").is_some();
+        }
+        site
+    }
+}

@@ -1,0 +1,111 @@
+//! The outside of a body: its parameters, and what may change about its signature.
+
+use super::{Ending, Lowering};
+use crate::formats::Fault;
+use crate::formats::llvm_rules::Attributes;
+use crate::formats::mlir::definition::Definition;
+use crate::formats::mlir::header::llvm_attributes;
+use crate::formats::mlir::lexer::Result;
+use crate::formats::mlir::table::Symbol;
+use crate::formats::mlir::text::{items, tokens};
+use crate::formats::mlir::tree::Region;
+use crate::ir::{BlockFlags, BodyFlags, Builder, Effects, OpFlags, Opcode, Span, Type, ValueFlags};
+
+impl Lowering<'_, '_> {
+    pub fn function(&mut self, definition: &Definition, region: &mut Region) -> Result<()> {
+        let (text, aliases) = (self.text, self.context.aliases);
+        if definition.symbol == Symbol::LlvmFunction {
+            self.attributes = llvm_attributes(&definition.parts, text, aliases);
+        }
+        let signature = definition.signature(text, aliases)?;
+        let (count, args) = (signature.params().count(), region.blocks[0].args);
+        // A kernel's further arguments are its buffers.
+        if args.len() < count || args.len() > count && definition.symbol != Symbol::GpuFunction {
+            let message = format!("expected {count} named arguments, as in the function's type");
+            return Err(Fault::new(region.span.start as usize, message));
+        }
+        let is_aliased = |name| {
+            definition
+                .parts
+                .attribute(text, name)
+                .is_some_and(|list| text.get(list).starts_with(b"#"))
+        };
+        self.has_fixed_signature = !signature.is_in_place
+            || ["arg_attrs", "res_attrs"].into_iter().any(is_aliased)
+            || self.attributes.contains(Attributes::FIXES_SIGNATURE);
+
+        let entry = self.builder.block(BlockFlags::empty());
+        self.start(entry);
+        let mut listed =
+            items(definition.attribute(text, aliases, "arg_attrs").unwrap_or_default());
+        let mut params = Vec::with_capacity(count);
+        for (param, def) in signature.params().zip(args.range()) {
+            let mut flags = ValueFlags::DROP | ValueFlags::FOLD;
+            for word in
+                tokens(param).chain(tokens(aliases.resolve(listed.next().unwrap_or_default())))
+            {
+                flags |= self.parameter_attribute(word);
+            }
+            let ty = self.described(text.get(self.syntax.values.defs[def].ty));
+            params.push(self.param(ty, flags, [Some(def), None]));
+        }
+        if args.len() > count {
+            self.implicit(Effects::empty(), &[], args.skip(count), definition.name);
+        }
+
+        let results = signature.results().count();
+        self.region(region, Ending::Return(results))?;
+        self.stray_mentions(region.span.end);
+        let mut flags = self.attributes.body_flags();
+        flags.set(BodyFlags::DROP_RESULTS, !self.has_fixed_signature);
+        if self.is_frozen {
+            flags |= BodyFlags::FROZEN;
+        }
+        for param in params.into_iter().filter(|_| self.has_fixed_signature) {
+            self.builder.value_mut(param).flags -= ValueFlags::DROP;
+        }
+        self.builder.describe(results, flags);
+        Ok(())
+    }
+
+    fn parameter_attribute(&mut self, word: &[u8]) -> ValueFlags {
+        let Some(word) = word.strip_prefix(b"llvm.") else { return ValueFlags::empty() };
+        self.has_fixed_signature |= matches!(word, b"returned" | b"inalloca" | b"preallocated");
+        match word {
+            b"byval" | b"inalloca" | b"preallocated" | b"swifterror" => ValueFlags::OPAQUE,
+            _ => ValueFlags::empty(),
+        }
+    }
+
+    pub fn loose(&mut self, region: &mut Region) -> Result<()> {
+        // A new name here could clash with one in another run.
+        self.replaceable = ValueFlags::empty();
+        for def in &mut self.syntax.values.defs {
+            if self.context.is_shared(self.text.get(def.name)) {
+                (def.is_pinned, def.is_used) = (true, true);
+            }
+        }
+        let entry = self.builder.block(BlockFlags::empty());
+        self.start(entry);
+        if !region.blocks[0].args.is_empty() {
+            return Err(Fault::new(region.blocks[0].label.start as usize, "expected an operation"));
+        }
+        self.region(region, Ending::Module)?;
+        self.stray_mentions(u32::MAX);
+        Ok(())
+    }
+}
+
+/// The body of a function of which nothing is known but its numbers of parameters and results.
+pub fn impenetrable(builder: &mut Builder, (params, results): (usize, usize), span: Span) {
+    let entry = builder.block(BlockFlags::empty());
+    builder.start(entry);
+    let params: Vec<_> =
+        (0..params).map(|_| builder.param(Type::UNKNOWN, ValueFlags::empty())).collect();
+    let op = builder.op(Opcode::Other, Effects::all(), &params, span);
+    let values: Vec<_> =
+        (0..results).map(|_| builder.result(op, Type::UNKNOWN, ValueFlags::empty())).collect();
+    let end = builder.terminate(Opcode::Return, Effects::empty(), &values, span);
+    builder.flag_op(end, OpFlags::FIXED | OpFlags::IMPLICIT);
+    builder.describe(results, BodyFlags::FROZEN);
+}

@@ -1,0 +1,153 @@
+//! Buffers, allocations, and the operations that read and write them.
+
+use super::operations::Meaning;
+use super::{Lowering, REPLACEABLE};
+use crate::formats::mlir::table::{Regions, Role};
+use crate::formats::mlir::text::{first_token, tokens};
+use crate::formats::mlir::tree::Op;
+use crate::formats::mlir::types;
+use crate::ir::{Constant, Def, Effects, Opcode, Span, Type, ValueFlags};
+
+impl Lowering<'_, '_> {
+    /// `None` for any other operation, and for one whose operands do not fit its role.
+    pub(super) fn memory(&mut self, op: &Op) -> Option<Meaning> {
+        let (count, results) = (self.operands.len(), op.results.len());
+        let reads = Meaning::gives(Opcode::Read, Type::UNKNOWN, ValueFlags::empty());
+        Some(match op.role {
+            Role::Buffer => {
+                self.local(types::sole_element(self.last_type(op), self.context.aliases))
+            }
+            Role::Alloca if count == 1 => self.alloca(op),
+            Role::View if count > 0 => Meaning { opcode: Opcode::Offset, ..Meaning::PURE },
+            Role::Read if count > 0 => reads,
+            Role::Marker if count > 0 => Meaning::writes(Opcode::Marker),
+            Role::Linalg => self.linalg(op),
+            Role::Load | Role::Store | Role::Write(_) | Role::Transfer(_)
+                if self.is_ordered(op) =>
+            {
+                Meaning::other(Effects::WRITE)
+            }
+            Role::Load if count > 0 => match self.whole_type(op, 0).filter(|_| results == 1) {
+                Some(ty) => Meaning::gives(Opcode::Load, ty, REPLACEABLE),
+                None => reads,
+            },
+            Role::Store if count > 1 => self.store(op),
+            Role::Write(target) if count > target => self.writes_to(target, Opcode::Write),
+            Role::Transfer(target) if count > 1 => self.writes_to(target, Opcode::Transfer),
+            _ => return None,
+        })
+    }
+
+    fn writes_to(&mut self, target: usize, opcode: Opcode) -> Meaning {
+        self.operands.swap(0, target);
+        Meaning::writes(opcode)
+    }
+
+    fn local(&mut self, holds: Type) -> Meaning {
+        // A first operand would be taken for what it holds at first.
+        if holds != Type::UNKNOWN && !self.operands.is_empty() {
+            self.operands.insert(0, self.builder.opaque(Type::UNKNOWN));
+        }
+        Meaning { opcode: Opcode::Local(holds), ..Meaning::PURE }
+    }
+
+    fn alloca(&mut self, op: &Op) -> Meaning {
+        if self.text.has_token(self.between_name_and_types(op), b"inalloca") {
+            return Meaning::other(Effects::WRITE);
+        }
+        let element = if op.is_generic {
+            self.attribute(op, "elem_type")
+        } else {
+            self.element_after_count(op)
+        };
+        let sole = element.filter(|_| self.is_one(op.uses.start as usize));
+        self.local(sole.map_or(Type::UNKNOWN, |element| self.described(element)))
+    }
+
+    /// The `i32` of `%count x i32`.
+    fn element_after_count(&self, op: &Op) -> Option<&[u8]> {
+        let start = self.syntax.values.uses[op.uses.start as usize].span.end;
+        let mut cursor = self.text.cursor(Span { start, end: op.span.end });
+        cursor.eat_word(b"x").then(|| cursor.ty().ok())?.map(|ty| self.text.get(ty.whole))
+    }
+
+    fn is_one(&self, used: usize) -> bool {
+        let (values, body) = (&self.syntax.values, self.builder.body());
+        let value = values.uses[used].def.and_then(|def| values.defs[def as usize].value);
+        let Some(Def::Result(op)) = value.map(|value| body.values[value].def) else { return false };
+        body.ops[op].opcode == Opcode::Copy
+            && matches!(body.values[body.operands(op)[0]].def,
+                Def::Constant(id) if body.constants[id] == Constant::Int(1))
+    }
+
+    fn between_name_and_types(&self, op: &Op) -> Span {
+        let head = op.head();
+        Span { end: op.parts.types.start.max(head.start), ..head }
+    }
+
+    /// Whether an access is volatile or atomic.
+    fn is_ordered(&self, op: &Op) -> bool {
+        let mut words = tokens(self.text.get(self.between_name_and_types(op)));
+        while let Some(word) = words.next().filter(|_| op.is_llvm(self.text)) {
+            match word {
+                b"volatile" | b"volatile_" | b"atomic" => return true,
+                b"ordering" | b"isVolatile" if !matches!(words.nth(1), Some(b"0" | b"false")) => {
+                    return true;
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// The type of an access that may cover a whole local or global.
+    fn whole_type(&self, op: &Op, address: usize) -> Option<Type> {
+        let ty = match (op.is_llvm(self.text), op.role) {
+            // Another thread may write between two operations of this one.
+            _ if self.surroundings.is_concurrent => Type::UNKNOWN,
+            (true, Role::Load) => self.described(self.last_type(op)),
+            (true, _) => self.described(self.first_type(op, 0)),
+            (false, _) => types::sole_element(self.first_type(op, address), self.context.aliases),
+        };
+        (ty != Type::UNKNOWN).then_some(ty)
+    }
+
+    fn store(&mut self, op: &Op) -> Meaning {
+        let Some(ty) = self.whole_type(op, 1) else { return self.writes_to(1, Opcode::Write) };
+        // Many custom forms leave their result's type unsaid, but a store says it.
+        if let Some(def) = self.syntax.values.uses[op.uses.start as usize].def {
+            match self.syntax.values.defs[def as usize].value {
+                Some(value) => self.learn_type(value, ty),
+                None if let Some(forward) = self.forwards.get_mut(&(def as usize)) => {
+                    forward.1 = ty
+                }
+                None => {}
+            }
+        }
+        self.writes_to(1, Opcode::Store)
+    }
+
+    fn has_buffers(&self, op: &Op) -> bool {
+        let types = if op.is_generic { op.parts.inputs } else { op.head() };
+        let is_buffer = |token| first_token(self.context.aliases.resolve(token)) == b"memref";
+        tokens(self.text.get(types)).any(is_buffer)
+    }
+
+    /// The effects that an operation with regions has beside theirs.
+    pub(super) fn own_effects(&self, op: &Op, regions: &Regions) -> Effects {
+        if regions.is_linalg && self.has_buffers(op) { Effects::WRITE } else { regions.effects }
+    }
+
+    fn linalg(&mut self, op: &Op) -> Meaning {
+        if !self.has_buffers(op) {
+            return Meaning::PURE;
+        }
+        let count =
+            if op.is_generic { self.text.items(op.parts.operands).count() } else { op.uses.len() };
+        let ends_with_output = op.results.is_empty() && !self.text.get(op.name).ends_with(b"pack");
+        match count.checked_sub(1).filter(|&last| ends_with_output && last < self.operands.len()) {
+            Some(output) => self.writes_to(output, Opcode::Write),
+            None => Meaning::other(Effects::WRITE),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Turns the references in a symbol's text into mentions, in the order of the text.
+
+use std::ops::Range;
+
+use super::aliases::Aliases;
+use super::key;
+use super::references::{Reference, references};
+use super::text::{Text, unescaped};
+use crate::formats::llvm_rules::assembly_names;
+use crate::ir::{Builder, Key, MentionKind, Owner, Slot, Span};
+
+pub(super) struct Mentions<'a> {
+    /// Of the scope that references start from.
+    prefix: &'a [u8],
+    references: Vec<Reference>,
+    taken: usize,
+    key: Key,
+}
+
+impl<'a> Mentions<'a> {
+    pub fn new(text: Text<'_>, aliases: &Aliases, prefix: &'a [u8]) -> Self {
+        Self { prefix, references: references(text.0, aliases), taken: 0, key: Key::new() }
+    }
+
+    /// The references before an offset that nothing has taken yet.
+    pub fn take(&mut self, until: u32) -> Range<usize> {
+        let first = self.taken;
+        while self.references.get(self.taken).is_some_and(|reference| reference.at < until) {
+            self.taken += 1;
+        }
+        first..self.taken
+    }
+
+    pub fn rewind(&mut self) {
+        self.taken = 0;
+    }
+
+    pub fn offset(&self, reference: usize) -> u32 {
+        self.references[reference].at
+    }
+
+    /// The symbol that a known operation names, which must be in the nearest table.
+    pub fn required(&mut self, builder: &mut Builder, reference: usize) -> Slot {
+        builder.slot(join(&mut self.key, self.prefix, &self.references[reference].path), true)
+    }
+
+    /// Mentions all that a reference may mean. An unknown operation may look in any table round it.
+    pub fn add(
+        &mut self,
+        builder: &mut Builder,
+        reference: usize,
+        owner: Owner,
+        kind: MentionKind,
+    ) {
+        let Reference { at, path } = &self.references[reference];
+        let outwards = |prefix: &&'a [u8]| key::scope(prefix).map(key::prefix);
+        for prefix in std::iter::successors(Some(self.prefix), outwards) {
+            for step in key::steps(path) {
+                let kind = if step.len() == path.len() { kind } else { MentionKind::Requires };
+                let slot = builder.slot(join(&mut self.key, prefix, step), false);
+                builder.mention(owner, kind, slot, *at as usize);
+            }
+        }
+    }
+
+    /// Mentions each symbol that a string of assembly may name.
+    pub fn assembly(&mut self, builder: &mut Builder, text: Text<'_>, string: Span, owner: Owner) {
+        assembly_names(&unescaped(text.get(string)), |name| {
+            join(&mut self.key, self.prefix, b"");
+            key::push_unescaped(&mut self.key, name);
+            let slot = builder.slot(&self.key, false);
+            builder.mention(owner, MentionKind::Assembly, slot, string.start as usize);
+        });
+    }
+}
+
+fn join<'k>(key: &'k mut Key, prefix: &[u8], rest: &[u8]) -> &'k [u8] {
+    key.clear();
+    key.extend_from_slice(prefix);
+    key.extend_from_slice(rest);
+    key
+}

@@ -1,0 +1,183 @@
+//! Reads one chunk that has a header.
+
+use std::cell::RefCell;
+
+use super::aliases::Aliases;
+use super::definition::Definition;
+use super::extent::operation_name;
+use super::lexer::{Cursor, Result};
+use super::lower::{self, Lowering};
+use super::mentions::Mentions;
+use super::parse::Parser;
+use super::references::assembly_of_module;
+use super::table::Role;
+use super::text::{Text, holds};
+use super::tree::Syntax;
+use super::{Mlir, key};
+use crate::formats::{Fault, Parsed};
+use crate::ir::{Builder, Header, Key, Kind, MentionKind, Owner, Span};
+
+thread_local! {
+    static BUILDER: RefCell<Builder> = RefCell::default();
+}
+
+/// What is fixed while one symbol is read.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub module: &'a Mlir,
+    pub aliases: &'a Aliases,
+    pub text: Text<'a>,
+    /// Of the keys in the symbol's scope.
+    pub prefix: &'a [u8],
+}
+
+impl Context<'_> {
+    /// Whether another run of loose operations holds the name of a value too.
+    pub fn is_shared(&self, name: &[u8]) -> bool {
+        let shared = &self.module.shared_values;
+        !shared.is_empty() && shared.contains(&Key::from([self.prefix, name].concat()))
+    }
+}
+
+pub(super) fn read(module: &Mlir, header: &Header, text: &[u8]) -> Result<Parsed> {
+    let (aliases, prefix) = (module.aliases(&header.key), key::prefix(&header.key));
+    let context = Context { module, aliases, text: Text(text), prefix };
+    // The attributes of a module may name its members.
+    let mut inside = header.key.clone();
+    key::enter(&mut inside);
+    let from = if header.kind == Kind::Scope { &inside } else { prefix };
+    let mentions = Mentions::new(context.text, aliases, from);
+    BUILDER.with_borrow_mut(|builder| {
+        builder.clear();
+        let mut reader = Reader { context, builder, mentions };
+        let syntax = reader.symbol(header.kind)?;
+        if let Some(scope) = key::scope(prefix) {
+            let slot = builder.slot(scope, false);
+            builder.mention(
+                Owner::Symbol,
+                MentionKind::Requires,
+                slot,
+                Cursor::new(text, 0).start(),
+            );
+        }
+        Ok(Parsed { lowered: builder.finish(), syntax: Box::new(syntax) })
+    })
+}
+
+struct Reader<'a> {
+    context: Context<'a>,
+    builder: &'a mut Builder,
+    mentions: Mentions<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn symbol(&mut self, kind: Kind) -> Result<Syntax> {
+        let text = self.context.text;
+        let mut cursor = Cursor::new(text.0, 0);
+        let syntax = match kind {
+            Kind::Loose if cursor.peek() == b'}' => Syntax::default(),
+            Kind::Loose => return self.loose(cursor),
+            _ => {
+                let (_, Role::Symbol(symbol), is_generic) = operation_name(&mut cursor)? else {
+                    return Err(Fault::new(0, "expected a definition"));
+                };
+                let definition = match kind {
+                    Kind::Scope | Kind::Function => {
+                        Definition::head(&mut cursor, symbol, is_generic)?
+                    }
+                    _ => Definition::skim(&mut cursor, symbol, is_generic)?,
+                };
+                if kind == Kind::Function {
+                    return self.function(cursor, definition);
+                }
+                Syntax { definition: Some(definition), ..Syntax::default() }
+            }
+        };
+        self.own_mentions(syntax.definition.as_ref(), u32::MAX);
+        if matches!(kind, Kind::Scope | Kind::Loose) {
+            for string in assembly_of_module(text.0) {
+                self.mentions.assembly(self.builder, text, string, Owner::Symbol);
+            }
+        }
+        Ok(syntax)
+    }
+
+    /// Gives the symbol itself the references up to an offset. Says whether one is in its signature.
+    fn own_mentions(&mut self, definition: Option<&Definition>, until: u32) -> bool {
+        let mut is_in_signature = false;
+        for reference in self.mentions.take(until) {
+            let (at, mut kind) = (self.mentions.offset(reference), MentionKind::Address);
+            if let Some(definition) = definition {
+                let parts = &definition.parts;
+                if holds(definition.name, at) {
+                    continue;
+                }
+                let comdat =
+                    || parts.attribute(self.context.text, "comdat").unwrap_or(definition.comdat);
+                if !holds(definition.region, at) && holds(comdat(), at) {
+                    kind = MentionKind::Member;
+                }
+                is_in_signature |= holds(parts.operands, at) || holds(parts.outputs, at);
+            }
+            self.mentions.add(self.builder, reference, Owner::Symbol, kind);
+        }
+        is_in_signature
+    }
+
+    fn lowering<'s>(&'s mut self, syntax: &'s mut Syntax) -> Lowering<'s, 'a> {
+        Lowering::new(self.context, self.builder, &mut self.mentions, syntax)
+    }
+
+    fn function(&mut self, cursor: Cursor<'a>, head: Definition) -> Result<Syntax> {
+        let mut parser = Parser::new(cursor);
+        self.understood_function(&mut parser, head).or_else(|fault| {
+            let doubt = parser.doubt.ok_or(fault)?;
+            let (mut cursor, mut definition) = (cursor, head);
+            cursor.region()?;
+            definition.tail(&mut cursor)?;
+            self.kept_whole(Some(definition), doubt)
+        })
+    }
+
+    fn understood_function(
+        &mut self,
+        parser: &mut Parser<'a>,
+        mut definition: Definition,
+    ) -> Result<Syntax> {
+        let mut region = parser.function(&definition)?;
+        definition.tail(&mut parser.cursor)?;
+        let values = parser.finish(|_| false)?;
+        let mut syntax = Syntax { definition: Some(definition), values, ..Syntax::default() };
+        syntax.is_fragile = self.own_mentions(Some(&definition), region.span.start);
+        self.lowering(&mut syntax).function(&definition, &mut region)?;
+        self.own_mentions(Some(&definition), u32::MAX);
+        Ok(Syntax { region, ..syntax })
+    }
+
+    fn loose(&mut self, cursor: Cursor<'a>) -> Result<Syntax> {
+        let (mut parser, context) = (Parser::new(cursor), self.context);
+        let understood = parser.loose().and_then(|mut region| {
+            let values = parser.finish(|name| context.is_shared(name))?;
+            let mut syntax = Syntax { values, ..Syntax::default() };
+            self.lowering(&mut syntax).loose(&mut region)?;
+            Ok(Syntax { region, ..syntax })
+        });
+        understood.or_else(|fault| self.kept_whole(None, parser.doubt.ok_or(fault)?))
+    }
+
+    fn kept_whole(&mut self, definition: Option<Definition>, doubt: Span) -> Result<Syntax> {
+        let Context { text, aliases, .. } = self.context;
+        self.builder.clear();
+        self.mentions.rewind();
+        self.own_mentions(definition.as_ref(), u32::MAX);
+        let signature =
+            definition.map(|definition| definition.signature(text, aliases)).transpose()?;
+        let counts = signature.map(|lists| (lists.params().count(), lists.results().count()));
+        lower::impenetrable(self.builder, counts.unwrap_or_default(), doubt);
+        // Any string in there may be assembly.
+        for string in text.tokens(text.all()).filter(|&token| text.get(token)[0] == b'"') {
+            self.mentions.assembly(self.builder, text, string, Owner::Symbol);
+        }
+        Ok(Syntax { definition, doubt: Some(doubt), ..Syntax::default() })
+    }
+}

@@ -1,0 +1,204 @@
+//! The syntax of a body: spans of its text, joined to the ids that lowering gave them.
+
+use std::ops::Range;
+
+use super::definition::Definition;
+use super::extent::Parts;
+use super::lexer::END;
+use super::table::Role;
+use super::text::{Text, holds};
+use super::types::is_void;
+use crate::ir::{BlockId, OpId, Span, ValueId};
+
+/// Positions in [`Values::defs`] or [`Values::uses`].
+#[derive(Clone, Copy, Default)]
+pub(super) struct Indices {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Indices {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    pub fn get(self, position: usize) -> Option<usize> {
+        self.range().nth(position)
+    }
+
+    /// All but the first `count`.
+    pub fn skip(self, count: usize) -> Self {
+        Self { start: self.start + count.min(self.len()) as u32, ..self }
+    }
+}
+
+/// All that the writer needs besides the text and the plan.
+#[derive(Default)]
+pub(super) struct Syntax {
+    pub definition: Option<Definition>,
+    /// Empty for a symbol without code, and for one that is kept whole.
+    pub region: Region,
+    pub values: Values,
+    /// How many operations have [`Op::restricts`].
+    pub restrictions: usize,
+    /// Any change may free a symbol whose mention the analysis could not tie to an operation.
+    pub is_fragile: bool,
+    /// The unknown operation for whose sake the body is kept whole.
+    pub doubt: Option<Span>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Values {
+    pub defs: Vec<Def>,
+    pub uses: Vec<Use>,
+    /// Some name stands for several values, each in a region of its own.
+    pub has_namesakes: bool,
+}
+
+/// One named value. The members of a group such as `%r:2` are consecutive.
+#[derive(Clone, Default)]
+pub(super) struct Def {
+    pub name: Span,
+    /// Its place in its group.
+    pub position: u16,
+    /// The size of its group.
+    pub count: u16,
+    /// Empty unless it is written beside the name.
+    pub ty: Span,
+    pub value: Option<ValueId>,
+    /// Text that is not understood may use it, so it keeps its name and its place.
+    pub is_pinned: bool,
+    /// Something other than debug info uses it.
+    pub is_used: bool,
+    pub is_debugged: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Use {
+    /// With its `#number`.
+    pub span: Span,
+    /// `None` for a value of another run of loose operations, or one inside an unknown operation.
+    pub def: Option<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct Region {
+    /// With its braces.
+    pub span: Span,
+    pub blocks: Vec<Block>,
+    /// The number before it in the custom form of a switch.
+    pub case: Span,
+}
+
+pub(super) struct Block {
+    /// Up to its colon. An entry may have none.
+    pub label: Span,
+    pub name: Span,
+    pub args: Indices,
+    pub ops: Box<[Op]>,
+    /// Its whole lines, with the comments before it.
+    pub span: Span,
+    /// Where it starts in the graph. Operations with regions end it in another block.
+    pub id: BlockId,
+}
+
+pub(super) struct Op {
+    pub span: Span,
+    /// Without quotes.
+    pub name: Span,
+    pub role: Role,
+    pub is_generic: bool,
+    /// It is not in the table, and holds regions that were only searched.
+    pub hides_regions: bool,
+    /// It may have taken in the operation after it.
+    pub is_doubtful: bool,
+    /// It restricts what may happen to other operations, so without it more may go.
+    pub restricts: bool,
+    pub results: Indices,
+    /// Those of its successors come last.
+    pub uses: Indices,
+    pub parts: Parts,
+    pub successors: Box<[Successor]>,
+    pub regions: Box<[Region]>,
+    /// What it became. For an operation with regions, the terminator that chooses among them.
+    pub id: Option<OpId>,
+    /// For an operation with regions, the block whose parameters are its results.
+    pub join: Option<BlockId>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Successor {
+    pub name: Span,
+    /// In the custom form, with its arguments.
+    pub span: Span,
+    /// The number before it in the custom form of a switch.
+    pub case: Span,
+    pub args: Indices,
+    /// Among the blocks of the region.
+    pub target: usize,
+}
+
+impl Op {
+    pub fn is_llvm(&self, text: Text<'_>) -> bool {
+        text.get(self.name).starts_with(b"llvm.")
+    }
+
+    /// Its operands, without those of its successors.
+    pub fn own_uses(&self) -> Indices {
+        let passed: usize = self.successors.iter().map(|successor| successor.args.len()).sum();
+        Indices { end: self.uses.end - passed as u32, ..self.uses }
+    }
+
+    /// Whether a call in the `llvm` dialect has operand bundles.
+    pub fn has_bundles(&self, text: Text<'_>) -> bool {
+        if self.is_generic {
+            return self
+                .parts
+                .attribute(text, "op_bundle_tags")
+                .is_some_and(|tags| text.get(tags) != b"[]");
+        }
+        let mut rest = text.cursor(Span { start: self.parts.operands.end, end: self.span.end });
+        while !matches!(rest.peek(), b'[' | b':' | END) && rest.group().is_ok() {}
+        rest.peek() == b'['
+    }
+
+    /// The types of its results, for a call or an operation with regions.
+    pub fn result_types<'a>(&self, text: Text<'a>) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let is_bare = self.role == Role::IndexSwitch && !self.is_generic;
+        let list = if is_bare { self.parts.outputs } else { text.inside(self.parts.outputs) };
+        text.bare_items(list).map(move |item| text.get(item)).filter(|ty| !is_void(ty))
+    }
+
+    /// From the end of its name to its first region or its end.
+    pub fn head(&self) -> Span {
+        let end = self.regions.first().map_or(self.span.end, |region| region.span.start);
+        Span { start: self.name.end + u32::from(self.is_generic), end }
+    }
+}
+
+impl Region {
+    /// The innermost operation that holds an offset.
+    pub fn op_at(&self, at: u32) -> Option<&Op> {
+        let (mut region, mut found) = (self, None);
+        loop {
+            let block = region.blocks.get(region.blocks.partition_point(|b| b.span.end <= at));
+            let op = block.and_then(|b| b.ops.get(b.ops.partition_point(|op| op.span.end <= at)));
+            let Some(op) = op.filter(|op| holds(op.span, at)) else { return found };
+            found = Some(op);
+            let Some(inner) = op.regions.iter().find(|r| holds(r.span, at)) else { return found };
+            region = inner;
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Changes to small pieces of text, and the output that they are spliced into.
+
+use std::cmp::Reverse;
+
+use crate::formats::mlir::extent::Parts;
+use crate::formats::mlir::lexer::{indentation, line_end, line_start, newline};
+use crate::formats::mlir::text::{Text, in_angles, is_empty, items, number};
+use crate::ir::Span;
+
+/// An edit that lies within a wider one is void.
+pub(super) struct Edits<'a> {
+    pub text: Text<'a>,
+    list: Vec<(Span, Vec<u8>)>,
+}
+
+/// Which positions of a list go.
+pub(super) type Dropped<'d> = &'d dyn Fn(usize) -> bool;
+
+impl<'a> Edits<'a> {
+    pub fn new(text: Text<'a>) -> Self {
+        Self { text, list: Vec::new() }
+    }
+
+    pub fn replace(&mut self, span: Span, new: impl Into<Vec<u8>>) {
+        self.list.push((span, new.into()));
+    }
+
+    pub fn insert(&mut self, at: u32, new: impl Into<Vec<u8>>) {
+        self.replace(Span { start: at, end: at }, new);
+    }
+
+    pub fn delete(&mut self, start: u32, end: u32) {
+        self.replace(Span { start, end: end.max(start) }, Vec::new());
+    }
+
+    /// Deletes a span with the spaces before it.
+    pub fn delete_clause(&mut self, span: Span) {
+        let before = &self.text.0[..span.start as usize];
+        let spaces = before.iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        self.delete(span.start - spaces as u32, span.end);
+    }
+
+    /// Deletes items with their commas, and says whether that leaves none of a list that had some.
+    pub fn drop_from(&mut self, items: impl Iterator<Item = Span>, dropped: Dropped<'_>) -> bool {
+        let (mut last_kept, mut run): (Option<Span>, Option<Span>) = (None, None);
+        for (position, item) in items.enumerate() {
+            if dropped(position) {
+                run = Some(Span { start: run.unwrap_or(item).start, end: item.end });
+                continue;
+            }
+            if let Some(run) = run.take() {
+                self.delete(run.start, item.start);
+            }
+            last_kept = Some(item);
+        }
+        if let Some(run) = run {
+            self.delete(last_kept.map_or(run.start, |kept| kept.end), run.end);
+        }
+        run.is_some() && last_kept.is_none()
+    }
+
+    pub fn drop_items(&mut self, list: Span, dropped: Dropped<'_>) -> bool {
+        self.drop_from(self.text.items(list), dropped)
+    }
+
+    /// Drops from what follows the arrow of a function type.
+    pub fn drop_outputs(&mut self, outputs: Span, dropped: Dropped<'_>) {
+        if self.drop_items(outputs, dropped) {
+            self.replace(outputs, "()");
+        }
+    }
+
+    /// Drops from the arrays that give each argument and result its attributes.
+    pub fn drop_attributes(&mut self, parts: &Parts, arguments: Dropped<'_>, results: Dropped<'_>) {
+        for (name, dropped) in [("arg_attrs", arguments), ("res_attrs", results)] {
+            if let Some(array) = parts.attribute(self.text, name) {
+                self.drop_items(array, dropped);
+            }
+        }
+    }
+
+    /// Changes the array that says how an operation's operands divide into groups, if it has one.
+    pub fn resize_groups(&mut self, parts: &Parts, change: impl FnOnce(&mut Vec<usize>)) {
+        let names = ["operandSegmentSizes", "operand_segment_sizes"];
+        let Some(array) = names.iter().find_map(|name| parts.attribute(self.text, name)) else {
+            return;
+        };
+        let inside = in_angles(self.text.get(array)).unwrap_or_default();
+        let list = inside.split(|&byte| byte == b':').nth(1).unwrap_or_default();
+        let mut sizes = items(list).filter_map(number).collect();
+        change(&mut sizes);
+        self.set_sizes(array, &sizes);
+    }
+
+    pub fn set_sizes(&mut self, array: Span, sizes: &[usize]) {
+        let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
+        let colon = if sizes.is_empty() { "" } else { ": " };
+        self.replace(array, format!("array<i32{colon}{}>", sizes.join(", ")));
+    }
+
+    /// In the order in which [`Output::apply`] takes them from the end.
+    pub fn sorted(mut self) -> Vec<(Span, Vec<u8>)> {
+        self.list.sort_by_key(|&(span, _)| (span.start, !is_empty(span), Reverse(span.end)));
+        self.list.reverse();
+        self.list
+    }
+}
+
+/// The text so far, and the place in the input from which copying goes on.
+pub(super) struct Output<'a> {
+    text: &'a [u8],
+    pub bytes: Vec<u8>,
+    at: usize,
+    newline: &'static [u8],
+}
+
+impl<'a> Output<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, bytes: Vec::with_capacity(text.len()), at: 0, newline: newline(text) }
+    }
+
+    pub fn copy_to(&mut self, end: u32) {
+        if let Some(piece) = self.text.get(self.at..end as usize) {
+            self.bytes.extend_from_slice(piece);
+            self.at = end as usize;
+        }
+    }
+
+    /// Goes on from another place, which may be an earlier one.
+    pub fn jump_to(&mut self, at: u32) {
+        self.at = at as usize;
+    }
+
+    pub fn replace(&mut self, span: Span, new: &[u8]) {
+        if span.start as usize >= self.at {
+            self.copy_to(span.start);
+            self.bytes.extend_from_slice(new);
+            self.jump_to(span.end);
+        }
+    }
+
+    /// Makes the edits that start before an offset.
+    pub fn apply(&mut self, edits: &mut Vec<(Span, Vec<u8>)>, until: u32) {
+        while let Some((span, new)) = edits.pop_if(|edit| edit.0.start < until) {
+            self.replace(span, &new);
+        }
+    }
+
+    /// Where the line of `at` starts, if nothing else is on it and it has not been copied yet.
+    fn own_line(&self, at: u32) -> Option<u32> {
+        line_start(self.text, at as usize)
+            .filter(|&start| start >= self.at)
+            .map(|start| start as u32)
+    }
+
+    /// Copies up to a place, leaving out its indentation.
+    pub fn copy_to_line_of(&mut self, at: u32) {
+        self.copy_to(self.own_line(at).unwrap_or(at));
+    }
+
+    /// Removes a span, with its lines if it has them to itself.
+    pub fn remove(&mut self, span: Span) {
+        let end = line_end(self.text, span.end as usize) as u32;
+        let lines =
+            self.own_line(span.start).filter(|_| end > span.end).map(|start| Span { start, end });
+        self.replace(lines.unwrap_or(span), b"");
+    }
+
+    /// Adds an operation before the one at `at`.
+    pub fn insert_before(&mut self, at: u32, op: &[u8]) {
+        let line = self.own_line(at);
+        self.copy_to(line.unwrap_or(at));
+        let (before, after) = match line {
+            Some(_) => (indentation(self.text, at as usize), self.newline),
+            None => (&b""[..], &b" "[..]),
+        };
+        self.bytes.extend([before, op, after].concat());
+    }
+
+    /// What parts an operation at `at` from one that follows it.
+    pub fn line_break(&self, at: u32) -> Vec<u8> {
+        [self.newline, indentation(self.text, at as usize)].concat()
+    }
+
+    pub fn end_line(&mut self) {
+        if !self.bytes.ends_with(b"\n") {
+            self.bytes.extend_from_slice(self.newline);
+        }
+    }
+
+    /// Takes up to `width` bytes of indentation from each line written since `mark`.
+    pub fn dedent(&mut self, mark: usize, width: usize) {
+        for line in self.bytes.split_off(mark).split_inclusive(|&byte| byte == b'\n') {
+            let spaces =
+                line.iter().take(width).take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            self.bytes.extend_from_slice(&line[spaces..]);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Writes a file under its plans. Text that no plan touches keeps its bytes.
+
+mod body;
+mod branches;
+mod constants;
+mod edits;
+mod names;
+mod operations;
+mod signature;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use super::lexer::{Cursor, END, indentation, line_of, newline};
+use super::text::tokens;
+use super::{Mlir, syntax};
+use crate::formats::{Item, Part, Written};
+use crate::ir::Kind;
+
+/// What is left of a chunk.
+struct Rest {
+    text: Bytes,
+    again: bool,
+}
+
+/// A module that is being written.
+struct Open {
+    is_dead: bool,
+    /// The generic form needs a label for a block without operations. This is that label.
+    label: Option<Bytes>,
+}
+
+pub(super) fn file(module: &Mlir, parts: &[Part<'_>]) -> Written {
+    let rests: Vec<_> = parts.par_iter().map(rest).collect();
+    let (mut written, mut open) = (Written::default(), Vec::<Open>::new());
+    let mut has_changed = false;
+    for (part, rest) in parts.iter().zip(rests) {
+        let (text, kind) = match part {
+            Part::Filler(text) => (*text, None),
+            Part::Dead(item) | Part::Live { item, .. } => (item.text, Some(item.header.kind)),
+        };
+        has_changed |= rest.text.len() != text.len();
+        written.again |= rest.again;
+        let is_hidden = open.last().is_some_and(|scope| scope.is_dead);
+        if matches!(kind, None | Some(Kind::Loose)) && Cursor::new(text, 0).peek() == b'}' {
+            written.pieces.extend(open.pop().and_then(|scope| scope.label));
+        } else if let Some(scope) =
+            open.last_mut().filter(|_| Cursor::new(&rest.text, 0).peek() != END)
+        {
+            scope.label = None;
+        }
+        if kind == Some(Kind::Scope) {
+            let is_dead = matches!(part, Part::Dead(_));
+            open.push(Open { is_dead, label: label_if_empty(text).filter(|_| !is_dead) });
+        }
+        if !is_hidden && !rest.text.is_empty() {
+            written.pieces.push(rest.text);
+        }
+    }
+    // Runs of loose operations that shared a value may have met, or ceased to share it.
+    written.again |= has_changed && !module.shared_values.is_empty();
+    written
+}
+
+fn rest(part: &Part<'_>) -> Rest {
+    let kept = |text: &Bytes| Rest { text: text.clone(), again: false };
+    match *part {
+        Part::Filler(text) => kept(text),
+        Part::Dead(item) => kept(&comments_before(item)),
+        Part::Live { item, plan, .. } => {
+            let written =
+                plan.zip(syntax(item)).and_then(|(plan, syntax)| body::write(item, syntax, plan));
+            written.unwrap_or_else(|| kept(item.text))
+        }
+    }
+}
+
+/// The lines of a chunk up to its last comment before the definition.
+fn comments_before(item: Item<'_>) -> Bytes {
+    let lead = &item.text[..line_of(item.text, 0, Cursor::new(item.text, 0).start())];
+    let last = lead.trim_ascii_end().len();
+    let end = lead[last..].iter().position(|&byte| byte == b'\n').filter(|_| last > 0);
+    item.text.slice(..end.map_or(0, |end| last + end + 1))
+}
+
+fn label_if_empty(opening: &[u8]) -> Option<Bytes> {
+    let mut cursor = Cursor::new(opening, 0);
+    let needs_label = cursor.peek() == b'"' && tokens(opening).last() == Some(b"{");
+    needs_label
+        .then(|| [indentation(opening, cursor.start()), b"^bb0:", newline(opening)].concat().into())
+}
