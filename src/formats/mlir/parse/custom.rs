@@ -97,6 +97,7 @@ impl Parser<'_> {
         let mut cursor = self.cursor;
         if form.awaits_region {
             let name = self.cursor.sigil_name();
+            self.cursor.location()?;
             if is_bound || self.cursor.peek() == b'=' && !self.cursor.sees(b"==") {
                 self.names.declare(name, 1, Span::default());
                 form.bound.end += 1;

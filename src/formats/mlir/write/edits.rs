@@ -7,7 +7,7 @@ use crate::formats::mlir::lexer::{indentation, line_end, line_start, newline};
 use crate::formats::mlir::text::{Text, in_angles, is_empty, items, number};
 use crate::ir::Span;
 
-/// An edit that lies within a wider one is void.
+/// An edit is void if it lies within a wider one, or if a later one has the same span.
 pub(super) struct Edits<'a> {
     pub text: Text<'a>,
     list: Vec<(Span, Vec<u8>)>,
@@ -100,8 +100,7 @@ impl<'a> Edits<'a> {
 
     /// In the order in which [`Output::apply`] takes them from the end.
     pub fn sorted(mut self) -> Vec<(Span, Vec<u8>)> {
-        self.list.sort_by_key(|&(span, _)| (span.start, !is_empty(span), Reverse(span.end)));
-        self.list.reverse();
+        self.list.sort_by_key(|&(span, _)| (Reverse(span.start), is_empty(span), span.end));
         self.list
     }
 }
