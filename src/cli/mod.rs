@@ -1,65 +1,117 @@
-//! The command line.
+//! The command line: arguments, files and printing.
 
-use std::path::PathBuf;
+pub(crate) mod atomic;
+mod config;
+pub(crate) mod inputs;
+mod prune;
+mod questions;
+pub(crate) mod shared;
+mod sizes;
+mod stats;
+mod summary;
+pub(crate) mod terminal;
+
+use std::fmt::Display;
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 
-use crate::{Input, Level, Options, Workspace};
+use crate::Error;
+pub(crate) use shared::Shared;
 
-#[derive(Parser)]
+const ABOUT: &str =
+    "Removes dead code from LLVM IR, MLIR and WebAssembly, and explains why the rest is live";
+
+const EXAMPLES: &str = "\
+Examples:
+  whylive prune app.ll --root main -o small.ll   Remove what `main` does not need
+  whylive dead build/ --root main                List the unused code of an -flto build
+  whylive why app.wasm malloc                    Show what keeps `malloc` alive
+
+Exit status: 0 done; 1 a check or a batch member failed; 2 wrong call, unknown name or bad input.";
+
+/// How a command that ran to its end came out. An [`Error`] is exit status 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Done = 0,
+    /// A check or a member of a batch failed.
+    Failed = 1,
+}
+
+pub(crate) type Outcome = Result<Status, Error>;
+
+#[derive(Subcommand)]
 enum Command {
-    /// Removes dead code.
-    Prune {
-        inputs: Vec<PathBuf>,
-        #[arg(short)]
-        output: Option<PathBuf>,
-        #[arg(long, value_enum, default_value = "all")]
-        level: Level,
-        #[arg(long)]
-        root: Vec<String>,
-        #[arg(long)]
-        drop_root: Vec<String>,
-        #[arg(long)]
-        pure: Vec<String>,
-        #[arg(long)]
-        glue: Option<PathBuf>,
+    /// Remove dead code
+    Prune(prune::Prune),
+    #[command(flatten)]
+    Question(questions::Question),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(whylive completions bash)")]
+    Completions {
+        /// The shell to write for
+        shell: clap_complete::Shell,
     },
 }
 
-/// Runs the command line.
-pub fn main() -> ExitCode {
-    run(Command::parse()).map_or_else(
-        |error| {
-            eprintln!("{error}");
-            ExitCode::from(2)
-        },
-        |()| ExitCode::SUCCESS,
-    )
-}
-
-fn run(command: Command) -> Result<(), Box<dyn std::error::Error>> {
-    let Command::Prune { inputs, output, level, root, drop_root, pure, glue } = command;
-    let glue = glue.map(std::fs::read_to_string).transpose()?;
-    let options =
-        Options { level, roots: root, drop_roots: drop_root, pure, glue, ..Options::default() };
-    let read = |path: &PathBuf| {
-        std::fs::read(path).map(|contents| Input::new(path.to_string_lossy(), contents))
-    };
-    let workspace =
-        Workspace::load(inputs.iter().map(read).collect::<Result<Vec<_>, _>>()?, options)?;
-    for pruned in workspace.output()? {
-        workspace
-            .warnings()
-            .iter()
-            .chain(&pruned.warnings)
-            .for_each(|warning| eprintln!("warning: {warning}"));
-        eprintln!("{:?}", pruned.removed);
-        match &output {
-            Some(path) => pruned.write_to(std::fs::File::create(path)?)?,
-            None => pruned.write_to(std::io::stdout().lock())?,
+impl Command {
+    fn run(self, shared: &Shared) -> Outcome {
+        match self {
+            Self::Prune(prune) => prune.run(shared),
+            Self::Question(question) => question.run(shared),
+            Self::Completions { shell } => print_completions(shell),
         }
     }
-    std::mem::forget(workspace);
-    Ok(())
+}
+
+/// Runs `whylive`.
+pub fn main() -> ExitCode {
+    exit_code(run(&definition().get_matches()))
+}
+
+/// The shared options follow the command's name. Were they allowed before it too, as clap's global
+/// options are, a later `--root` would silently replace an earlier one.
+fn definition() -> clap::Command {
+    Command::augment_subcommands(clap::Command::new("whylive"))
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(ABOUT)
+        .after_help(EXAMPLES)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .mut_subcommands(|command| match command.get_name() {
+            "completions" => command,
+            _ => Shared::augment_args(command),
+        })
+}
+
+fn run(matches: &ArgMatches) -> Outcome {
+    let command = Command::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
+    let shared = match (&command, matches.subcommand()) {
+        (Command::Completions { .. }, _) | (_, None) => Shared::default(),
+        (_, Some((_, own))) => Shared::from_arg_matches(own).unwrap_or_else(|error| error.exit()),
+    };
+    command.run(&shared)
+}
+
+fn exit_code(outcome: Outcome) -> ExitCode {
+    match outcome {
+        Ok(status) => ExitCode::from(status as u8),
+        Err(error) => {
+            terminal::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut definition(), "whylive", &mut script);
+    terminal::print_bytes(|out| out.write_all(&script))?;
+    Ok(Status::Done)
+}
+
+/// Turns a failure into an error about a file: `.map_err(in_file(path))`.
+pub(crate) fn in_file<E: Display>(path: &Path) -> impl Fn(E) -> Error {
+    move |error| Error::new(error.to_string()).in_file(&path.to_string_lossy())
 }

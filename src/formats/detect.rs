@@ -21,6 +21,10 @@ const NATIVE_MAGICS: [&[u8]; 6] = [
     b"\x64\xAA",
 ];
 
+pub(crate) const NATIVE_ADVICE: &str = "this is native code, which holds no IR: compile with clang \
+    and `-flto` (best with `-O0 -g -femit-all-decls`), or with `-S -emit-llvm`; for Rust, use \
+    `cargo whylive`";
+
 /// A format of input. Each but RON needs the Cargo feature of its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -49,6 +53,10 @@ impl Format {
         }
     }
 
+    pub(crate) fn is_native(contents: &[u8]) -> bool {
+        NATIVE_MAGICS.iter().any(|magic| contents.starts_with(magic))
+    }
+
     pub(crate) fn of_name(name: &Path) -> Option<Self> {
         match name.extension()?.to_ascii_lowercase().to_str()? {
             "ron" => Some(Self::Ron),
@@ -65,11 +73,8 @@ impl Format {
         contents: &[u8],
         stated: Option<Self>,
     ) -> Result<Self, &'static str> {
-        if NATIVE_MAGICS.iter().any(|magic| contents.starts_with(magic)) {
-            return Err(
-                "this is native code, which holds no IR: compile with clang and `-flto` (best with \
-                        `-O0 -g -femit-all-decls`), or with `-S -emit-llvm`; for Rust, use `cargo whylive`",
-            );
+        if Self::is_native(contents) {
+            return Err(NATIVE_ADVICE);
         }
         (Self::of_magic(contents).or(stated).or_else(|| Self::of_name(name.as_ref())))
             .ok_or("unknown format: name the file .ll, .mlir, .wat or .ron, or give --format")

@@ -22,6 +22,8 @@ use bytes::Bytes;
 use serde::Serialize;
 
 pub use detect::Format;
+#[cfg(feature = "cli")]
+pub(crate) use detect::{MAX_FILE_BYTES, NATIVE_ADVICE};
 
 use crate::ir::{Header, Lowered, OpFlags, Plan};
 

@@ -2,6 +2,8 @@
 //!
 //! Nothing here knows terminals, JSON or the file system.
 
+#[cfg(feature = "cli")]
+mod advice;
 mod chunks;
 mod commit;
 mod database;

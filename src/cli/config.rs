@@ -1,0 +1,73 @@
+//! The settings that can be given as flags or saved in `whylive.toml`.
+
+use std::path::{Path, PathBuf};
+
+use super::in_file;
+use super::shared::read_text;
+use crate::{Error, Level, Position};
+
+const FILE_NAME: &str = "whylive.toml";
+
+#[derive(clap::Args, serde::Deserialize, Clone, Debug, Default, PartialEq)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    /// How much to remove [default: all]
+    #[arg(long, value_enum)]
+    pub level: Option<Level>,
+    /// Keep only what these symbols need, and assume that nothing outside uses any other
+    #[arg(long = "root", value_name = "GLOB")]
+    pub roots: Vec<String>,
+    /// Do not count these symbols as roots
+    #[arg(long = "drop-root", value_name = "GLOB")]
+    pub drop_roots: Vec<String>,
+    /// Datalog rules that add roots, references or relations
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
+    /// MLIR operations that have no effects
+    #[arg(long, value_name = "GLOB")]
+    pub pure: Vec<String>,
+    /// The JavaScript that loads a WebAssembly module: exports that it never names go
+    #[arg(long, value_name = "FILE")]
+    pub glue: Option<PathBuf>,
+    /// How many tuples your rules may derive [default: 50000000]
+    #[arg(long, value_name = "N")]
+    pub tuple_limit: Option<u64>,
+}
+
+impl Config {
+    /// The file in the current folder, or in the closest one above that has it.
+    pub fn nearest() -> Option<PathBuf> {
+        let here = std::env::current_dir().ok()?;
+        let depth = here.ancestors().position(|folder| folder.join(FILE_NAME).is_file())?;
+        Some(std::iter::repeat_n("..", depth).chain([FILE_NAME]).collect())
+    }
+
+    /// The paths in a file start from the file's folder.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let text = read_text(path)?;
+        let mut config: Self = toml::from_str(&text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            in_file(path)(error.message()).at(Position::in_text([text.as_bytes()], offset))
+        })?;
+        for named in config.rules.iter_mut().chain(&mut config.glue) {
+            *named = path.parent().unwrap_or(path).join(&*named);
+        }
+        Ok(config)
+    }
+
+    /// Takes from `other` each setting that is missing here.
+    pub fn or(self, other: Self) -> Self {
+        fn either<T>(first: Vec<T>, second: Vec<T>) -> Vec<T> {
+            if first.is_empty() { second } else { first }
+        }
+        Self {
+            level: self.level.or(other.level),
+            roots: either(self.roots, other.roots),
+            drop_roots: either(self.drop_roots, other.drop_roots),
+            rules: either(self.rules, other.rules),
+            pure: either(self.pure, other.pure),
+            glue: self.glue.or(other.glue),
+            tuple_limit: self.tuple_limit.or(other.tuple_limit),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The options that all commands take, and the workspace that they lead to.
+
+use std::mem::ManuallyDrop;
+use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
+
+use super::config::Config;
+use super::inputs::{self, Purpose};
+use super::{in_file, stats, terminal};
+use crate::{Error, Format, Input, Options, RuleFile, Workspace};
+
+// No doc comment: clap would make it the description of every command.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Shared options")]
+pub struct Shared {
+    #[command(flatten)]
+    pub analysis: Config,
+    /// The format of text whose name does not give it
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    /// Read this file instead of the nearest whylive.toml
+    #[arg(long, value_name = "FILE", conflicts_with = "no_config")]
+    config: Option<PathBuf>,
+    /// Read no whylive.toml
+    #[arg(long)]
+    no_config: bool,
+    /// Print JSON on standard output
+    #[arg(long)]
+    pub json: bool,
+    /// Print the work of each query and rule on standard error
+    #[arg(long)]
+    pub stats: bool,
+}
+
+impl Shared {
+    /// The path of the configuration file in force.
+    pub fn config_file(&self) -> Option<PathBuf> {
+        self.config.clone().or_else(|| (!self.no_config).then(Config::nearest).flatten())
+    }
+
+    /// The flags, and for each that is missing the configuration file's value.
+    pub fn settings(&self) -> Result<Config, Error> {
+        let saved = self.config_file().map(|path| Config::read(&path)).transpose()?;
+        Ok(self.analysis.clone().or(saved.unwrap_or_default()))
+    }
+
+    /// The settings, with the files that they name read.
+    pub fn options(&self) -> Result<Options, Error> {
+        let Config { level, roots, drop_roots, rules, pure, glue, tuple_limit } =
+            self.settings()?;
+        let rule_file =
+            |path: &PathBuf| Ok(RuleFile::new(path.to_string_lossy(), read_text(path)?));
+        Ok(Options {
+            level: level.unwrap_or_default(),
+            roots,
+            drop_roots,
+            rules: rules.iter().map(rule_file).collect::<Result<_, Error>>()?,
+            pure,
+            glue: glue.as_deref().map(read_text).transpose()?,
+            tuple_limit: tuple_limit.unwrap_or(Options::default().tuple_limit),
+        })
+    }
+
+    /// Reads files, folders and archives as one program, for a command that only reads.
+    pub fn load(&self, paths: &[PathBuf]) -> Result<Loaded, Error> {
+        let options = self.options()?;
+        self.analyse(self.inputs(paths)?, options)
+    }
+
+    /// The first half of [`Self::load`].
+    pub fn inputs(&self, paths: &[PathBuf]) -> Result<Vec<Input>, Error> {
+        let sources = inputs::gather(paths, Purpose::Read)?;
+        Ok(sources.iter().map(|source| source.input(self.format)).collect())
+    }
+
+    /// The second half of [`Self::load`]. Warnings go to standard error.
+    pub fn analyse(&self, inputs: Vec<Input>, options: Options) -> Result<Loaded, Error> {
+        let workspace = Workspace::load(inputs, options)?;
+        workspace.warnings().iter().for_each(terminal::warn);
+        if workspace.has_roots_beside_main() {
+            terminal::hint(
+                "every visible symbol counts as a root; if this is the whole program, try --root main",
+            );
+        }
+        Ok(Loaded { workspace: ManuallyDrop::new(workspace), shows_stats: self.stats })
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    String::from_utf8(inputs::read(path)?).map_err(|_| in_file(path)("the text is not UTF-8"))
+}
+
+/// A workspace that lasts as long as the process, since freeing it would only cost time. It prints
+/// `--stats` when the command is done with it.
+pub struct Loaded {
+    workspace: ManuallyDrop<Workspace>,
+    shows_stats: bool,
+}
+
+impl Deref for Loaded {
+    type Target = Workspace;
+
+    fn deref(&self) -> &Workspace {
+        &self.workspace
+    }
+}
+
+impl DerefMut for Loaded {
+    fn deref_mut(&mut self) -> &mut Workspace {
+        &mut self.workspace
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        if self.shows_stats {
+            stats::show(&self.workspace.stats());
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Signs that the options are not what the user means.
+
+use super::Workspace;
+use super::roots::Rooted;
+use crate::formats::Format;
+use crate::ir::Kind;
+
+impl Workspace {
+    /// Whether `main` is one of several roots that visibility alone has made. In RON, the others
+    /// are roots because their author said so.
+    pub(crate) fn has_roots_beside_main(&self) -> bool {
+        let symbols = self.program.symbols.iter().flatten();
+        let visible = symbols.filter(|symbol| {
+            symbol.standing.root == Some(Rooted::Visible)
+                && symbol.header.kind == Kind::Function
+                && self.program.files[symbol.file].format != Format::Ron
+        });
+        let mut is_main = visible.map(|symbol| &*symbol.header.name == "main");
+        is_main.clone().any(|is_main| is_main) && is_main.any(|is_main| !is_main)
+    }
+}
