@@ -375,7 +375,7 @@ fn chunks(
     pieces: &[Piece],
     headers: Vec<Option<Header>>,
 ) -> Result<Vec<Chunk>> {
-    let chunk = |(piece, mut header): (&Piece, Option<Header>)| {
+    let chunk = |(piece, mut header): (&Piece, Option<Header>)| -> Result<Chunk> {
         if let (Content::Symbol(definition), Some(header)) = (&piece.content, &mut header) {
             let (aliases, needed) = (module.aliases(&header.key), header.rooting);
             let allows_interposition = module.allows_interposition;
@@ -395,7 +395,7 @@ fn chunks(
     let mut merged: Vec<Chunk> = Vec::with_capacity(chunks.len());
     let mut follows_alias = false;
     for (chunk, piece) in chunks.into_iter().zip(pieces) {
-        let (chunk, is_alias): (Chunk, _) =
+        let (chunk, is_alias) =
             (chunk?, matches!(piece.content, Content::Alias { .. }));
         match merged.last_mut() {
             Some(last) if is_alias && follows_alias => last.len += chunk.len,
