@@ -38,8 +38,10 @@ impl Plan {
                 }
                 Exit::Hoisted(_) => None,
             };
-            if let Some(reason) =
-                reason.filter(|&reason| is_written(terminator) || reason == Reason::NoUnwind)
+            // A made-up `Catch` that has text is an `invoke`, which becomes a call.
+            let has_text = !spans.ops[terminator].range().is_empty();
+            if let Some(reason) = reason
+                .filter(|&reason| is_written(terminator) || reason == Reason::NoUnwind && has_text)
             {
                 visit(Removal::Operation(spans.ops[terminator]), reason);
             }

@@ -11,6 +11,8 @@ use wasmparser::{
     ValidatorResources,
 };
 
+use super::fragment::number_len;
+use super::imports::{self, Import};
 use super::operators::{self, Class};
 use super::segments::Segment;
 use super::space::{PerSpace, Space};
@@ -66,6 +68,7 @@ pub(super) struct Layout {
     pub sections: Vec<Section>,
     /// In the order of the file.
     pub entries: Vec<Entry>,
+    pub imports: Vec<Import>,
     pub exports: Vec<Export>,
     pub start: Option<u32>,
     pub types: Vec<TypeInfo>,
@@ -129,10 +132,10 @@ impl Layout {
         reader_at(&self.binary[..section.contents.end], start)
     }
 
-    /// The module and field that an import names.
-    pub fn import_names(&self, entry: &Entry) -> Option<(&str, &str)> {
-        let mut reader = entry.imported.then(|| reader_at(&self.binary, entry.range.start))?;
-        reader.read().ok()
+    pub fn import(&self, entry: &Entry) -> Option<&Import> {
+        let found =
+            self.imports.binary_search_by_key(&entry.range.start, |import| import.own.start);
+        found.ok().map(|position| &self.imports[position])
     }
 
     /// The bytes of all types, without their count.
@@ -177,11 +180,14 @@ impl Layout {
             Payload::TypeSection(groups) => {
                 each(groups, |group, range| self.note_types(group, range))
             }
-            Payload::ImportSection(imports) => each(imports, |imports, range| {
-                if let wasmparser::Imports::Single(_, import) = imports {
-                    self.note_import(import.ty, range);
-                }
-            }),
+            Payload::ImportSection(section) => {
+                imports::parse(&self.binary, section).map(|imports| {
+                    imports
+                        .iter()
+                        .for_each(|import| self.note_import(import.ty, import.own.clone()));
+                    self.imports = imports;
+                })
+            }
             Payload::FunctionSection(types) => each(types, |ty, _| self.functions.push(ty)),
             Payload::TableSection(tables) => each(tables, |table, range| {
                 self.tables.push(table.ty.initial);
@@ -231,7 +237,7 @@ impl Layout {
 
     fn note_body(&mut self, end: usize) {
         let section = self.sections.last().map_or(0, |code| code.contents.start);
-        let first = section + super::fragment::number_len(&self.binary[section..]);
+        let first = section + number_len(&self.binary[section..]);
         let start = self.entries.last().map_or(first, |entry| entry.range.end.max(first));
         self.note(Space::Function, false, start..end);
     }
@@ -283,7 +289,7 @@ impl Layout {
     }
 
     fn note_export(&mut self, export: wasmparser::Export<'_>, range: Range<usize>) {
-        let name_start = range.start + super::fragment::number_len(&self.binary[range.start..]);
+        let name_start = range.start + number_len(&self.binary[range.start..]);
         let head = range.start..name_start + export.name.len() + 1;
         let (name, space) = (export.name.into(), export.kind.into());
         self.exports.push(Export { name, space, index: export.index, head });
@@ -301,7 +307,7 @@ impl Layout {
     /// no longer waits for the linker's memory.
     fn refuse_object_file(&self) -> Result<(), Fault> {
         let Some(linking) = self.custom("linking") else { return Ok(()) };
-        let mut imports = self.entries.iter().filter_map(|entry| self.import_names(entry));
+        let mut imports = self.imports.iter().filter_map(|import| import.names(&self.binary));
         if self.exports.is_empty() || imports.any(|(_, field)| field == "__linear_memory") {
             let message = "this is an object file: link it first, and prune the result";
             return Err(Fault::new(linking.whole.start, message));

@@ -50,10 +50,13 @@ impl Mentions<'_> {
         self.requires(Space::Element, self.wasm.tables.declarations(function));
     }
 
-    /// Of any other item. Gives its sites.
+    /// Of any other item. Gives its sites, which for an import count from the start of the module.
     pub fn of_item(&mut self, entry: &Entry, text: &[u8]) -> Result<Vec<Site>> {
         let (wasm, mut sites) = (self.wasm, Vec::new());
-        let mut scanner = Scanner::new(text, 0, &mut sites);
+        let mut scanner = match wasm.layout.import(entry) {
+            Some(import) => Scanner::new(&wasm.layout.binary, import.type_at, &mut sites),
+            None => Scanner::new(text, 0, &mut sites),
+        };
         match entry.space {
             _ if entry.imported => scanner.import()?,
             Space::Type => scanner.recursion_group()?,
@@ -64,7 +67,9 @@ impl Mentions<'_> {
             Space::Element => sites.clone_from(&wasm.layout.segments[entry.index as usize].sites),
             Space::Memory | Space::Function => {}
         }
-        sites.iter().for_each(|site| self.site(site));
+        for site in &sites {
+            self.site(&Site { at: if entry.imported { 0 } else { site.at }, ..*site });
+        }
         match entry.space {
             Space::Function => self.requires(Space::Element, wasm.tables.declarations(entry.index)),
             Space::Table => self.requires(Space::Element, wasm.tables.segments(entry.index)),

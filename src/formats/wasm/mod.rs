@@ -6,6 +6,7 @@
 mod decode;
 mod fragment;
 mod glue;
+mod imports;
 mod layout;
 mod lower;
 mod mentions;
@@ -43,6 +44,7 @@ use crate::ir::{Builder, Header, Kind};
 /// The table of operators and the scanner of sites know the encodings of exactly these.
 const FEATURES: WasmFeatures = WasmFeatures::WASM3
     .union(WasmFeatures::LEGACY_EXCEPTIONS)
+    .union(WasmFeatures::COMPACT_IMPORTS)
     .union(WasmFeatures::WIDE_ARITHMETIC)
     .union(WasmFeatures::CUSTOM_PAGE_SIZES);
 

@@ -18,20 +18,27 @@ pub(super) fn reads_alike(old: &Wasm, new: &Wasm, function: u32, sites: &[Site])
         && sites.iter().all(|site| same_item(old, new, site))
 }
 
-fn same_item(old: &Wasm, new: &Wasm, site: &Site) -> bool {
-    let (Some(old), Some(new), index) = (&old.layout.resources, &new.layout.resources, site.index)
+fn same_item(before: &Wasm, now: &Wasm, site: &Site) -> bool {
+    let (Some(old), Some(new), index) =
+        (&before.layout.resources, &now.layout.resources, site.index)
     else {
         return false;
     };
+    let starts_known = |wasm: &Wasm| wasm.layout.globals[index as usize].initial.is_some();
+    let is_imported = |wasm: &Wasm| wasm.layout.entry(Space::Function, index).imported;
     match site.space {
         Space::Type => true,
         Space::Function => {
             old.type_index_of_function(index) == new.type_index_of_function(index)
+                && is_imported(before) == is_imported(now)
                 && (new.is_function_referenced(index) || !old.is_function_referenced(index))
         }
         Space::Table => old.table_at(index) == new.table_at(index),
         Space::Memory => old.memory_at(index) == new.memory_at(index),
-        Space::Global => old.global_at(index) == new.global_at(index),
+        Space::Global => {
+            old.global_at(index) == new.global_at(index)
+                && starts_known(before) == starts_known(now)
+        }
         Space::Tag => old.tag_at(index) == new.tag_at(index),
         Space::Element => old.element_type_at(index) == new.element_type_at(index),
         Space::Data => new.data_count().is_some_and(|count| index < count),

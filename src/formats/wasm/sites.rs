@@ -177,9 +177,8 @@ impl<'a> Scanner<'a> {
         self.reader.read_u8().map(drop)
     }
 
+    /// The kind and type of an import.
     pub fn import(&mut self) -> Result<()> {
-        self.reader.skip_string()?;
-        self.reader.skip_string()?;
         match self.reader.read()? {
             ExternalKind::Func | ExternalKind::FuncExact => self.index(Space::Type).map(drop),
             ExternalKind::Table | ExternalKind::Global => self.ty(),

@@ -113,7 +113,7 @@ impl Describer<'_> {
         let holder =
             if entry.space == Space::Table { Symbol::Entries(entry.index) } else { symbol };
         let export = || self.exports.get(&holder)?.first();
-        let import = || self.layout.import_names(entry);
+        let import = || self.layout.import(entry)?.names(&self.layout.binary);
         match self.names[entry.space][entry.index as usize] {
             // Types are often named like the functions that have them.
             Some(name) if entry.space == Space::Type => format!("type[{name}]").into(),

@@ -17,6 +17,7 @@ use super::rewrite::{Rewritten, rewrite};
 use super::space::{PerSpace, Space, Symbol};
 use super::{Wasm, sites, symbol};
 use crate::formats::{Fault, Part, Written};
+use crate::ir::Kind;
 
 pub(super) fn write(wasm: &Wasm, parts: &[Part<'_>]) -> Result<Written, Fault> {
     let unchanged = || Written { pieces: vec![wasm.layout.binary.clone()], ..Written::default() };
@@ -76,7 +77,9 @@ impl<'a> Output<'a> {
             if let Symbol::Item(space, index) = symbol(item.header)
                 && (stays(part) || is_collected(space))
             {
-                items[space][index as usize] = Some(Fragment::new(item.text, sites(item)));
+                let bytes =
+                    if item.header.kind == Kind::Import { &layout.binary } else { item.text };
+                items[space][index as usize] = Some(Fragment::new(bytes, sites(item)));
             }
         }
         Self {

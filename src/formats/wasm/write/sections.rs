@@ -109,12 +109,7 @@ impl Output<'_> {
         let layout = &self.wasm.layout;
         match id {
             SectionId::Type => self.definitions(Space::Type),
-            SectionId::Import => {
-                let imports = layout.entries.iter().filter(|entry| entry.imported);
-                let kept = imports
-                    .filter_map(|entry| self.items[entry.space][entry.index as usize].as_ref());
-                self.fragments(&kept.collect::<Vec<_>>(), false)
-            }
+            SectionId::Import => self.imports(),
             SectionId::Function => {
                 let functions = self.defined(Space::Function).map(|(function, _)| function);
                 self.indexed(
@@ -143,6 +138,25 @@ impl Output<'_> {
             SectionId::Data => self.definitions(Space::Data),
             _ => Ok(Vec::new()),
         }
+    }
+
+    fn imports(&self) -> Result<Vec<Bytes>, Fault> {
+        let layout = &self.wasm.layout;
+        let entries = layout.entries.iter().filter(|entry| entry.imported);
+        let items = entries.map(|entry| self.items[entry.space][entry.index as usize].as_ref());
+        let kept: Vec<_> =
+            items.zip(&layout.imports).filter_map(|(item, import)| Some((item?, import))).collect();
+        let mut groups = Vec::new();
+        for members in kept.chunk_by(|(_, a), (_, b)| a.shared == b.shared) {
+            let (first, import) = members[0];
+            let mut group = first.part(import.shared.clone());
+            if !import.shared.is_empty() {
+                group.encode(members.len());
+            }
+            members.iter().for_each(|(item, import)| group.copy(item, import.own.clone()));
+            groups.push(group);
+        }
+        self.fragments(&groups.iter().collect::<Vec<_>>(), false)
     }
 
     fn defined(&self, space: Space) -> impl Iterator<Item = (u32, &Fragment<'_>)> {
