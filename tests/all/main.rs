@@ -3,3 +3,5 @@
 mod edits;
 mod ron;
 mod support;
+#[cfg(feature = "wasm")]
+mod wasm;

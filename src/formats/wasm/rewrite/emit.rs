@@ -32,8 +32,8 @@ pub(super) fn emit(
         out,
         stack: Vec::new(),
         open: vec![Open { frame: 0, height: 0, empty_else: None }],
-        levels: vec![0; structure.shapes.len()],
-        level: 0,
+        levels: vec![1; structure.shapes.len()],
+        level: 1,
         flow: Flow::Live,
     };
     (0..structure.actions.len()).try_for_each(|at| emitter.instruction(at))?;

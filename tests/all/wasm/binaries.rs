@@ -1,0 +1,173 @@
+//! Bytes that the text format cannot spell, custom sections, and sizes.
+
+use whylive::{Level, Options};
+
+use super::{assemble, load, output, print, prune};
+use crate::support::{self, LEVELS, options};
+
+const TWO_FUNCTIONS: &str = r#"(memory 1) (data (i32.const 0) "text") (func $unused)
+    (func $run (export "run") (param $x i32) (result i32) (i32.load (local.get $x)))"#;
+
+fn error(binary: &[u8]) -> String {
+    load(binary, &Options::default()).err().expect("the module is refused").to_string()
+}
+
+#[test]
+fn a_truncated_module_is_refused_with_an_offset() {
+    let binary = assemble(TWO_FUNCTIONS);
+    for len in 1..binary.len() {
+        let cut = &binary[..len];
+        if wasmparser::validate(cut).is_err() {
+            assert!(error(cut).contains("byte offset"), "{len} bytes: {}", error(cut));
+        }
+    }
+}
+
+#[test]
+fn a_damaged_module_is_refused_or_pruned_as_the_validator_decides() {
+    let binary = assemble(&super::programs::program(1, super::programs::Exceptions::Tables));
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in support::seeds(300) {
+        let mut damaged = binary.clone();
+        damaged[random.usize(8..binary.len())] = random.u8(..);
+        if wasmparser::validate(&damaged).is_ok() {
+            prune(&damaged, &Options::default());
+        } else if load(&damaged, &Options::default()).is_ok() {
+            // Only the legacy exceptions are beyond the validator's defaults.
+            assert!(print(&damaged).contains(" try "), "{}", print(&damaged));
+        }
+    }
+}
+
+#[test]
+fn an_error_in_a_dead_body_is_at_its_byte() {
+    let binary = assemble("(func i64.const 1 i32.eqz drop)");
+    let at = binary.iter().position(|&byte| byte == 0x45).unwrap();
+    assert!(
+        error(&binary).starts_with(&format!("a.wasm:{at}: type mismatch")),
+        "{}",
+        error(&binary)
+    );
+}
+
+#[test]
+fn components_and_object_files_are_refused_by_name() {
+    assert!(error(&assemble("(component)")).contains("this is a component"));
+    let object =
+        assemble(r#"(import "env" "__linear_memory" (memory 0)) (@custom "linking" "\02")"#);
+    assert!(error(&object).contains("this is an object file"));
+}
+
+#[test]
+fn with_nothing_to_remove_every_byte_stays() {
+    let text = r#"(@custom ".debug_info" "x") (func $f (param i32) (local.set 0 (i32.const 1)) (call $g (local.get 0)))
+        (func $g (export "g") (param i32) nop (block (call $f (local.get 0))))"#;
+    let binary = assemble(text);
+    assert_eq!(prune(&binary, &options(Level::Functions)), binary);
+    assert_eq!(support::prune("a.wat", text, options(Level::Functions)).unwrap(), text);
+}
+
+#[test]
+fn sections_that_would_be_stale_go_with_one_warning_each() {
+    let names =
+        [".debug_info", ".debug_line", "sourceMappingURL", "metadata.code.branch_hint", "mine"];
+    let sections = names.map(|name| format!(r#"(@custom "{name}" "\00")"#)).concat();
+    let pruned = output(&assemble(&format!("{TWO_FUNCTIONS} {sections}")), &Options::default());
+    let text = print(&pruned.to_vec());
+    assert_eq!(names.map(|name| text.contains(name)), [false, false, false, false, true]);
+    let warnings: Vec<_> = pruned.warnings.iter().map(ToString::to_string).collect();
+    assert_eq!(warnings.len(), 3, "{warnings:?}");
+    assert!(
+        ["DWARF", "source map", "branch hints"]
+            .iter()
+            .zip(&warnings)
+            .all(|(what, text)| text.contains(what))
+    );
+}
+
+#[test]
+fn a_malformed_name_section_does_not_spoil_the_module() {
+    let binary = assemble(r#"(func) (func (export "run")) (@custom "name" "\01\09\02")"#);
+    let pruned = output(&binary, &Options::default());
+    assert_eq!(pruned.to_vec(), assemble(r#"(func (export "run"))"#));
+    assert!(pruned.warnings[0].to_string().contains("name section"));
+}
+
+#[test]
+fn a_module_that_removal_would_make_larger_stays_as_it_is() {
+    let loads = "(i32.load (local.get 0))".repeat(12);
+    let calls = format!("(call 0 {loads})").repeat(4);
+    let binary = assemble(&format!(
+        r#"(memory 1) (func (param{})) (func (export "run") (param i32) {calls})"#,
+        " i32".repeat(12)
+    ));
+    assert_eq!(prune(&binary, &Options::default()), binary);
+    assert!(output(&binary, &Options::default()).warnings[0].to_string().contains("larger"));
+}
+
+#[test]
+fn names_come_from_the_name_section_then_exports_then_indices() {
+    let binary = assemble(
+        r#"(import "env" "abort" (func)) (func $named (export "a")) (func (export "b")) (func)"#,
+    );
+    let workspace = load(&binary, &Options::default()).unwrap();
+    let live = ["env.abort", "named", "b", "func[3]"].map(|name| workspace.is_live(name).unwrap());
+    assert_eq!(live, [false, true, true, false]);
+}
+
+#[test]
+fn glue_gives_minified_exports_their_names_and_keeps_its_own() {
+    let exports = ["a", "b", "c", "d"].map(|name| format!(r#"(func (export "{name}"))"#));
+    let mut options = Options::default();
+    options.roots = vec!["open".into()];
+    options.glue = Some("M._open=e.a;M._close=e.b;m=M._malloc=e.c;e.d();m(8)".into());
+    let text = print(&prune(&assemble(&exports.concat()), &options));
+    assert_eq!(
+        ["a", "b", "c", "d"].map(|name| text.contains(&format!("\"{name}\""))),
+        [true, false, true, true]
+    );
+}
+
+/// A module in which `$first` takes the address of `$one` and `$second` that of `$two`.
+fn with_relocations(slot_of_two: u8) -> Vec<u8> {
+    assemble(&format!(
+        r#"(table 3 funcref) (elem (i32.const 1) $one $two)
+        (func $first (export "first") (result i32) (i32.const 1))
+        (func $second (result i32) (i32.const {slot_of_two}))
+        (func $one (result i32) (i32.const 7001))
+        (func $two (result i32) (i32.const 7002))
+        (func (export "call") (param i32) (result i32) (call_indirect (result i32) (local.get 0)))
+        (@custom "linking" "\02\08\0b\02\00\00\02\01a\00\00\03\01b")
+        (@custom "reloc.CODE" "\05\02\01\04\00\01\09\01")"#
+    ))
+}
+
+#[test]
+fn relocations_charge_a_function_to_the_code_that_takes_its_address() {
+    let workspace = load(&with_relocations(2), &Options::default()).unwrap();
+    assert_eq!(["one", "two"].map(|name| workspace.is_live(name).unwrap()), [true, false]);
+    let text = print(&prune(&with_relocations(2), &Options::default()));
+    assert!(text.contains("7001") && !text.contains("7002") && !text.contains("reloc"), "{text}");
+}
+
+#[test]
+fn stale_relocations_are_not_believed() {
+    assert!(load(&with_relocations(1), &Options::default()).unwrap().is_live("two").unwrap());
+}
+
+#[test]
+fn blocks_nest_without_limit() {
+    let (open, close) = ("block ".repeat(50_000), "end ".repeat(50_000));
+    let binary = assemble(&format!(r#"(func (export "run") {open} i32.const 7 drop {close})"#));
+    assert_eq!(prune(&binary, &options(Level::Dead)), assemble(r#"(func (export "run"))"#));
+}
+
+#[test]
+fn text_as_people_save_it_gives_the_same_result() {
+    let saved =
+        format!("\u{feff};; (func é\n{}\n", TWO_FUNCTIONS.replace(' ', "\t")).replace('\n', "\r\n");
+    for level in LEVELS {
+        let prune = |text| support::prune("a.wat", text, options(level)).unwrap();
+        assert_eq!(prune(&saved), prune(TWO_FUNCTIONS));
+    }
+}
