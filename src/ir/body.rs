@@ -112,6 +112,7 @@ pub struct Value {
     pub flags: ValueFlags,
     /// With [`ValueFlags::FOLD`], the most bits that a constant in its place may need: two's
     /// complement bits for an integer, the width for a float. `u8::MAX` allows any.
+    /// With any other, the result of a call that has effects is not replaced.
     pub room: u8,
 }
 

@@ -14,7 +14,7 @@ pub use lattice::Lattice;
 
 use super::local::Flow;
 use super::view::View;
-use crate::ir::{Constant, Exit, Reason, Type, Value, ValueFlags};
+use crate::ir::{Constant, Def, Exit, Opcode, Reason, Type, Value, ValueFlags};
 use wiring::{Ports, Wiring};
 
 /// The most disruptive kind of change that folding made.
@@ -43,6 +43,7 @@ pub fn fold(view: &mut View<'_>, flow: &Flow) -> Folded {
                 && is_used.contains(value.index())
                 && view.plan.folded(value).is_none()
                 && fits(constant, &body.values[value])
+                && frees_its_room(view, &body.values[value])
             {
                 constants.push((value, constant.clone()));
             }
@@ -63,6 +64,13 @@ pub fn fold(view: &mut View<'_>, flow: &Flow) -> Folded {
     }
     copies::propagate(view, flow, &is_used, &choices);
     if view.plan.edits() == edits { Folded::Nothing } else { Folded::Values }
+}
+
+/// Room that is limited is that of the value's own operation, so that has to go.
+fn frees_its_room(view: &View<'_>, value: &Value) -> bool {
+    value.room == u8::MAX
+        || !matches!(value.def, Def::Result(op)
+            if matches!(view.body.ops[op].opcode, Opcode::Call(_)) && !view.effects(op).is_empty())
 }
 
 /// Whether the format can write the constant in the value's place.

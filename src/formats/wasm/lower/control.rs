@@ -320,6 +320,11 @@ impl<'a> Lowering<'a> {
                 self.builder.edge(label, &arguments, EdgeFlags::ALONE);
             }
         }
+        // With one edge it would not be cut down to a jump, and yet would lose its operand.
+        if labels.iter().all(|&depth| depth == labels[0]) {
+            let label = self.label(labels[0]);
+            self.builder.edge(label, &arguments, EdgeFlags::ALONE);
+        }
         self.pop(count + 1);
     }
 

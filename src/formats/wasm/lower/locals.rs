@@ -76,19 +76,16 @@ impl Lowering<'_> {
 
     fn allocate(&mut self, local: &Local, param: Option<ValueId>) -> ValueId {
         let class = Class::from(local.ty);
-        let op = if local.ty.is_defaultable() {
-            let initial = param.unwrap_or_else(|| self.literal(class, 0));
-            self.declaration(Opcode::Local(class.ty()), Effects::empty(), &[initial])
-        } else {
-            self.declaration(Opcode::Local(Type::UNKNOWN), Effects::empty(), &[])
-        };
+        let is_whole = local.ty.is_defaultable();
+        let zero = (is_whole && param.is_none()).then(|| self.literal(class, 0));
+        let holds = if is_whole { class.ty() } else { Type::UNKNOWN };
+        let op = self.declaration(Opcode::Local(holds), Effects::empty(), zero.as_slice());
         let address = self.builder.result(op, Type::UNKNOWN, ValueFlags::empty());
+        // As a store of its own, an argument can be dead while its variable lives.
         if let Some(param) = param {
+            let store = self.declaration(accesses(local).1, Effects::WRITE, &[address, param]);
             self.builder.flag_op(op, OpFlags::IMPLICIT);
-            if !local.ty.is_defaultable() {
-                let write = self.declaration(Opcode::Write, Effects::WRITE, &[address, param]);
-                self.builder.flag_op(write, OpFlags::IMPLICIT);
-            }
+            self.builder.flag_op(store, OpFlags::IMPLICIT);
         }
         address
     }

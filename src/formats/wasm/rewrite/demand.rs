@@ -12,14 +12,15 @@ pub(super) struct Operand {
     pub pushed: bool,
 }
 
-pub(super) fn decide(subject: Subject<'_>, structure: &mut Structure) -> Vec<Operand> {
+/// `None` if the plan removes something that what stays needs.
+pub(super) fn decide(subject: Subject<'_>, structure: &mut Structure) -> Option<Vec<Operand>> {
     let operands = vec![Operand::default(); subject.trace.values.len()];
     let mut pass = Pass { subject, structure, operands, at: 0 };
     for at in (0..subject.code.instructions.len()).rev() {
         pass.at = at;
         pass.structure.actions[at] = pass.instruction();
     }
-    pass.operands
+    Some(pass.operands).filter(|all| all.iter().all(|operand| operand.pushed || !operand.wanted))
 }
 
 struct Pass<'a> {
@@ -119,12 +120,7 @@ impl Pass<'_> {
         self.want(|position| {
             !op.is_some_and(|op| may_lose && plan.drops_operand(body, op, position + shift))
         });
-        // A result that is there anyway costs less than its constant.
-        if value.is_some_and(|value| plan.dropped(value).is_some()) {
-            self.push(|_| folds);
-            return if folds { Action::KeepAndFold } else { Action::Keep };
-        }
-        self.push(|_| true);
+        self.push(|_| value.is_none_or(|value| plan.dropped(value).is_none()));
         Action::Keep
     }
 

@@ -97,12 +97,7 @@ impl Emitter<'_> {
             }
             (Instruction::LocalTee(id), Action::Set) => self.kept(at, Instruction::LocalSet(id))?,
             (_, Action::Fold) => self.constant(at),
-            (instruction, action) => {
-                self.kept(at, instruction)?;
-                if action == Action::KeepAndFold {
-                    self.constant(at);
-                }
-            }
+            (instruction, _) => self.kept(at, instruction)?,
         }
         let pushed = operands[trace.outputs(at)].iter().filter(|operand| operand.pushed);
         self.stack.extend(pushed.map(|operand| operand.wanted));

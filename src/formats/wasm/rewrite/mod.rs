@@ -6,13 +6,11 @@ mod emit;
 mod locals;
 mod structure;
 
-use wasmparser::Result;
-
 use super::decode::{Code, Sites};
 use super::fragment::Fragment;
 use super::lower::{Trace, lower};
 use super::{SCRATCH, Wasm};
-use crate::formats::Item;
+use crate::formats::{Fault, Item};
 use crate::ir::{Body, Exit, OpFlags, OpId, Opcode, Plan};
 
 pub(super) struct Rewritten {
@@ -37,8 +35,6 @@ enum Action {
     Keep,
     /// A constant takes its place.
     Fold,
-    /// A call that has lost its result is followed by the constant.
-    KeepAndFold,
     /// A `local.tee` becomes a `local.set`.
     Set,
     /// It is or becomes a `br` to this frame.
@@ -77,7 +73,7 @@ pub(super) fn rewrite(
     function: u32,
     item: Item<'_>,
     plan: &Plan,
-) -> Result<Option<Rewritten>> {
+) -> Result<Option<Rewritten>, Fault> {
     let body = &*item.parsed.lowered.body;
     if !shows(body, plan) {
         return Ok(None);
@@ -89,7 +85,9 @@ pub(super) fn rewrite(
         lower(wasm, function, code, builder, Some(&mut trace));
         let subject = Subject { wasm, function, code, trace: &trace, body, plan };
         let mut structure = structure::decide(subject);
-        let operands = demand::decide(subject, &mut structure);
+        let operands = demand::decide(subject, &mut structure).ok_or_else(|| {
+            Fault::new(0, format!("internal error: {} lost an operand", item.header.name))
+        })?;
         let original = Fragment::new(item.text, &code.sites[..]);
         let mut entry = Fragment::default();
         entry.byte(0);
