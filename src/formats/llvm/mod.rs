@@ -1,5 +1,190 @@
-//! The llvm format.
+//! Textual LLVM IR, versions 14 to 22, and bitcode by way of LLVM's own tools.
 
-pub(crate) fn split(_: bytes::Bytes, _: &super::Reading) -> Result<super::Split, super::Fault> {
-    Err(super::Fault::new(0, "this format cannot be read yet"))
+mod attributes;
+mod bitcode;
+mod constants;
+mod cursor;
+mod head;
+mod keys;
+mod metadata;
+mod origin;
+mod read;
+mod reuse;
+mod scan;
+mod size;
+mod syntax;
+mod types;
+mod write;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::cursor::{Cursor, Name};
+use self::metadata::{Metadata, Nodes};
+use self::scan::{BLOCK_ADDRESS, Draft, Entity, Piece, Scan};
+use super::llvm_rules::Attributes;
+use super::{Chunk, Fault, Item, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written};
+use crate::ir::{Header, Key, Kind, Linkage};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+/// All that is no symbol. An edit to any of it makes a new module.
+struct LlvmModule {
+    /// The text as it was split. The offsets here are into it.
+    text: Bytes,
+    nodes: Nodes,
+    groups: FxHashMap<u32, Attributes>,
+    types: FxHashMap<Name<'static>, u32>,
+    /// The labels that a `blockaddress` names, by the key of their function.
+    taken: FxHashMap<Key, FxHashSet<Name<'static>>>,
+    /// The lengths of the fillers that a removal may change, so that others are passed unread.
+    fragile_lengths: FxHashSet<usize>,
+    data_layout: Box<[u8]>,
+    has_interposition: bool,
+    is_bitcode: bool,
+}
+
+pub(crate) fn split(input: Bytes, _: &Reading) -> Result<Split, Fault> {
+    let is_bitcode = bitcode::is_bitcode(&input);
+    let text = if is_bitcode { bitcode::disassemble(&input)? } else { input };
+    let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let mut scan = Scan::all(&text, mark)?;
+    let pieces = std::mem::take(&mut scan.pieces);
+    let module = LlvmModule::new(text.clone(), scan, &pieces, is_bitcode)?;
+    let mut chunks = Vec::from_iter((mark > 0).then_some(Chunk { len: mark, header: None }));
+    chunks.par_extend(pieces.into_par_iter().with_min_len(1024).map(|piece| module.chunk(piece)));
+    let headers = chunks.iter_mut().filter_map(|chunk| chunk.header.as_mut());
+    for (ordinal, header) in headers.filter(|header| header.kind == Kind::Loose).enumerate() {
+        header.key = keys::assembly_key(ordinal).into();
+    }
+    let translated = is_bitcode.then_some(text);
+    Ok(Split { module: Arc::new(module), translated, chunks, warnings: Vec::new() })
+}
+
+impl LlvmModule {
+    fn new(
+        text: Bytes,
+        scan: Scan<'_>,
+        pieces: &[Piece<'_>],
+        is_bitcode: bool,
+    ) -> Result<Self, Fault> {
+        let fragile = pieces.iter().filter(|piece| matches!(piece.entity, Entity::Fragile));
+        let mut module = Self {
+            text,
+            nodes: Nodes::new(scan.nodes)?,
+            groups: FxHashMap::default(),
+            types: scan.types.into_iter().map(|(name, at)| (name.into_owned(), at)).collect(),
+            taken: FxHashMap::default(),
+            fragile_lengths: fragile.map(|piece| piece.len).collect(),
+            data_layout: scan.data_layout.unwrap_or_default().into(),
+            has_interposition: false,
+            is_bitcode,
+        };
+        for (number, attributes) in scan.groups {
+            *module.groups.entry(number).or_default() |= attributes;
+        }
+        for (function, label) in scan.addresses {
+            let labels = module.taken.entry(Key::from_slice(&function.global_key())).or_default();
+            labels.insert(label.into_owned());
+        }
+        module.has_interposition = scan.module_flags.is_some_and(|at| {
+            module
+                .metadata()
+                .sets_flag(Cursor::new(&module.text, at as usize), b"SemanticInterposition")
+        });
+        Ok(module)
+    }
+
+    fn metadata(&self) -> Metadata<'_> {
+        Metadata { text: &self.text, nodes: &self.nodes }
+    }
+
+    fn group(&self, number: u32) -> Attributes {
+        self.groups.get(&number).copied().unwrap_or_default()
+    }
+
+    fn chunk(&self, piece: Piece<'_>) -> Chunk {
+        let header = match piece.entity {
+            Entity::Symbol(draft) => Some(self.header(*draft)),
+            Entity::Inert | Entity::Fragile => None,
+        };
+        Chunk { len: piece.len, header }
+    }
+
+    fn header(&self, Draft { mut header, declared, groups }: Draft<'_>) -> Header {
+        if let Some(mut declared) = declared {
+            let add_groups = |own| groups.iter().fold(own, |all, &number| all | self.group(number));
+            declared.attributes = declared.attributes.map(add_groups);
+            declared.interposable &= self.has_interposition;
+            declared.describe(&mut header);
+        }
+        if keys::number(&header.key).is_some() {
+            header.linkage = Linkage::Private;
+        }
+        header
+    }
+}
+
+impl Module for LlvmModule {
+    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, Fault> {
+        read::read(self, header, text)
+    }
+
+    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault> {
+        let mut written = write::write(self, parts)?;
+        if self.is_bitcode {
+            written.pieces = vec![bitcode::assemble(&written.pieces)?];
+        }
+        Ok(written)
+    }
+
+    fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {
+        let is_contained = |&(header, text): &(Option<&Header>, &Bytes)| match header {
+            Some(header) => header.kind != Kind::Loose && BLOCK_ADDRESS.find(text).is_none(),
+            None => Cursor::new(text, 0).is_done(),
+        };
+        // Without white space at either end, the text could run into its neighbours.
+        let starts_apart = |text: &[u8]| text.first().is_none_or(u8::is_ascii_whitespace);
+        let is_apart = (new.is_empty() || new.ends_with(b"\n"))
+            && (starts_apart(new) || old.first().is_some_and(|(_, text)| !starts_apart(text)));
+        if !is_apart || !old.iter().all(is_contained) {
+            return None;
+        }
+        let scan = Scan::all(new, 0).ok().filter(Scan::has_only_symbols)?;
+        Some(scan.pieces.into_iter().map(|piece| self.chunk(piece)).collect())
+    }
+
+    fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
+        let before = (before as &dyn Any).downcast_ref::<Self>();
+        let key = &header.key;
+        let is_comparable = before
+            .is_some_and(|before| before.taken.get(key) == self.taken.get(key))
+            && (old.header.kind, old.header.pinned) == (header.kind, header.pinned);
+        is_comparable.then(|| reuse::reuse(self, old, text)).flatten().unwrap_or(Reuse::ReadAgain)
+    }
+
+    fn spell(&self, key: &[u8]) -> String {
+        keys::spell(key)
+    }
+
+    fn start(&self, item: Item<'_>) -> usize {
+        Cursor::new(item.text, 0).at
+    }
+
+    fn origin(&self, item: Item<'_>, at: Option<usize>) -> Origin {
+        Origin { id: None, frames: origin::frames(self.metadata(), item, at) }
+    }
+
+    fn inlined(&self, item: Item<'_>) -> Vec<String> {
+        origin::inlined(self.metadata(), item.text)
+    }
+
+    fn data_size(&self, item: Item<'_>) -> u64 {
+        let size = (item.header.kind == Kind::Global).then(|| size::of_global(self, item.text));
+        size.flatten().unwrap_or(0)
+    }
 }

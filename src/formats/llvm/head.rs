@@ -1,0 +1,264 @@
+//! A function without its body, or a whole global variable, alias or ifunc.
+
+use smallvec::SmallVec;
+
+use super::attributes::{Passing, Prefix};
+use super::constants::{Literal, starts_constant};
+use super::cursor::{Cursor, Name, Parse};
+use super::types::{Signature, Ty};
+use crate::formats::llvm_rules::{Attributes, Declared, LinkageName};
+use crate::ir::{Constant, Header, Key, Kind, Span, Type};
+
+pub(super) struct Parameter {
+    pub ty: Ty,
+    pub passing: Passing,
+    /// Where its `%` is, if it has a name.
+    pub name: Option<u32>,
+}
+
+pub(super) struct Comdat<'t> {
+    pub name: Name<'t>,
+    /// From the end of the token before it.
+    pub span: Span,
+}
+
+pub(super) struct Head<'t> {
+    pub kind: Kind,
+    pub name: Name<'t>,
+    pub name_at: usize,
+    pub prefix: Prefix<'t>,
+    /// A function's result, or what a variable holds.
+    pub ty: Ty,
+    pub parameters: SmallVec<[Parameter; 6]>,
+    /// `Some` for a function: the attributes that are written in place.
+    pub attributes: Option<Attributes>,
+    /// The number of each attribute group, and where it is named.
+    pub groups: SmallVec<[(u32, u32); 1]>,
+    /// The constants that name globals: an initialiser, a personality, prefix data.
+    pub constants: SmallVec<[Span; 1]>,
+    pub comdat: Option<Comdat<'t>>,
+    /// The name of each attachment, and its node.
+    pub attachments: SmallVec<[(&'t [u8], Span); 1]>,
+    signature: Option<Type>,
+    section: Option<&'t [u8]>,
+    other_address_space: bool,
+    pinned: bool,
+    immutable: bool,
+    initial: Option<Constant>,
+}
+
+/// Whether a word starts something at the top level of a module.
+fn starts_entity(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"define"
+            | b"declare"
+            | b"attributes"
+            | b"module"
+            | b"target"
+            | b"source_filename"
+            | b"deplibs"
+            | b"uselistorder"
+            | b"uselistorder_bb"
+    )
+}
+
+impl<'t> Head<'t> {
+    /// The cursor is at `define`, `declare` or `@`, and is left at the body or the next entity.
+    pub fn parse(cursor: &mut Cursor<'t>) -> Parse<Self> {
+        let mut head = Self {
+            kind: Kind::Declaration,
+            name: Name::Number(0),
+            name_at: cursor.at,
+            prefix: Prefix::default(),
+            ty: Ty::UNKNOWN,
+            parameters: SmallVec::new(),
+            attributes: None,
+            groups: SmallVec::new(),
+            constants: SmallVec::new(),
+            comdat: None,
+            attachments: SmallVec::new(),
+            signature: None,
+            section: None,
+            other_address_space: false,
+            pinned: false,
+            immutable: false,
+            initial: None,
+        };
+        if cursor.peek() == b'@' { head.variable(cursor) } else { head.function(cursor) }?;
+        while head.trailer(cursor)? {}
+        Ok(head)
+    }
+
+    fn function(&mut self, cursor: &mut Cursor<'t>) -> Parse<()> {
+        if cursor.take_word() == b"define" {
+            self.kind = Kind::Function;
+        }
+        while cursor.peek() == b'!' {
+            self.attachments.push(cursor.attachment()?);
+        }
+        self.attributes = Some(Attributes::empty());
+        self.prefix = cursor.prefix()?;
+        self.ty = cursor.ty()?;
+        if cursor.peek() != b'@' {
+            return Err(cursor.expected("the name of a function"));
+        }
+        (self.name_at, self.name) = (cursor.at, cursor.name()?);
+        let mut signature = Signature::new(self.prefix.convention, self.ty);
+        self.pinned = cursor.list(|cursor| {
+            let (ty, passing) = (cursor.ty()?, cursor.passing()?);
+            let name = (cursor.peek() == b'%').then_some(cursor.at as u32);
+            if name.is_some() {
+                cursor.name()?;
+            }
+            signature.add(ty);
+            self.parameters.push(Parameter { ty, passing, name });
+            Ok(())
+        })?;
+        self.signature = Some(signature.finish(self.pinned));
+        Ok(())
+    }
+
+    fn variable(&mut self, cursor: &mut Cursor<'t>) -> Parse<()> {
+        self.name = cursor.name()?;
+        cursor.expect(b'=')?;
+        loop {
+            match cursor.word() {
+                b"global" | b"constant" => return self.contents(cursor),
+                b"alias" | b"ifunc" => return self.aliasee(cursor),
+                b"" => return Err(cursor.expected("`global`, `constant`, `alias` or `ifunc`")),
+                word => {
+                    self.other_address_space |= word == b"addrspace";
+                    self.pinned |= word == b"externally_initialized";
+                    self.prefix.add(word, cursor)?;
+                }
+            }
+        }
+    }
+
+    fn contents(&mut self, cursor: &mut Cursor<'t>) -> Parse<()> {
+        self.immutable = cursor.take_word() == b"constant";
+        self.ty = cursor.ty()?;
+        if !matches!(self.prefix.linkage, Some(LinkageName::External | LinkageName::ExternWeak)) {
+            self.kind = Kind::Global;
+            self.initial = self.constant(self.ty, cursor)?.filter(|_| !self.pinned);
+        }
+        Ok(())
+    }
+
+    fn aliasee(&mut self, cursor: &mut Cursor<'t>) -> Parse<()> {
+        (self.kind, self.pinned) = (Kind::Alias, true);
+        cursor.take_word();
+        cursor.ty()?;
+        cursor.skip_arguments()?;
+        cursor.expect(b',')?;
+        let ty = if starts_constant(cursor.word()) { Ty::UNKNOWN } else { cursor.ty()? };
+        self.constant(ty, cursor).map(drop)
+    }
+
+    fn constant(&mut self, ty: Ty, cursor: &mut Cursor<'t>) -> Parse<Option<Constant>> {
+        let start = cursor.at;
+        match cursor.constant(ty)? {
+            Literal::Known(constant) => return Ok(Some(constant)),
+            Literal::NamesGlobals => self.constants.push(cursor.since(start)),
+            Literal::Plain => {}
+        }
+        Ok(None)
+    }
+
+    /// One of the properties that follow the parameters or the initialiser, if there is one.
+    fn trailer(&mut self, cursor: &mut Cursor<'t>) -> Parse<bool> {
+        let before = cursor.end;
+        let promised = self.attributes.is_none() && cursor.eat(b',');
+        let continues = promised || self.kind == Kind::Function && !starts_entity(cursor.word());
+        let at = cursor.at as u32;
+        if let Some(group) = cursor.numbered(b'#') {
+            self.groups.push((group, at));
+            return Ok(true);
+        }
+        match cursor.word() {
+            b"" if cursor.peek() == b'!' && continues => {
+                self.attachments.push(cursor.attachment()?)
+            }
+            word @ (b"section" | b"partition" | b"gc" | b"code_model") => {
+                cursor.pass(word);
+                let text = cursor.string()?;
+                self.section = if word == b"section" { Some(text) } else { self.section };
+            }
+            word @ (b"prefix" | b"prologue" | b"personality") => {
+                cursor.pass(word);
+                let ty = cursor.ty()?;
+                self.constant(ty, cursor)?;
+            }
+            b"comdat" => self.comdat(before, cursor)?,
+            b"addrspace" => {
+                self.other_address_space = true;
+                cursor.pass_attribute(b"addrspace")?;
+            }
+            _ if continues && cursor.peek() != b'{'
+                || cursor.at_function_attribute(starts_entity) =>
+            {
+                let attribute = cursor.function_attribute()?;
+                self.attributes = self.attributes.map(|attributes| attributes | attribute);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn comdat(&mut self, before: usize, cursor: &mut Cursor<'t>) -> Parse<()> {
+        cursor.take_word();
+        let mut name = self.name.clone();
+        if cursor.eat(b'(') {
+            name = cursor.name()?;
+            cursor.expect(b')')?;
+        }
+        self.comdat = Some(Comdat { name, span: cursor.since(before) });
+        Ok(())
+    }
+
+    /// The header as far as this text tells it, and the rest of what it depends on.
+    pub fn draft(&self) -> (Header, Declared<'t>) {
+        let key = Key::from_slice(&self.name.global_key());
+        let mut header = Header::new(key, String::from_utf8_lossy(&self.name.plain()), self.kind);
+        header.ty = self.signature.unwrap_or(self.ty.id);
+        (header.pinned, header.immutable) = (self.pinned, self.immutable);
+        header.initial = self.initial.clone();
+        let declared = Declared {
+            linkage: self.prefix.linkage.unwrap_or_default(),
+            interposable: !self.prefix.bound_locally,
+            section: self.section,
+            other_address_space: self.other_address_space,
+            attributes: self.attributes,
+        };
+        (header, declared)
+    }
+}
+
+impl<'t> Cursor<'t> {
+    /// Parameters or arguments in parentheses. Tells whether they end in `...`.
+    #[inline]
+    pub fn list(&mut self, mut item: impl FnMut(&mut Self) -> Parse<()>) -> Parse<bool> {
+        self.expect(b'(')?;
+        while !self.eat(b')') {
+            if self.ellipsis()? {
+                return Ok(true);
+            }
+            item(self)?;
+            if self.peek() != b')' {
+                self.expect(b',')?;
+            }
+        }
+        Ok(false)
+    }
+
+    /// The `...)` that ends a variadic list, if that comes next.
+    #[inline]
+    pub fn ellipsis(&mut self) -> Parse<bool> {
+        if self.peek() != b'.' || !self.text[self.at..].starts_with(b"...") {
+            return Ok(false);
+        }
+        self.advance(self.at + 3);
+        self.expect(b')').map(|()| true)
+    }
+}

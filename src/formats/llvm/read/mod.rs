@@ -1,0 +1,260 @@
+//! Reads one symbol in one pass.
+
+mod calls;
+mod control;
+mod debug;
+mod instructions;
+mod locals;
+mod memory;
+mod values;
+
+use std::cell::RefCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::control::{Incoming, Phi};
+use self::locals::{Local, LocalId};
+use super::LlvmModule;
+use super::attributes::Passing;
+use super::cursor::{Cursor, Name, Parse, globals_in, unescape};
+use super::head::Head;
+use super::syntax::{Lookup, Syntax};
+use super::types::{Class, Ty};
+use crate::formats::Parsed;
+use crate::formats::llvm_rules::{Attributes, assembly_names};
+use crate::ir::{
+    BlockFlags, BlockId, Body, BodyFlags, Builder, EdgeFlags, Header, Kind, MentionKind, Owner,
+    Slot, Span, ValueFlags, ValueId,
+};
+
+/// Buffers that one thread keeps from symbol to symbol.
+#[derive(Default)]
+struct Scratch {
+    builder: Builder,
+    syntax: Syntax,
+    locals: Vec<Local>,
+    /// The local of each `%N`.
+    numbered: Vec<Option<LocalId>>,
+    /// The refs to values that were not yet defined.
+    awaiting: Vec<(usize, LocalId)>,
+    phis: Vec<Phi>,
+    incoming: Vec<Incoming>,
+    /// Of the current instruction.
+    operands: Vec<ValueId>,
+    edges: Vec<(BlockId, EdgeFlags)>,
+}
+
+impl Scratch {
+    fn clear(&mut self) {
+        self.builder.clear();
+        self.syntax.clear();
+        self.locals.clear();
+        self.numbered.clear();
+        self.awaiting.clear();
+        self.phis.clear();
+        self.incoming.clear();
+        self.operands.clear();
+        self.edges.clear();
+    }
+}
+
+struct Reader<'t> {
+    module: &'t LlvmModule,
+    cursor: Cursor<'t>,
+    out: &'t mut Scratch,
+    named: FxHashMap<Name<'t>, LocalId>,
+    next_number: u32,
+    block: BlockId,
+    /// The labels that a `blockaddress` names.
+    taken: Option<&'t FxHashSet<Name<'t>>>,
+    attributes: Attributes,
+    /// Something forbids any change to the signature, or to the whole function.
+    fixed_signature: bool,
+    frozen: bool,
+}
+
+/// The personalities that catch hardware faults, which any instruction may raise.
+const ASYNCHRONOUS: [&[u8]; 3] =
+    [b"__C_specific_handler", b"_except_handler3", b"_except_handler4"];
+
+pub(super) fn read(module: &LlvmModule, header: &Header, text: &[u8]) -> Parse<Parsed> {
+    thread_local! {
+        static SCRATCH: RefCell<Scratch> = RefCell::default();
+    }
+    SCRATCH.with_borrow_mut(|out| {
+        out.clear();
+        let mut reader = Reader {
+            module,
+            cursor: Cursor::new(text, 0),
+            out,
+            named: FxHashMap::default(),
+            next_number: 0,
+            block: Body::ENTRY,
+            taken: module.taken.get(&header.key),
+            attributes: Attributes::empty(),
+            fixed_signature: header.pinned,
+            frozen: false,
+        };
+        match header.kind {
+            Kind::Group => Ok(()),
+            Kind::Loose => reader.module_assembly(),
+            _ => reader.symbol(),
+        }?;
+        Ok(Parsed { lowered: out.builder.finish(), syntax: Box::new(out.syntax.clone()) })
+    })
+}
+
+impl<'t> Reader<'t> {
+    fn module_assembly(&mut self) -> Parse<()> {
+        let mut cursor = self.cursor;
+        cursor.assembly(|string, at| self.mention_assembly(Owner::Symbol, string, at))
+    }
+
+    fn symbol(&mut self) -> Parse<()> {
+        let head = Head::parse(&mut self.cursor)?;
+        self.out.syntax.note_global(self.cursor.text, head.name_at)?;
+        self.attributes = head.attributes.unwrap_or_default();
+        for &(number, at) in &head.groups {
+            let group = self.group(number, at as usize);
+            self.attributes |= group;
+        }
+        let parameters =
+            if head.kind == Kind::Function { self.parameters(&head)? } else { Vec::new() };
+        self.head_mentions(&head)?;
+        if head.kind == Kind::Function {
+            self.body()?;
+            self.describe(&head, &parameters);
+        }
+        Ok(())
+    }
+
+    fn head_mentions(&mut self, head: &Head<'t>) -> Parse<()> {
+        let text = self.cursor.text;
+        for &constant in &head.constants {
+            self.mention_globals(Owner::Symbol, constant)?;
+            self.frozen |= globals_in(text, constant).any(|at| {
+                Cursor::new(text, at)
+                    .name()
+                    .is_ok_and(|name| ASYNCHRONOUS.contains(&&*name.plain()))
+            });
+        }
+        if let Some(comdat) = &head.comdat {
+            let slot = self.out.builder.slot(&comdat.name.comdat_key(), true);
+            let at = Cursor::new(text, comdat.span.start as usize).at;
+            self.out.builder.mention(Owner::Symbol, MentionKind::Member, slot, at);
+        }
+        for &(name, node) in &head.attachments {
+            self.out.syntax.note_nodes(text, node)?;
+            if matches!(name, b"associated" | b"implicit.ref") {
+                self.require_node(node)?;
+            }
+        }
+        self.out.syntax.refs.sort_by_key(|place| place.at);
+        Ok(())
+    }
+
+    /// Keeps the globals that a node names.
+    fn require_node(&mut self, span: Span) -> Parse<()> {
+        self.out.syntax.contextual = true;
+        let node = self.module.metadata().node(Cursor::new(self.cursor.text, span.start as usize));
+        for operand in node.into_iter().flat_map(|node| node.operands()) {
+            let mut past = operand;
+            past.skip_item()?;
+            for at in globals_in(operand.text, past.since(operand.at)) {
+                let slot = self.slot(&Cursor::new(operand.text, at).name()?);
+                self.out.builder.mention(
+                    Owner::Symbol,
+                    MentionKind::Requires,
+                    slot,
+                    span.start as usize,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn parameters(&mut self, head: &Head<'t>) -> Parse<Vec<ValueId>> {
+        let entry = self.new_block();
+        self.out.builder.start(entry);
+        let mut values = Vec::with_capacity(head.parameters.len());
+        for parameter in &head.parameters {
+            let mut flags =
+                self.non_null(parameter.ty, parameter.passing.contains(Passing::NON_NULL));
+            let is_opaque = parameter.passing.intersects(Passing::BY_VALUE | Passing::RIGID);
+            flags |= if is_opaque { ValueFlags::OPAQUE } else { ValueFlags::FOLD };
+            self.fixed_signature |= parameter.passing.contains(Passing::RIGID);
+            let at = parameter.name.map_or(head.name_at, |at| at as usize);
+            let name =
+                parameter.name.map(|_| Cursor::new(self.cursor.text, at).name()).transpose()?;
+            let definition = self.announce(name, at);
+            let value = self.out.builder.param(parameter.ty.id, flags);
+            self.define_value(definition, value)?;
+            values.push(value);
+        }
+        Ok(values)
+    }
+
+    fn describe(&mut self, head: &Head<'t>, parameters: &[ValueId]) {
+        let mut flags = self.attributes.body_flags();
+        if self.frozen {
+            flags |= BodyFlags::FROZEN;
+        }
+        let is_fixed = self.fixed_signature
+            || flags.contains(BodyFlags::FROZEN)
+            || self.attributes.contains(Attributes::FIXES_SIGNATURE)
+            || head.prefix.result.contains(Passing::RIGID);
+        if !is_fixed {
+            flags |= BodyFlags::DROP_RESULTS;
+            for &parameter in parameters {
+                self.out.builder.value_mut(parameter).flags |= ValueFlags::DROP;
+            }
+        }
+        self.out.builder.describe(usize::from(head.ty.class != Class::Void), flags);
+    }
+
+    fn pin_block(&mut self) {
+        self.out.builder.flag_block(self.block, BlockFlags::PINNED);
+    }
+
+    fn non_null(&self, ty: Ty, promised: bool) -> ValueFlags {
+        if promised && ty.is_pointer() { ValueFlags::NON_NULL } else { ValueFlags::empty() }
+    }
+
+    fn group(&mut self, number: u32, at: usize) -> Attributes {
+        let attributes = self.module.group(number);
+        self.out.syntax.lookups.push(Lookup { at: at as u32, answer: attributes.bits() });
+        attributes
+    }
+
+    /// An intrinsic needs no declaration.
+    fn slot(&mut self, name: &Name<'_>) -> Slot {
+        let key = name.global_key();
+        self.out.builder.slot(&key, !key.starts_with(b"llvm."))
+    }
+
+    /// The global that is named at `at`.
+    fn global(&mut self, at: usize) -> Parse<Slot> {
+        let name = self.out.syntax.note_global(self.cursor.text, at)?;
+        Ok(self.slot(&name))
+    }
+
+    fn mention_globals(&mut self, owner: Owner, constant: Span) -> Parse<()> {
+        for at in globals_in(self.cursor.text, constant) {
+            let slot = self.global(at)?;
+            self.out.builder.mention(owner, MentionKind::Address, slot, at);
+        }
+        Ok(())
+    }
+
+    fn mention_assembly(&mut self, owner: Owner, string: &[u8], at: usize) {
+        assembly_names(&unescape(string), |name| {
+            let slot = self.out.builder.slot(name, false);
+            self.out.builder.mention(owner, MentionKind::Assembly, slot, at);
+        });
+    }
+
+    /// The operation that is being read.
+    fn current_op(&self) -> Owner {
+        Owner::Op(self.out.builder.body().ops.next_idx())
+    }
+}

@@ -1,0 +1,131 @@
+//! What the writer needs to know about a symbol's text, beyond the spans of its operations.
+
+use index_vec::IndexVec;
+
+use super::cursor::{Cursor, Name, Parse, globals_in};
+use crate::formats::Item;
+use crate::ir::{BlockId, EdgeId, OpId, Span, ValueId};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Syntax {
+    /// In the order of the text.
+    pub refs: Vec<Ref>,
+    pub values: IndexVec<ValueId, Spelling>,
+    pub blocks: IndexVec<BlockId, BlockText>,
+    /// The blocks in the order of the text.
+    pub order: Vec<BlockId>,
+    /// The offset after the `{` of the body.
+    pub body: u32,
+    /// What reading asked the rest of the module.
+    pub lookups: Vec<Lookup>,
+    /// Reading depended on the rest of the module in some way that `lookups` does not record.
+    pub contextual: bool,
+    /// Some of `refs` may have to change although the body does not.
+    pub foreign: bool,
+    /// The operations for whose sake the signature may not change.
+    pub restricting: Vec<OpId>,
+}
+
+impl Syntax {
+    pub fn of(item: Item<'_>) -> &Self {
+        item.parsed.syntax.downcast_ref().expect("the LLVM reader made this item")
+    }
+
+    pub fn clear(&mut self) {
+        self.refs.clear();
+        self.values.clear();
+        self.blocks.clear();
+        self.order.clear();
+        self.lookups.clear();
+        self.restricting.clear();
+        (self.body, self.contextual, self.foreign) = Default::default();
+    }
+
+    pub fn refer_outside(&mut self, at: usize, target: Target) {
+        self.foreign = true;
+        self.refs.push(Ref { at: at as u32, target });
+    }
+
+    /// Notes any number in the global that is named at `at`, or in its `blockaddress`.
+    pub fn note_global<'t>(&mut self, text: &'t [u8], at: usize) -> Parse<Name<'t>> {
+        let mut cursor = Cursor::new(text, at);
+        let name = cursor.name()?;
+        if let Name::Number(number) = name {
+            self.refer_outside(at, Target::Global(number));
+        }
+        if let Some((Name::Number(_), label)) = cursor.address_label() {
+            self.refer_outside(label, Target::BlockAddress { function: at as u32 });
+        }
+        Ok(name)
+    }
+
+    /// Notes a constant that names globals without keeping them alive.
+    pub fn note_weak(&mut self, text: &[u8], span: Span, target: Target) -> Parse<()> {
+        self.refer_outside(span.start as usize, target);
+        globals_in(text, span).try_for_each(|at| self.note_global(text, at).map(drop))
+    }
+}
+
+/// A place in the text that a removal elsewhere may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Ref {
+    pub at: u32,
+    pub target: Target,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Target {
+    /// The `%N` that defines a value.
+    Definition(ValueId),
+    Use(ValueId),
+    /// A use by debug info, which may outlive the value.
+    DebugUse(ValueId),
+    /// The `N:` that defines a block.
+    Label(BlockId),
+    /// A block that a phi names.
+    Predecessor(BlockId),
+    /// The label that an edge leads to.
+    Edge(EdgeId),
+    /// `@N`.
+    Global(u32),
+    /// The `%N` in a `blockaddress`, whose function is named at that offset.
+    BlockAddress {
+        function: u32,
+    },
+    /// A constant in debug info, which becomes `poison` if a global in it goes.
+    DebugConstant {
+        end: u32,
+    },
+    /// A typed constant in a metadata node, which becomes `null` if a global in it goes.
+    NodeOperand {
+        end: u32,
+    },
+    /// A `uselistorder`, which any change may make wrong.
+    Directive {
+        end: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Spelling {
+    Number(u32),
+    /// The offset of a name or a literal.
+    At(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct BlockText {
+    /// A name is without its `%`.
+    pub spelling: Spelling,
+    /// With its colon. Empty if the block has no label.
+    pub label: Span,
+    /// A `blockaddress` names it.
+    pub taken: bool,
+}
+
+/// An attribute group or a loop's metadata, and what it said.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Lookup {
+    pub at: u32,
+    pub answer: u16,
+}

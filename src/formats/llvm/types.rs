@@ -1,0 +1,165 @@
+//! Types, as far as they are told apart: by a hash of their tokens.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::quality::{FixedState, FoldHasher};
+
+use super::cursor::{Cursor, Parse};
+use crate::ir::Type;
+
+/// Wider integers are not folded, since a constant of theirs would take too much memory.
+const MAX_FOLDED_WIDTH: u32 = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    Void,
+    Int,
+    /// `float` or `double`.
+    Float,
+    Pointer,
+    /// A pointer that may be null and valid at once.
+    FarPointer,
+    Label,
+    Metadata,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ty {
+    pub id: Type,
+    pub class: Class,
+}
+
+impl Ty {
+    pub const UNKNOWN: Self = Self { id: Type::UNKNOWN, class: Class::Other };
+    pub const BOOL: Self = Self { id: Type::int(1), class: Class::Int };
+
+    pub fn is_pointer(self) -> bool {
+        matches!(self.class, Class::Pointer | Class::FarPointer)
+    }
+
+    #[inline]
+    fn of(class: Class, description: impl Hash) -> Self {
+        Self { id: Type::described(description), class }
+    }
+
+    /// The type that a keyword names.
+    #[inline]
+    pub fn named(word: &[u8]) -> Option<Self> {
+        Some(match word {
+            [b'i', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
+                match small_number(digits) {
+                    Some(width @ 1..=MAX_FOLDED_WIDTH) => {
+                        Self { id: Type::int(width), class: Class::Int }
+                    }
+                    _ => Self::of(Class::Other, word),
+                }
+            }
+            b"ptr" => Self::of(Class::Pointer, 0_u8),
+            b"void" => Self::of(Class::Void, 1_u8),
+            b"float" => Self { id: Type::F32, class: Class::Float },
+            b"double" => Self { id: Type::F64, class: Class::Float },
+            b"label" => Self::of(Class::Label, word),
+            b"metadata" => Self::of(Class::Metadata, word),
+            b"half" | b"bfloat" | b"x86_fp80" | b"fp128" | b"ppc_fp128" | b"x86_mmx"
+            | b"x86_amx" | b"token" | b"target" => Self::of(Class::Other, word),
+            _ => return None,
+        })
+    }
+}
+
+#[inline]
+pub(super) fn small_number(digits: &[u8]) -> Option<u32> {
+    digits.iter().try_fold(0_u32, |number, &digit| {
+        number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?)
+    })
+}
+
+/// Adds up to the type of a function, which is the same for its definition and for a call.
+pub(super) struct Signature(FoldHasher<'static>);
+
+impl Signature {
+    pub fn new(convention: &[u8], result: Ty) -> Self {
+        let mut hasher = FixedState::default().build_hasher();
+        (convention, result.id).hash(&mut hasher);
+        Self(hasher)
+    }
+
+    pub fn add(&mut self, parameter: Ty) {
+        parameter.id.hash(&mut self.0);
+    }
+
+    pub fn finish(&self, variadic: bool) -> Type {
+        Type::described((self.0.finish(), variadic))
+    }
+}
+
+impl<'t> Cursor<'t> {
+    /// The word that comes next, unless it starts a type: a flag or an attribute.
+    #[inline]
+    pub fn modifier(&self) -> Option<&'t [u8]> {
+        let word = self.word();
+        (self.peek().is_ascii_alphabetic() && Ty::named(word).is_none()).then_some(word)
+    }
+
+    /// A type. It stops before the parameters of a function type, unless a pointer is made of it.
+    #[inline]
+    pub fn ty(&mut self) -> Parse<Ty> {
+        let word = self.word();
+        let ty = match Ty::named(word) {
+            Some(ty) if word != b"target" => {
+                self.pass(word);
+                ty
+            }
+            _ => self.compound_type()?,
+        };
+        if matches!(self.peek(), b'*' | b'(' | b'a') { self.pointer_suffixes(ty) } else { Ok(ty) }
+    }
+
+    fn compound_type(&mut self) -> Parse<Ty> {
+        match self.peek() {
+            b'%' => Ok(Ty::of(Class::Other, self.name()?)),
+            b'[' | b'{' | b'<' => Ok(Ty::of(Class::Other, self.hash_group()?)),
+            _ if self.keyword("target") && self.peek() == b'(' => {
+                Ok(Ty::of(Class::Other, self.hash_group()?))
+            }
+            _ => Err(self.expected("a type")),
+        }
+    }
+
+    fn pointer_suffixes(&mut self, mut ty: Ty) -> Parse<Ty> {
+        loop {
+            let mut ahead = *self;
+            let parameters = if ahead.peek() == b'(' { ahead.hash_group()? } else { 0 };
+            let space = ahead.address_space()?;
+            let class = if space.is_some() { Class::FarPointer } else { Class::Pointer };
+            if !ahead.eat(b'*') && (space.is_none() || parameters != 0) {
+                return Ok(ty);
+            }
+            (ty, *self) = (Ty::of(class, (ty.id, parameters, space)), ahead);
+        }
+    }
+
+    /// Passes any `addrspace(N)`, and gives a hash of it.
+    pub fn address_space(&mut self) -> Parse<Option<u64>> {
+        let mut ahead = *self;
+        if !ahead.keyword("addrspace") || ahead.peek() != b'(' {
+            return Ok(None);
+        }
+        *self = ahead;
+        self.hash_group().map(Some)
+    }
+
+    fn hash_group(&mut self) -> Parse<u64> {
+        let start = self.at;
+        self.group()?;
+        let (mut hasher, mut quoted) = (FixedState::default().build_hasher(), false);
+        for &byte in &self.text[start..self.end] {
+            quoted ^= byte == b'"';
+            if quoted || !byte.is_ascii_whitespace() {
+                hasher.write_u8(byte);
+            }
+        }
+        Ok(hasher.finish())
+    }
+}
