@@ -10,6 +10,7 @@ mod analysis;
 #[doc(hidden)]
 pub mod cli;
 mod datalog;
+pub mod explain;
 mod formats;
 mod ir;
 mod names;
@@ -17,8 +18,8 @@ mod workspace;
 
 pub use analysis::Level;
 pub use formats::{Format, ron};
-pub use ir::Kind;
+pub use ir::{Kind, Reason, SourcePosition, Unit};
 pub use workspace::{
-    Changes, Counts, Error, Input, Options, Output, Position, QueryStats, RuleFile, RuleStats,
+    Changes, Counts, Error, Explainer, Input, Options, Output, Position, QueryStats, RuleFile, RuleStats,
     Stats, Workspace,
 };

@@ -17,6 +17,8 @@ pub struct Site {
     pub mention: Option<MentionId>,
     /// The block that must run for it to count, if there is just one.
     pub block: Option<BlockId>,
+    /// The operation that makes it, if one does.
+    pub op: Option<OpId>,
 }
 
 pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site)) {
@@ -28,6 +30,7 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
             exposes: true,
             mention: None,
             block: None,
+            op: None,
         });
     }
     let is_frozen = body.flags.contains(BodyFlags::FROZEN);
@@ -40,6 +43,7 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
             exposes,
             mention: Some(mention),
             block: op.map(|op| body.ops[op].block),
+            op,
         };
         visit(site);
         for target in view.links.namesakes_of(body.mentions[mention].slot) {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::datalog::{self, Column, LocalRules, Program, Relation, RuleInfo, Source};
+use crate::datalog::{self, Column, LocalRules, Program, Query, Relation, RuleInfo, Source};
 use crate::ir::MentionKind;
 
 macro_rules! rule_file {
@@ -104,8 +104,19 @@ pub static LIVE: LazyLock<LocalRules> =
 pub fn with_user_rules<'a>(
     files: impl IntoIterator<Item = Source<'a>>,
 ) -> Result<Arc<Program>, datalog::Error> {
-    let files: Vec<_> = [REACH_FILE, EFFECTS_FILE, NEED_FILE].into_iter().chain(files).collect();
-    Program::parse(&files, MODULE_FACTS).map(Arc::new)
+    Program::parse(&after_built_in(files), MODULE_FACTS).map(Arc::new)
+}
+
+/// Like [`with_user_rules`], with a relation that holds the answers to `query`.
+pub fn with_query<'a>(
+    files: impl IntoIterator<Item = Source<'a>>,
+    query: &str,
+) -> Result<(Program, Query), datalog::Error> {
+    Program::parse_with_query(&after_built_in(files), MODULE_FACTS, query)
+}
+
+fn after_built_in<'a>(files: impl IntoIterator<Item = Source<'a>>) -> Vec<Source<'a>> {
+    [REACH_FILE, EFFECTS_FILE, NEED_FILE].into_iter().chain(files).collect()
 }
 
 /// The rules that a user wrote, each with the relation that it adds to.

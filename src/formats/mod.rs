@@ -19,13 +19,13 @@ use std::any::Any;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::Serialize;
 
 pub use detect::Format;
 #[cfg(feature = "cli")]
 pub(crate) use detect::{MAX_FILE_BYTES, NATIVE_ADVICE};
 
 use crate::ir::{Header, Lowered, OpFlags, Plan};
+pub use crate::ir::{SourcePosition, Unit};
 
 /// How deep types, constants and regions may nest in text.
 pub(crate) const MAX_NESTING: usize = 1024;
@@ -117,32 +117,6 @@ pub(crate) struct Written {
     /// The removal may have lifted a restriction that the reader set, so the output must be pruned
     /// once more for a second run to find nothing. That doubles the cost, so it is for rare cases.
     pub again: bool,
-}
-
-/// What sizes are counted in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Unit {
-    /// Operations of the IR.
-    Operations,
-    /// Bytes of the module.
-    Bytes,
-}
-
-/// A place in the source that the IR was compiled from.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-#[non_exhaustive]
-pub struct SourcePosition {
-    /// The path that the compiler recorded, joined to its folder if it is relative.
-    pub file: String,
-    /// From 1.
-    pub line: u32,
-    /// From 1, or 0 if unknown.
-    pub column: u32,
-    /// The function that the line belongs to, mangled if the compiler recorded that.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub function: Option<String>,
 }
 
 /// Where a symbol or operation came from, by its author's account.

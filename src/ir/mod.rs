@@ -9,6 +9,7 @@ mod ids;
 mod opcode;
 mod plan;
 mod removals;
+mod source;
 mod symbol;
 
 pub use body::{
@@ -21,4 +22,5 @@ pub use ids::{BlockId, ConstantId, EdgeId, MentionId, OpId, Run, Slot, SymbolId,
 pub use opcode::{Binary, Cast, Effects, FloatTest, IntTest, Opcode, Overflow};
 pub use plan::{BlockFate, Exit, Operand, Plan, Reason};
 pub use removals::Removal;
+pub use source::{SourcePosition, Unit};
 pub use symbol::{Exactness, Export, Header, Key, Kind, Linkage, Rooting};

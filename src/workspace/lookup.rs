@@ -16,7 +16,7 @@ type Ids = SmallVec<[SymbolId; 2]>;
 #[derive(Default)]
 pub struct ByName(OnceLock<FxHashMap<Box<str>, Ids>>);
 
-fn names(header: &Header) -> impl Iterator<Item = &str> {
+pub fn names(header: &Header) -> impl Iterator<Item = &str> {
     let exports =
         header.exports.iter().flat_map(|export| [Some(&*export.name), export.alias.as_deref()]);
     [&*header.name].into_iter().chain(exports.flatten())

@@ -14,6 +14,7 @@ mod lookup;
 mod options;
 mod output;
 mod program;
+mod questions;
 mod roots;
 mod settings;
 mod staging;
@@ -28,6 +29,7 @@ use serde::Serialize;
 pub use error::{Error, Position};
 pub use options::{Input, Options, RuleFile};
 pub use output::{Counts, Output};
+pub use questions::Explainer;
 pub use stats::{QueryStats, RuleStats, Stats};
 
 use crate::analysis::map_all;
@@ -183,6 +185,7 @@ impl Workspace {
         let program = &self.program;
         let mut warnings =
             program.settings.roots.warnings(&program.root_matches, program.headers());
+        warnings.extend(self.unmatched_in_rules());
         for file in &program.files {
             warnings.extend(
                 file.warnings.iter().map(|warning| Error::new(warning).in_file(&file.name)),

@@ -1,0 +1,165 @@
+//! Which symbol keeps which alive, and searches of that graph.
+//!
+//! Nodes are numbered in the order of the text and every tie goes to the lower number, so no
+//! answer depends on the edits that led to a program.
+
+mod detours;
+mod retention;
+mod separation;
+
+pub use retention::Retention;
+
+use crate::analysis::graph::{Lists, NONE};
+use crate::ir::MentionKind;
+
+pub type Node = u32;
+
+/// What says that there is a link, from the most to the least telling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Basis {
+    Mention,
+    Rule,
+    Inlining,
+}
+
+/// Of several links between two nodes, a graph keeps the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Link {
+    pub from: Node,
+    pub to: Node,
+    pub basis: Basis,
+    /// It leads from a group back to a member.
+    pub is_reversed: bool,
+    pub kind: MentionKind,
+}
+
+impl Link {
+    pub fn new(from: Node, to: Node, kind: MentionKind, basis: Basis) -> Self {
+        Self { from, to, basis, is_reversed: false, kind }
+    }
+}
+
+/// A way from a node along links.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Chain {
+    pub start: Node,
+    pub links: Vec<Link>,
+}
+
+pub struct Graph {
+    nodes: usize,
+    pub roots: Vec<Node>,
+    outgoing: Lists<Link>,
+    incoming: Lists<Link>,
+}
+
+impl Graph {
+    /// Adds the way back from each group, and drops the links of nodes to themselves.
+    pub fn new(nodes: usize, roots: Vec<Node>, mut links: Vec<Link>) -> Self {
+        let members = links.iter().filter(|link| link.kind == MentionKind::Member);
+        let back = |link: &Link| Link { from: link.to, to: link.from, is_reversed: true, ..*link };
+        links.extend(members.map(back).collect::<Vec<_>>());
+        links.retain(|link| link.from != link.to);
+        links.sort();
+        links.dedup_by_key(|link| (link.from, link.to));
+        Self {
+            nodes,
+            roots,
+            outgoing: Lists::new(nodes, links.iter().map(|&link| (link.from, link))),
+            incoming: Lists::new(nodes, links.iter().map(|&link| (link.to, link))),
+        }
+    }
+
+    pub fn outgoing(&self, node: Node) -> &[Link] {
+        self.outgoing.get(node)
+    }
+
+    pub fn incoming(&self, node: Node) -> &[Link] {
+        self.incoming.get(node)
+    }
+
+    /// Shortest chains from `starts`, along the links that `may_follow`.
+    pub fn forwards(
+        &self,
+        starts: impl IntoIterator<Item = Node>,
+        may_follow: impl Fn(&Link) -> bool,
+    ) -> Tree {
+        Tree::grow(self.nodes, starts, |node| {
+            self.outgoing(node).iter().filter(|link| may_follow(link)).map(|&link| (link.to, link))
+        })
+    }
+
+    /// Shortest chains from the roots that pass through no node that `is_avoided`.
+    pub fn avoiding(&self, is_avoided: impl Fn(Node) -> bool) -> Tree {
+        let roots = self.roots.iter().copied().filter(|&root| !is_avoided(root));
+        self.forwards(roots, |link| !is_avoided(link.to))
+    }
+
+    /// Shortest chains to `ends` that pass through no node that `is_avoided`.
+    pub fn backwards(&self, ends: &[Node], is_avoided: impl Fn(Node) -> bool) -> Tree {
+        Tree::grow(self.nodes, ends.iter().copied(), |node| {
+            let links = self.incoming(node).iter().filter(|link| !is_avoided(link.from));
+            links.map(|&link| (link.from, link))
+        })
+    }
+}
+
+/// The outcome of a breadth-first search.
+pub struct Tree {
+    /// The nodes that were found, nearest first.
+    pub order: Vec<Node>,
+    depths: Vec<u32>,
+    found_by: Vec<Option<Link>>,
+}
+
+impl Tree {
+    fn grow<I: Iterator<Item = (Node, Link)>>(
+        nodes: usize,
+        starts: impl IntoIterator<Item = Node>,
+        neighbours: impl Fn(Node) -> I,
+    ) -> Self {
+        let mut tree =
+            Self { order: Vec::new(), depths: vec![NONE; nodes], found_by: vec![None; nodes] };
+        starts.into_iter().for_each(|start| tree.find(start, 0, None));
+        let mut done = 0;
+        while let Some(&node) = tree.order.get(done) {
+            let depth = tree.depths[node as usize] + 1;
+            neighbours(node).for_each(|(next, link)| tree.find(next, depth, Some(link)));
+            done += 1;
+        }
+        tree
+    }
+
+    fn find(&mut self, node: Node, depth: u32, link: Option<Link>) {
+        if !self.has(node) {
+            (self.depths[node as usize], self.found_by[node as usize]) = (depth, link);
+            self.order.push(node);
+        }
+    }
+
+    pub fn has(&self, node: Node) -> bool {
+        self.depth(node).is_some()
+    }
+
+    pub fn depth(&self, node: Node) -> Option<u32> {
+        Some(self.depths[node as usize]).filter(|&depth| depth != NONE)
+    }
+
+    /// `None` where the search started.
+    pub fn found_by(&self, node: Node) -> Option<Link> {
+        self.found_by[node as usize]
+    }
+
+    /// Of a search forwards.
+    pub fn chain_to(&self, node: Node) -> Option<Chain> {
+        let back = std::iter::successors(self.found_by(node), |link| self.found_by(link.from));
+        let mut links: Vec<_> = back.collect();
+        links.reverse();
+        self.has(node).then(|| Chain { start: links.first().map_or(node, |link| link.from), links })
+    }
+
+    /// Of a search backwards.
+    pub fn links_from(&self, node: Node) -> impl Iterator<Item = Link> {
+        std::iter::successors(self.found_by(node), |link| self.found_by(link.to))
+    }
+}

@@ -1,0 +1,26 @@
+//! The questions that an [`Explainer`](crate::Explainer) takes and the answers that it gives, as
+//! plain data.
+//!
+//! Names and paths are as the input has them. Their `Display` forms are safe on a terminal.
+
+mod chains;
+mod dead;
+pub(crate) mod graph;
+mod policy;
+mod rules;
+mod sizes;
+mod symbol;
+
+pub use chains::{
+    DeadMention, Deadness, Edge, Explanation, Need, Operation, OperationStep, Search, Site, Step,
+    Subject, Why,
+};
+pub use dead::{DeadFilter, DeadItem, DeadKind, DeadList, DeadReason};
+pub use policy::{Denial, Policy, Verdict};
+pub use rules::{Citation, Column, Inference, Table, Value};
+pub use sizes::{
+    Change, Cut, Difference, Freed, Grouping, LiveSymbol, Ranking, Reference, Retained, Share,
+    Size, Sizes,
+};
+pub(crate) use symbol::is_in_library;
+pub use symbol::{Location, Symbol};

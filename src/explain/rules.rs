@@ -1,0 +1,104 @@
+//! The rows of relations, and how rules derive them.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::names::{demangled, printable};
+
+/// A rule as written. It displays as `file:line: text`, on one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Citation {
+    /// The name of its rule file.
+    pub file: String,
+    /// From 1.
+    pub line: u32,
+    /// The rule itself.
+    pub text: String,
+}
+
+impl fmt::Display for Citation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        write!(f, "{}:{}: {}", printable(&self.file), self.line, printable(&text))
+    }
+}
+
+/// One cell of a row. A symbol displays demangled.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Value {
+    /// A symbol's raw name.
+    Symbol(String),
+    /// A string.
+    Text(String),
+    /// A number.
+    Integer(u32),
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Symbol(name) => f.pad(&printable(demangled(name).as_deref().unwrap_or(name))),
+            Self::Text(text) => f.pad(&printable(text)),
+            Self::Integer(number) => number.fmt(f),
+        }
+    }
+}
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Column {
+    /// Symbols.
+    Symbol,
+    /// Strings.
+    Text,
+    /// Numbers.
+    Integer,
+}
+
+/// Rows of one relation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Table {
+    /// The relation's name.
+    pub relation: String,
+    /// Its columns.
+    pub columns: Vec<Column>,
+    /// Sorted.
+    pub rows: Vec<Vec<Value>>,
+    /// The derivation of the first row, if it was asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub proof: Vec<Inference>,
+    /// What is doubtful about the query.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// One step of a proof, which lists each step after its premises and the conclusion last.
+/// It displays as its row.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Inference {
+    /// The relation that gains a row.
+    pub relation: String,
+    /// The row.
+    pub row: Vec<Value>,
+    /// `None` for a fact of the program.
+    pub rule: Option<Citation>,
+    /// The positions in the proof of the rows that meet the rule's conditions, in the rule's order.
+    pub premises: Vec<usize>,
+    /// The rule's negated conditions, such as `calls(main, _)`, which no row meets.
+    pub absent: Vec<String>,
+}
+
+impl fmt::Display for Inference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cells: Vec<_> = self.row.iter().map(Value::to_string).collect();
+        write!(f, "{}({})", self.relation, cells.join(", "))
+    }
+}

@@ -1,0 +1,111 @@
+//! Holds a program against a policy, and says when passing proves little.
+
+use super::Explainer;
+use crate::explain::graph::Node;
+use crate::explain::{DeadFilter, DeadKind, Denial, Policy, Verdict};
+use crate::ir::Kind;
+use crate::names;
+use crate::workspace::Error;
+use crate::workspace::roots::Rooted;
+
+impl Explainer<'_> {
+    /// Whether the program has anything that the policy forbids.
+    pub fn check(&self, policy: &Policy) -> Result<Verdict, Error> {
+        let (mut denied, mut dead, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        for glob in &policy.deny {
+            denied.extend(self.denial(glob, policy, &mut warnings)?);
+        }
+        if let Some(filter) = &policy.no_dead {
+            let mut filter = DeadFilter { unused_in_source: true, ..filter.clone() };
+            if filter.kinds.is_empty() {
+                filter.kinds =
+                    [Kind::Function, Kind::Global, Kind::Alias].map(DeadKind::Symbol).into();
+            }
+            let list = self.dead(&filter)?;
+            dead = list.items;
+            warnings.extend(list.warnings);
+        }
+        warnings.dedup();
+        let total = self.live_size();
+        let excess =
+            policy.max_size.filter(|&most| total.code > most).map(|most| total.code - most);
+        let passed = denied.is_empty() && dead.is_empty() && excess.is_none();
+        Ok(Verdict { passed, denied, dead, unit: self.unit(), total, excess, warnings })
+    }
+
+    fn denial(
+        &self,
+        glob: &str,
+        policy: &Policy,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Denial>, Error> {
+        let mut nodes = self.select(glob).unwrap_or_else(|error| {
+            warnings.push(format!("--deny: {error}"));
+            Vec::new()
+        });
+        nodes.retain(|&node| self.is_live(node));
+        if nodes.is_empty() {
+            return Ok(None);
+        }
+        let mut explanation = self.explanation(nodes, None, &policy.search)?;
+        warnings.append(&mut explanation.warnings);
+        let has_way = if policy.search.from.is_empty() {
+            policy.search.without.is_empty() || !explanation.nearest.path.is_empty()
+        } else {
+            !explanation.sites.is_empty()
+        };
+        Ok(has_way.then(|| Denial { glob: glob.to_owned(), explanation }))
+    }
+
+    /// What may make any answer about this program mislead.
+    pub fn warnings(&self) -> Vec<String> {
+        [self.missing_library_warning(), self.unmeasured_warning()].into_iter().flatten().collect()
+    }
+
+    /// A program whose every external function is a root has next to nothing dead.
+    pub(super) fn open_world_warning(&self) -> Option<String> {
+        let is_visible = |&node: &Node| {
+            self.entry(node).standing.root == Some(Rooted::Visible)
+                && self.header(node).kind == Kind::Function
+        };
+        let (mains, others): (Vec<_>, Vec<_>) =
+            self.all().filter(is_visible).partition(|&node| &*self.header(node).name == "main");
+        (!mains.is_empty() && !others.is_empty()).then(|| {
+            format!(
+                "every visible function is a root ({} besides `main`): for a whole program, add `--root main`",
+                others.len()
+            )
+        })
+    }
+
+    fn missing_library_warning(&self) -> Option<String> {
+        let is_missing = |&node: &Node| {
+            let header = self.header(node);
+            header.kind == Kind::Declaration
+                && self.is_live(node)
+                && !self.stands_for_another(node)
+                && names::is_in_rust_library(&header.name)
+        };
+        self.all().find(is_missing).map(|node| {
+            format!(
+                "Rust's standard library is missing from the IR, so what `{}` and others call is unknown: build with fat LTO, as `cargo whylive` does",
+                self.symbol(node)
+            )
+        })
+    }
+
+    fn unmeasured_warning(&self) -> Option<String> {
+        let measured = self.measured.as_ref()?;
+        let is_function =
+            |&node: &Node| self.header(node).kind == Kind::Function && self.is_live(node);
+        let (known, unknown): (Vec<_>, Vec<_>) = (self.all().filter(is_function))
+            .partition(|&node| measured.contains_key(&*self.header(node).name));
+        (unknown.len() > known.len()).then(|| {
+            format!(
+                "--sizes: the binary has only {} of the {} live functions: the rest count as 0 bytes",
+                known.len(),
+                known.len() + unknown.len()
+            )
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! What would go with some symbols or references.
+
+use rustc_hash::FxHashSet;
+
+use super::Explainer;
+use crate::explain::Cut;
+use crate::explain::graph::{Link, Node};
+use crate::ir::Kind;
+use crate::names::printable;
+use crate::workspace::Error;
+
+impl Explainer<'_> {
+    /// What would go if all the targets went. Each is a name or glob, or two of them as
+    /// `CALLER->CALLEE` for every reference from the one to the other.
+    pub fn cut(&self, targets: &[impl AsRef<str>]) -> Result<Cut, Error> {
+        let (mut nodes, mut links, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        for target in targets.iter().map(AsRef::as_ref) {
+            // The name of a C++ operator or a Rust function type may hold an arrow.
+            match self.select(target) {
+                Ok(found) => nodes.extend(self.live_among(found, target, &mut warnings)),
+                Err(error) => links.extend(self.links_named(target).unwrap_or(Err(error))?),
+            }
+        }
+        links.sort_unstable();
+        links.dedup();
+        Ok(self.without(&nodes, &links, warnings))
+    }
+
+    /// The fewest references whose removal frees every match of a name or glob, and what goes.
+    pub fn suggest_cut(&self, name: &str) -> Result<Cut, Error> {
+        let mut warnings = Vec::new();
+        let nodes = self.live_among(self.select(name)?, name, &mut warnings);
+        let links = self.graph().separation(&nodes).ok_or_else(|| {
+            Error::new(format!("no cut frees `{name}`: it is a root, or in a group with one"))
+        })?;
+        Ok(self.without(&[], &links, warnings))
+    }
+
+    fn live_among(
+        &self,
+        mut nodes: Vec<Node>,
+        name: &str,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Node> {
+        nodes.retain(|&node| self.is_live(node));
+        if nodes.is_empty() {
+            warnings.push(format!("`{}` is dead already", printable(name)));
+        }
+        nodes
+    }
+
+    /// `None` if there is no arrow.
+    fn links_named(&self, target: &str) -> Option<Result<Vec<Link>, Error>> {
+        let arrows = target.match_indices("->").map(|(at, _)| (&target[..at], &target[at + 2..]));
+        let mut readings = arrows.map(|(from, to)| self.links_between(from.trim(), to.trim()));
+        let first = readings.next()?;
+        Some(first.or_else(|error| readings.find(Result::is_ok).unwrap_or(Err(error))))
+    }
+
+    fn links_between(&self, from: &str, to: &str) -> Result<Vec<Link>, Error> {
+        let (holders, mut ends) = (self.select(from)?, self.select(to)?);
+        // Each file's declaration of the callee is kept by the same mention.
+        let keys = ends.iter().map(|&node| &self.header(node).key);
+        let namesakes = keys.flat_map(|key| self.workspace.program.namesakes(key));
+        let declarations =
+            namesakes.map(|&id| self.nodes[id]).filter(|&n| self.stands_for_another(n));
+        ends.extend(declarations.collect::<Vec<_>>());
+        ends.sort_unstable();
+        let links = holders.into_iter().flat_map(|holder| self.graph().outgoing(holder));
+        let links: Vec<_> =
+            links.filter(|link| ends.binary_search(&link.to).is_ok()).copied().collect();
+        if links.is_empty() {
+            return Err(Error::new(format!("no live code of `{from}` refers to `{to}`")));
+        }
+        Ok(links)
+    }
+
+    /// `links` is sorted.
+    fn without(&self, nodes: &[Node], links: &[Link], warnings: Vec<String>) -> Cut {
+        let (graph, gone) = (self.graph(), FxHashSet::from_iter(nodes));
+        let roots = graph.roots.iter().copied().filter(|root| !gone.contains(root));
+        let left = graph
+            .forwards(roots, |link| !gone.contains(&link.to) && links.binary_search(link).is_err());
+        let freed = self.all().filter(|&node| self.is_live(node) && !left.has(node));
+        let is_repeat = |&node: &Node| {
+            self.header(node).kind == Kind::Declaration && self.stands_for_another(node)
+        };
+        let (items, total) = self.weighed(freed.filter(|node| !is_repeat(node)).collect());
+        let mut stepper = self.stepper();
+        let shown = links.iter().filter(|link| !is_repeat(&link.to));
+        let references = shown.map(|&link| stepper.reference(link.to, Some(link))).collect();
+        Cut { unit: self.unit(), references, items, total, warnings }
+    }
+}

@@ -1,0 +1,69 @@
+//! The references between symbols: those that remain, and those of the input.
+
+use super::Explainer;
+use crate::analysis::rules;
+use crate::explain::graph::{Basis, Graph, Link, Node};
+use crate::ir::{MentionKind, SymbolId};
+
+impl Explainer<'_> {
+    /// The live symbols with the references that stay. Its roots reach every one of them.
+    pub(super) fn graph(&self) -> &Graph {
+        self.graph.get_or_init(|| {
+            let mut links = self.links_by_rules();
+            links.retain(|link| self.is_live(link.from) && self.is_live(link.to));
+            for (from, draft) in self.all().filter_map(|node| Some((node, self.final_draft(node)?)))
+            {
+                let is_by_rule = |kind, to| {
+                    kind == MentionKind::Requires && draft.links.keeps.binary_search(&to).is_ok()
+                };
+                let references = draft.summary.references.iter();
+                links.extend(
+                    references
+                        .filter(|&&(kind, to)| !is_by_rule(kind, to))
+                        .map(|&(kind, to)| Link::new(from, self.nodes[to], kind, Basis::Mention)),
+                );
+            }
+            self.graph_of(links)
+        })
+    }
+
+    pub(super) fn graph_of(&self, links: Vec<Link>) -> Graph {
+        let facts = self.workspace.solver.first_facts();
+        let roots = self.all().filter(|&node| facts.holds(rules::ROOT, self.id(node)));
+        Graph::new(self.ids.len(), roots.collect(), links)
+    }
+
+    /// Every mention in the input. Only how an address is used would tell a call from a load.
+    pub(super) fn links_as_read(&self) -> Vec<Link> {
+        let mut links = self.links_by_rules();
+        for from in self.all() {
+            let draft = self.first_draft(from);
+            for mention in &draft.body.mentions {
+                let target = draft.links.targets[mention.slot].map(|target| target.id);
+                let targets = target.into_iter().chain(draft.links.namesakes_of(mention.slot));
+                links.extend(
+                    targets.map(|to| Link::new(from, self.nodes[to], mention.kind, Basis::Mention)),
+                );
+            }
+        }
+        links
+    }
+
+    fn links_by_rules(&self) -> Vec<Link> {
+        let user_rules = self.workspace.program.settings.user_rules.as_ref();
+        if !user_rules.is_some_and(|rules| rules.adds_references) {
+            return Vec::new();
+        }
+        let engine = &self.workspace.solver.first_facts().engine;
+        let node = |raw: u32| -> Node { self.nodes[SymbolId::from_raw(raw)] };
+        let links = rules::MENTIONS.into_iter().flat_map(|(kind, relation)| {
+            let rows = engine.rows(relation);
+            rows.map(move |row| Link::new(node(row[0]), node(row[1]), kind, Basis::Rule))
+        });
+        let is_added = |link: &Link| {
+            let stated = &self.first_draft(link.from).summary.references;
+            stated.binary_search(&(link.kind, self.id(link.to))).is_err()
+        };
+        links.filter(is_added).collect()
+    }
+}

@@ -1,0 +1,160 @@
+//! Between offsets into a symbol's text and places that people know.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::Explainer;
+use crate::explain::graph::Node;
+use crate::explain::{Location, Symbol, is_in_library};
+use crate::formats::{Item, Origin};
+use crate::ir::{Kind, SourcePosition, Span, Unit};
+use crate::workspace::Error;
+use crate::workspace::file::File;
+
+/// How much of an operation's text is quoted.
+const QUOTED_BYTES: usize = 100;
+
+/// Places things within one symbol, in time that does not grow with their offsets.
+pub struct Locator<'a> {
+    pub file: &'a File,
+    pub item: Item<'a>,
+    /// Of the symbol's text in its file.
+    pub start: usize,
+    first_line: u32,
+    newlines: OnceCell<Vec<usize>>,
+    own: OnceCell<Origin>,
+}
+
+impl Locator<'_> {
+    /// The definition within the symbol's text, without the blanks and comments around it.
+    pub fn extent(&self) -> Span {
+        let start = self.file.module.start(self.item);
+        let text = &self.item.text[..];
+        Span::new(start, start.max(if self.is_text() { text.trim_ascii_end() } else { text }.len()))
+    }
+
+    pub fn definition(&self) -> Location {
+        self.with_origin(self.extent().start as usize, self.own_origin())
+    }
+
+    pub fn at(&self, offset: usize) -> Location {
+        self.with_origin(offset, &self.origin(offset))
+    }
+
+    pub fn origin(&self, offset: usize) -> Origin {
+        self.file.module.origin(self.item, Some(offset))
+    }
+
+    fn own_origin(&self) -> &Origin {
+        self.own.get_or_init(|| self.file.module.origin(self.item, None))
+    }
+
+    /// What has no source position of its own takes its symbol's.
+    pub fn with_origin(&self, offset: usize, origin: &Origin) -> Location {
+        let source = users_frame(origin).or_else(|| users_frame(self.own_origin()));
+        Location {
+            file: self.file.name.clone(),
+            line: self.line(offset),
+            offset: self.range(Span::new(offset, offset)).map(|range| range.start),
+            source: source.cloned(),
+            id: origin.id,
+        }
+    }
+
+    pub fn line(&self, offset: usize) -> Option<u32> {
+        let newlines = || memchr::memchr_iter(b'\n', self.item.text).collect();
+        let counted = || {
+            let newlines = self.newlines.get_or_init(newlines);
+            self.first_line + newlines.partition_point(|&newline| newline < offset) as u32
+        };
+        let line = self.file.module.input_line(self.start + offset);
+        line.or_else(|| self.is_text().then(counted)).filter(|_| self.has_text())
+    }
+
+    /// The bytes of the input itself.
+    pub fn range(&self, span: Span) -> Option<Range<usize>> {
+        let range = self.start + span.start as usize..self.start + span.end as usize;
+        (self.file.untranslated.is_none() && self.has_text()).then_some(range)
+    }
+
+    /// How a span starts.
+    pub fn quote(&self, span: Span) -> Option<String> {
+        let whole = self.item.text.get(span.range()).filter(|_| self.is_text())?.trim_ascii();
+        let start = &whole[..whole.len().min(QUOTED_BYTES)];
+        let line = start.split(|&byte| byte == b'\n').next()?.trim_ascii_end();
+        let text = String::from_utf8_lossy(line);
+        let ellipsis = if line.len() < whole.len() { "…" } else { "" };
+        Some([text.trim_end_matches(char::REPLACEMENT_CHARACTER), ellipsis].concat())
+    }
+
+    fn is_text(&self) -> bool {
+        self.file.module.unit() == Unit::Operations
+    }
+
+    fn has_text(&self) -> bool {
+        self.item.header.kind != Kind::Dispatch
+    }
+}
+
+/// The innermost frame outside libraries, or else the function's own.
+fn users_frame(origin: &Origin) -> Option<&SourcePosition> {
+    let mut frames = origin.frames.iter().filter(|frame| frame.line > 0);
+    frames.clone().find(|frame| !is_in_library(&frame.file)).or_else(|| frames.next_back())
+}
+
+impl<'a> Explainer<'a> {
+    pub(super) fn locator(&self, node: Node) -> Locator<'a> {
+        let (program, entry) = (&self.workspace.program, self.entry(node));
+        let file = &program.files[entry.file];
+        let before = file.chunks.before(entry.chunk);
+        Locator {
+            file,
+            item: program.item(self.id(node)),
+            start: before.bytes as usize,
+            first_line: before.newlines as u32 + 1,
+            newlines: OnceCell::new(),
+            own: OnceCell::new(),
+        }
+    }
+
+    /// The symbol that is mentioned at a byte of an input, with the bytes of the mention, or else
+    /// the symbol whose definition holds that byte, with the bytes of the definition.
+    pub fn symbol_at(&self, file: &str, offset: usize) -> Option<(Symbol, Range<usize>)> {
+        let (node, range) = self.node_at(file, offset).ok()?;
+        Some((self.symbol(node), range))
+    }
+
+    pub(super) fn node_at(&self, file: &str, offset: usize) -> Result<(Node, Range<usize>), Error> {
+        let (around, within) = self.holder_of(file, offset)?;
+        let locator = self.locator(around);
+        let (node, span) = self.mention_at(around, within).unwrap_or((around, locator.extent()));
+        Ok((node, locator.range(span).unwrap_or_default()))
+    }
+
+    /// The symbol whose definition holds a byte, and the offset of that byte into its text.
+    pub(super) fn holder_of(&self, name: &str, offset: usize) -> Result<(Node, usize), Error> {
+        let file = &self.workspace.program.files[self.workspace.file_named(name)?];
+        let chunk = file.chunks.all().get(file.chunks.holding(offset));
+        let holder = chunk.and_then(|chunk| chunk.symbol).and_then(|id| {
+            let locator = self.locator(self.nodes[id]);
+            let holds = locator.range(locator.extent())?.contains(&offset);
+            holds.then(|| (self.nodes[id], offset - locator.start))
+        });
+        holder.ok_or_else(|| Error::new(format!("no symbol holds byte {offset}")).in_file(name))
+    }
+
+    fn mention_at(&self, holder: Node, offset: usize) -> Option<(Node, Span)> {
+        let (item, draft) = (self.locator(holder).item, self.first_draft(holder));
+        let starts = item.parsed.lowered.spans.mentions.iter_enumerated();
+        let (mention, &start) =
+            starts.filter(|&(_, &at)| at as usize <= offset).max_by_key(|&(_, &at)| at)?;
+        let target = self.nodes[draft.view().mentioned(mention)?.id];
+        // Readers record where a mention starts. It ends with its name, if that is spelt plainly.
+        let (rest, name) = (item.text.get(start as usize..)?, self.header(target).name.as_bytes());
+        let nearby = &rest[..rest.len().min(name.len() + "Function(\"".len())];
+        let word = rest.iter().take_while(|byte| !b" \t\r\n,()[]{}".contains(byte)).count();
+        let named = memchr::memmem::find(nearby, name).map_or(0, |at| at + name.len());
+        let span = Span::new(start as usize, start as usize + word.max(named));
+        span.range().contains(&offset).then_some((target, span))
+    }
+}

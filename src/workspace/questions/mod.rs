@@ -1,0 +1,121 @@
+//! Turns the workspace's results into the answers of [`crate::explain`].
+
+mod check;
+mod cut;
+mod dead;
+mod diff;
+mod graphs;
+mod labels;
+mod locate;
+mod operations;
+mod rules;
+mod select;
+mod sites;
+mod sizes;
+mod steps;
+mod why;
+
+use std::sync::{Arc, OnceLock};
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
+
+use super::Workspace;
+use crate::analysis::Draft;
+use crate::analysis::graph::NONE;
+use crate::explain::graph::{Graph, Node};
+use crate::explain::{Size, Symbol};
+use crate::ir::{Header, Kind, SymbolId};
+use labels::Labels;
+
+/// Answers questions about the last good state of a [`Workspace`], and keeps what it works out
+/// for one question to answer the next.
+///
+/// ```
+/// use whylive::explain::{Search, Subject};
+/// use whylive::{Input, Options, Workspace};
+///
+/// let text = r#"Module(version: 1, items: [
+///     Function(name: "log", body: [Print(Input)]),
+///     Function(name: "main", body: [Call("log", [])]),
+/// ])"#;
+/// let workspace = Workspace::load([Input::new("a.ron", text)], Options::default())?;
+/// let explainer = workspace.explain();
+///
+/// let why = explainer.why(Subject::Name("log"), &Search::default())?.nearest;
+/// assert_eq!(why.path[0].symbol.name, "main");
+/// assert_eq!(why.path[1].location.line, Some(3));
+/// assert_eq!(explainer.top(1).items[0].sizes.retained_functions, 2);
+/// # Ok::<(), whylive::Error>(())
+/// ```
+pub struct Explainer<'a> {
+    workspace: &'a Workspace,
+    /// In the order of the text. A symbol's position here is its node in the graphs.
+    ids: Vec<SymbolId>,
+    nodes: IndexVec<SymbolId, Node>,
+    measured: Option<FxHashMap<String, u64>>,
+    graph: OnceLock<Graph>,
+    labels: OnceLock<Labels>,
+    sizes: OnceLock<Vec<Size>>,
+}
+
+impl Workspace {
+    /// The way to ask why code is live, what it costs and what would free it.
+    pub fn explain(&self) -> Explainer<'_> {
+        let ids: Vec<_> = self.program.ids().collect();
+        let mut nodes = index_vec![NONE; self.program.symbols.len()];
+        ids.iter().zip(0..).for_each(|(&id, node)| nodes[id] = node);
+        let (graph, labels, sizes) = Default::default();
+        Explainer { workspace: self, ids, nodes, measured: None, graph, labels, sizes }
+    }
+}
+
+impl<'a> Explainer<'a> {
+    fn all(&self) -> std::ops::Range<Node> {
+        0..self.ids.len() as Node
+    }
+
+    fn id(&self, node: Node) -> SymbolId {
+        self.ids[node as usize]
+    }
+
+    fn entry(&self, node: Node) -> &'a super::program::Symbol {
+        &self.workspace.program[self.id(node)]
+    }
+
+    fn header(&self, node: Node) -> &'a Header {
+        &self.entry(node).header
+    }
+
+    fn symbol(&self, node: Node) -> Symbol {
+        Symbol::new(self.header(node))
+    }
+
+    /// `None` if the symbol is dead.
+    fn final_draft(&self, node: Node) -> Option<&'a Arc<Draft>> {
+        self.workspace.solver.live().get(self.id(node))
+    }
+
+    fn first_draft(&self, node: Node) -> &'a Draft {
+        let draft = self.workspace.solver.first_drafts().get(self.id(node));
+        draft.expect("every symbol of the last good state is analysed")
+    }
+
+    fn is_live(&self, node: Node) -> bool {
+        self.final_draft(node).is_some()
+    }
+
+    /// Groups and dispatchers only join other symbols, so lists of what goes leave them out.
+    fn is_listed(&self, node: Node) -> bool {
+        !matches!(self.header(node).kind, Kind::Group | Kind::Dispatch)
+    }
+}
+
+/// Makes the value outside the cell's lock: a thread that waits for its helpers may be handed
+/// work that asks for the same cell.
+fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = make();
+        cell.get_or_init(|| value)
+    })
+}

@@ -1,0 +1,253 @@
+//! Queries and proofs.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Explainer;
+use crate::analysis::module::Facts;
+use crate::analysis::{map_all, rules};
+use crate::datalog::{self, Absence, Cell, Engine, Program, Proof, Relation, RuleInfo, Source};
+use crate::explain::graph::{Chain, Link, Node};
+use crate::explain::{Citation, Column, Inference, Table, Value};
+use crate::ir::{Kind, Linkage, MentionKind, SymbolId};
+use crate::names::Patterns;
+use crate::workspace::{Error, Position, Workspace};
+
+impl Workspace {
+    /// A warning for each name or glob in the user's rules that fits no symbol.
+    pub(in crate::workspace) fn unmatched_in_rules(&self) -> Vec<Error> {
+        let has_rules = self.program.settings.user_rules.is_some();
+        has_rules.then(|| self.unmatched(self.solver.first_facts(), 0)).unwrap_or_default()
+    }
+
+    /// Of the patterns from the position `first` on.
+    fn unmatched(&self, facts: &Facts, first: usize) -> Vec<Error> {
+        // Each suggestion takes a pass over all names.
+        const SUGGESTIONS: usize = 5;
+        let patterns = facts.program.patterns();
+        let mut is_matched = vec![false; patterns.len()];
+        facts
+            .engine
+            .rows(facts.program.matching())
+            .for_each(|row| is_matched[row[1] as usize] = true);
+        let unmatched = patterns.iter().zip(is_matched).skip(first).filter(|(_, fits)| !fits);
+        let warning = |(count, (pattern, _)): (usize, (&datalog::Pattern, bool))| {
+            let headers = self.program.headers().take_while(|_| count < SUGGESTIONS);
+            Error::not_found(
+                "no symbol matches",
+                &pattern.text,
+                headers.map(|header| &*header.name),
+            )
+            .in_file(&pattern.file)
+            .at(Position::Text { line: pattern.line, column: pattern.column })
+        };
+        unmatched.enumerate().map(warning).collect()
+    }
+}
+
+impl Explainer<'_> {
+    /// The rows that fit an atom such as `calls("main", g)`, or all those of a relation's bare
+    /// name. With `prove`, also the derivation of the first.
+    pub fn query(&self, atom: &str, prove: bool) -> Result<Table, Error> {
+        let (program, query) = rules::with_query(self.rule_files(), atom)?;
+        let facts = self.final_facts(Arc::new(program))?;
+        let name = |node: Node| self.header(node).name.to_string();
+        let rows = self.sorted_rows(&facts.engine, query.answers, &name);
+        let mut proof = Vec::new();
+        if let Some(found) =
+            rows.first().filter(|_| prove).and_then(|(_, row)| facts.engine.proof(query.asked, row))
+        {
+            self.append_proof(&facts.engine, &found, &mut proof);
+        }
+        let user_rules = self.workspace.program.settings.user_rules.as_ref();
+        let in_files = user_rules.map_or(0, |rules| rules.program.patterns().len());
+        let warnings = self.workspace.unmatched(&facts, in_files);
+        let warnings = warnings.iter().map(Error::to_string).collect();
+        Ok(Table { proof, warnings, ..table(&facts.program, query.asked, rows) })
+    }
+
+    /// Every relation. So that joins work, a symbol whose name an earlier one has taken is written
+    /// with `#` and a number after it; the relation `name` has the plain name.
+    pub fn relations(&self) -> Result<Vec<Table>, Error> {
+        let facts = self.final_facts(rules::with_user_rules(self.rule_files())?)?;
+        let names = self.distinct_names();
+        let name = |node: Node| names[node as usize].clone();
+        let whole = |relation| {
+            table(&facts.program, relation, self.sorted_rows(&facts.engine, relation, &name))
+        };
+        Ok(facts.program.relations().map(whole).collect())
+    }
+
+    fn rule_files(&self) -> impl Iterator<Item = Source<'_>> {
+        let files = self.workspace.options().rules.iter();
+        files.map(|rules| Source { file: &rules.name, text: &rules.text })
+    }
+
+    fn final_facts(&self, program: Arc<Program>) -> Result<Facts, Error> {
+        let patterns = program.patterns().iter();
+        let patterns = Patterns::new(patterns.map(|pattern| (&*pattern.text, pattern.is_glob)));
+        let mut facts = Facts::new(program, self.workspace.options().tuple_limit);
+        let nodes: Vec<_> = self.all().collect();
+        let matches = map_all(&nodes, |&node| patterns.matching(&self.header(node).name));
+        self.workspace.solver.state_final_facts(&mut facts);
+        for (node, matches) in nodes.into_iter().zip(matches) {
+            facts.describe(self.id(node), self.header(node), &matches, true);
+            // A function may have left its group before it died.
+            let references = self.first_draft(node).summary.references.iter();
+            for &(kind, to) in references.filter(|_| !self.is_live(node)) {
+                if kind == MentionKind::Member && self.is_live(self.nodes[to]) {
+                    facts.engine.remove(rules::MEMBER, &[self.id(node).raw(), to.raw()]);
+                }
+            }
+        }
+        facts.settle()?;
+        Ok(facts)
+    }
+
+    /// Definitions have the first claim to a name.
+    fn distinct_names(&self) -> Vec<String> {
+        let mut nodes: Vec<_> = self.all().collect();
+        nodes.sort_by_key(|&node| {
+            (self.header(node).kind == Kind::Group, self.header(node).linkage == Linkage::Elsewhere)
+        });
+        let mut names = vec![String::new(); nodes.len()];
+        let mut claims = FxHashMap::from_iter([(String::new(), 1)]);
+        for node in nodes {
+            let mut name = self.header(node).name.to_string();
+            while let Some(count) = claims.get_mut(&name) {
+                *count += 1;
+                name = format!("{name}#{count}");
+            }
+            claims.insert(name.clone(), 1);
+            names[node as usize] = name;
+        }
+        names
+    }
+
+    fn sorted_rows<'e>(
+        &self,
+        engine: &'e Engine,
+        relation: Relation,
+        name: &dyn Fn(Node) -> String,
+    ) -> Vec<(Vec<Value>, &'e [u32])> {
+        let spelt = |row| (self.values(engine, relation, row, name), row);
+        let mut rows: Vec<_> = engine.rows(relation).map(spelt).collect();
+        rows.sort_unstable();
+        rows
+    }
+
+    fn values(
+        &self,
+        engine: &Engine,
+        relation: Relation,
+        row: &[u32],
+        name: &dyn Fn(Node) -> String,
+    ) -> Vec<Value> {
+        let cells = engine.program().columns(relation).iter().zip(row);
+        cells.map(|(&column, &cell)| self.value(engine, column, cell, name)).collect()
+    }
+
+    fn value(
+        &self,
+        engine: &Engine,
+        column: datalog::Column,
+        cell: u32,
+        name: &dyn Fn(Node) -> String,
+    ) -> Value {
+        match column {
+            datalog::Column::Symbol => Value::Symbol(name(self.nodes[SymbolId::from_raw(cell)])),
+            datalog::Column::Text => Value::Text(engine.text_of(cell).to_owned()),
+            datalog::Column::Integer => Value::Integer(cell),
+        }
+    }
+}
+
+fn table(program: &Program, relation: Relation, rows: Vec<(Vec<Value>, &[u32])>) -> Table {
+    let columns = program.columns(relation).iter().map(|column| match column {
+        datalog::Column::Symbol => Column::Symbol,
+        datalog::Column::Text => Column::Text,
+        datalog::Column::Integer => Column::Integer,
+    });
+    Table {
+        relation: program.name(relation).to_owned(),
+        columns: columns.collect(),
+        rows: rows.into_iter().map(|(values, _)| values).collect(),
+        proof: Vec::new(),
+        warnings: Vec::new(),
+    }
+}
+
+/// Proofs.
+impl Explainer<'_> {
+    pub(super) fn fact_of(&self, link: Link) -> (Relation, [u32; 2]) {
+        let ends = if link.is_reversed { [link.to, link.from] } else { [link.from, link.to] };
+        (rules::MENTIONS[link.kind as usize].1, ends.map(|node| self.id(node).raw()))
+    }
+
+    /// The user's rule that added a root or reference.
+    pub(super) fn rule_behind(&self, relation: Relation, row: &[u32]) -> Option<Citation> {
+        let engine = &self.workspace.solver.first_facts().engine;
+        Some(cite(engine.program().rule(engine.proof(relation, row)?.steps.last()?.rule?)))
+    }
+
+    /// Runs `rules/reach.dl` on the facts of one chain, so that the proof is of that chain.
+    pub(super) fn prove_chain(&self, chain: &Chain) -> Vec<Inference> {
+        let mut engine = Engine::new(rules::REACH.clone(), u64::MAX);
+        engine.insert(rules::ROOT, &[self.id(chain.start).raw()]);
+        for (relation, row) in chain.links.iter().map(|&link| self.fact_of(link)) {
+            engine.insert(relation, &row);
+        }
+        let end = self.id(chain.links.last().map_or(chain.start, |link| link.to));
+        let reach = rules::derived(&rules::REACH, "reach");
+        let mut inferences = Vec::new();
+        if let Some(proof) = engine.settle().ok().and_then(|()| engine.proof(reach, &[end.raw()])) {
+            self.append_proof(&engine, &proof, &mut inferences);
+        }
+        inferences
+    }
+
+    /// Where `engine` was handed what a user's rules derived, that derivation comes along.
+    fn append_proof(&self, engine: &Engine, proof: &Proof, inferences: &mut Vec<Inference>) {
+        let (program, first) = (engine.program(), &self.workspace.solver.first_facts().engine);
+        let name = |node: Node| self.header(node).name.to_string();
+        let mut positions = Vec::with_capacity(proof.steps.len());
+        for step in &proof.steps {
+            // The rule's own text shows which names it matches.
+            if step.relation == program.matching() {
+                positions.push(None);
+                continue;
+            }
+            let may_be_added = step.rule.is_none()
+                && !std::ptr::eq(engine, first)
+                && (step.relation == rules::ROOT
+                    || rules::MENTIONS.iter().any(|mention| mention.1 == step.relation));
+            match may_be_added.then(|| first.proof(step.relation, &step.row)).flatten() {
+                Some(inner) => self.append_proof(first, &inner, inferences),
+                None => inferences.push(Inference {
+                    relation: program.name(step.relation).to_owned(),
+                    row: self.values(engine, step.relation, &step.row, &name),
+                    rule: step.rule.map(|rule| cite(program.rule(rule))),
+                    premises: step.premises.iter().filter_map(|&at| positions[at]).collect(),
+                    absent: step.negated.iter().map(|atom| self.absence(engine, atom)).collect(),
+                }),
+            }
+            positions.push(Some(inferences.len() - 1));
+        }
+    }
+
+    fn absence(&self, engine: &Engine, absence: &Absence) -> String {
+        let (program, name) = (engine.program(), |node| self.header(node).name.to_string());
+        let cells = program.columns(absence.relation).iter().zip(&absence.cells);
+        let cells = cells.map(|(&column, cell)| match *cell {
+            Cell::Value(value) => self.value(engine, column, value, &name).to_string(),
+            Cell::Any => "_".to_owned(),
+            Cell::Named(pattern) => format!("{:?}", program.patterns()[pattern as usize].text),
+        });
+        format!("{}({})", program.name(absence.relation), cells.collect::<Vec<_>>().join(", "))
+    }
+}
+
+fn cite(rule: &RuleInfo) -> Citation {
+    Citation { file: rule.file.clone(), line: rule.line, text: rule.text.clone() }
+}

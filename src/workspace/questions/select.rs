@@ -1,0 +1,55 @@
+//! The symbols that a typed name or glob means.
+
+use rayon::prelude::*;
+
+use super::Explainer;
+use crate::explain::graph::Node;
+use crate::ir::{Kind, Linkage};
+use crate::names::Patterns;
+use crate::workspace::Error;
+use crate::workspace::lookup::names;
+
+impl Explainer<'_> {
+    /// In the order of the text, and never none. A raw name means only itself, and the ends of
+    /// paths are tried only if nothing matches whole.
+    pub(super) fn select(&self, text: &str) -> Result<Vec<Node>, Error> {
+        let patterns = Patterns::new([(text, true)]);
+        let mut found = self.matching(|name| name == text);
+        if found.is_empty() {
+            found = self.matching(|name| patterns.matches(name));
+        }
+        if found.is_empty() {
+            let patterns = patterns.or_ends();
+            found = self.matching(|name| patterns.matches(name));
+        }
+        if found.iter().any(|&node| self.header(node).kind != Kind::Group) {
+            found.retain(|&node| self.header(node).kind != Kind::Group);
+        }
+        found.retain(|&node| !self.stands_for_another(node));
+        if found.is_empty() {
+            let known = self.workspace.program.headers().flat_map(names);
+            return Err(Error::not_found("no symbol matches", text, known));
+        }
+        Ok(found)
+    }
+
+    /// Whether each node is among those that any of the texts means.
+    pub(super) fn select_all(&self, texts: &[String]) -> Result<Vec<bool>, Error> {
+        let mut is_selected = vec![false; self.ids.len()];
+        for text in texts {
+            self.select(text)?.into_iter().for_each(|node| is_selected[node as usize] = true);
+        }
+        Ok(is_selected)
+    }
+
+    pub(super) fn matching(&self, fits: impl Fn(&str) -> bool + Sync) -> Vec<Node> {
+        self.all().into_par_iter().filter(|&node| names(self.header(node)).any(&fits)).collect()
+    }
+
+    /// Whether it only declares what another input defines.
+    pub(super) fn stands_for_another(&self, node: Node) -> bool {
+        let header = self.header(node);
+        header.linkage == Linkage::Elsewhere
+            && !self.workspace.program.definitions(&header.key).is_empty()
+    }
+}
