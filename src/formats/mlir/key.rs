@@ -67,6 +67,11 @@ pub(super) fn scope(prefix: &[u8]) -> Option<&[u8]> {
     prefix.strip_suffix(&[SEPARATOR])
 }
 
+/// A prefix, then those of the scopes round it.
+pub(super) fn prefixes_outwards(innermost: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::successors(Some(innermost), |inner| scope(inner).map(prefix))
+}
+
 /// `@a`, `@a::@b` and so on, up to the whole path.
 pub(super) fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> {
     memchr::memchr_iter(SEPARATOR, path).map(|at| &path[..at]).chain([path])

@@ -28,7 +28,7 @@ const CLASSES: [u8; 256] = {
             b'0'..=b'9' => DIGIT | WORD | SUFFIX,
             b'$' | b'.' => WORD | SUFFIX,
             b'-' => SUFFIX,
-            b'<' | b'>' => IN_ANGLES,
+            b'<' | b'>' => IN_ANGLES | IN_BRACKETS,
             b'(' | b')' | b'[' | b']' | b'{' | b'}' => IN_BRACKETS,
             b'"' | b'/' => IN_ANGLES | IN_BRACKETS,
             _ => 0,
@@ -233,7 +233,7 @@ impl<'a> Cursor<'a> {
             at = found + 1;
             match text[found] {
                 b'"' => at = self.end_of_string(found)?,
-                b'{' if depth == 2 * MAX_NESTING => return Err(Fault::too_deep(found)),
+                b'{' if depth > MAX_NESTING => return Err(Fault::too_deep(found)),
                 b'{' => depth += 1,
                 _ if depth > 1 => depth -= 1,
                 _ => return Ok(self.advance(at)),
@@ -332,19 +332,28 @@ impl<'a> Cursor<'a> {
     }
 
     fn end_of_brackets(&self) -> Result<usize> {
-        let (mut at, mut depth) = (self.at, 0);
+        // A level of regions in the generic form takes a parenthesis and a brace, so each kind is
+        // held to the limit apart. Angle brackets need not pair up, and only count for that.
+        let (mut at, mut depth, mut braces, mut angles) = (self.at, 0, 0_usize, 0_usize);
         loop {
             let found = self.next_of(at, IN_BRACKETS)?;
             at = found + 1;
             match self.text[found] {
-                // A level of regions in the generic form takes two brackets.
-                b'(' | b'[' | b'{' if depth == 2 * MAX_NESTING => {
-                    return Err(Fault::too_deep(found));
+                b'(' | b'[' => depth += 1,
+                b'{' => (depth, braces) = (depth + 1, braces + 1),
+                b')' | b']' | b'}' if depth == 1 => return Ok(at),
+                b')' | b']' => depth -= 1,
+                b'}' => (depth, braces) = (depth - 1, braces.saturating_sub(1)),
+                b'<' => {
+                    angles += usize::from(is(self.text[found - 1], WORD) && self.byte(at) != b'=')
                 }
-                b'(' | b'[' | b'{' => depth += 1,
-                b')' | b']' | b'}' if depth > 1 => depth -= 1,
-                b')' | b']' | b'}' => return Ok(at),
+                b'>' => angles = angles.saturating_sub(1),
                 _ => at = self.past_text(found)?,
+            }
+            if angles > MAX_NESTING
+                || braces.max(usize::saturating_sub(depth, braces)) > MAX_NESTING + 1
+            {
+                return Err(Fault::too_deep(found));
             }
         }
     }

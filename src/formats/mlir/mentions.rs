@@ -53,9 +53,10 @@ impl<'a> Mentions<'a> {
         kind: MentionKind,
     ) {
         let Reference { at, path } = &self.references[reference];
-        let outwards = |prefix: &&'a [u8]| key::scope(prefix).map(key::prefix);
-        for prefix in std::iter::successors(Some(self.prefix), outwards) {
-            for step in key::steps(path) {
+        // A member needs the table of its group only for as long as it needs the group.
+        let is_wanted = |step: &&[u8]| kind != MentionKind::Member || step.len() == path.len();
+        for prefix in key::prefixes_outwards(self.prefix) {
+            for step in key::steps(path).filter(is_wanted) {
                 let kind = if step.len() == path.len() { kind } else { MentionKind::Requires };
                 let slot = builder.slot(join(&mut self.key, prefix, step), false);
                 builder.mention(owner, kind, slot, *at as usize);
@@ -66,10 +67,12 @@ impl<'a> Mentions<'a> {
     /// Mentions each symbol that a string of assembly may name.
     pub fn assembly(&mut self, builder: &mut Builder, text: Text<'_>, string: Span, owner: Owner) {
         assembly_names(&unescaped(text.get(string)), |name| {
-            join(&mut self.key, self.prefix, b"");
-            key::push_unescaped(&mut self.key, name);
-            let slot = builder.slot(&self.key, false);
-            builder.mention(owner, MentionKind::Assembly, slot, string.start as usize);
+            for prefix in key::prefixes_outwards(self.prefix) {
+                join(&mut self.key, prefix, b"");
+                key::push_unescaped(&mut self.key, name);
+                let slot = builder.slot(&self.key, false);
+                builder.mention(owner, MentionKind::Assembly, slot, string.start as usize);
+            }
         });
     }
 }

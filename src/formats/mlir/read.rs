@@ -14,6 +14,7 @@ use super::table::Role;
 use super::text::{Text, holds};
 use super::tree::Syntax;
 use super::{Mlir, key};
+use crate::formats::stack::with_stack;
 use crate::formats::{Fault, Parsed};
 use crate::ir::{Builder, Header, Key, Kind, MentionKind, Owner, Span};
 
@@ -42,7 +43,7 @@ impl Context<'_> {
 pub(super) fn read(module: &Mlir, header: &Header, text: &[u8]) -> Result<Parsed> {
     let (aliases, prefix) = (module.aliases(&header.key), key::prefix(&header.key));
     let context = Context { module, aliases, text: Text(text), prefix };
-    // The attributes of a module may name its members.
+    // The attributes of a module may name its members, and its siblings too.
     let mut inside = header.key.clone();
     key::enter(&mut inside);
     let from = if header.kind == Kind::Scope { &inside } else { prefix };
@@ -147,9 +148,14 @@ impl<'a> Reader<'a> {
         let mut region = parser.function(&definition)?;
         definition.tail(&mut parser.cursor)?;
         let values = parser.finish(|_| false)?;
-        let mut syntax = Syntax { definition: Some(definition), values, ..Syntax::default() };
+        let mut syntax = Syntax {
+            definition: Some(definition),
+            values,
+            depth: parser.deepest,
+            ..Syntax::default()
+        };
         syntax.is_fragile = self.own_mentions(Some(&definition), region.span.start);
-        self.lowering(&mut syntax).function(&definition, &mut region)?;
+        with_stack(syntax.depth, || self.lowering(&mut syntax).function(&definition, &mut region))?;
         self.own_mentions(Some(&definition), u32::MAX);
         Ok(Syntax { region, ..syntax })
     }
@@ -158,8 +164,8 @@ impl<'a> Reader<'a> {
         let (mut parser, context) = (Parser::new(cursor), self.context);
         let understood = parser.loose().and_then(|mut region| {
             let values = parser.finish(|name| context.is_shared(name))?;
-            let mut syntax = Syntax { values, ..Syntax::default() };
-            self.lowering(&mut syntax).loose(&mut region)?;
+            let mut syntax = Syntax { values, depth: parser.deepest, ..Syntax::default() };
+            with_stack(syntax.depth, || self.lowering(&mut syntax).loose(&mut region))?;
             Ok(Syntax { region, ..syntax })
         });
         understood.or_else(|fault| self.kept_whole(None, parser.doubt.ok_or(fault)?))

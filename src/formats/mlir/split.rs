@@ -395,8 +395,7 @@ fn chunks(
     let mut merged: Vec<Chunk> = Vec::with_capacity(chunks.len());
     let mut follows_alias = false;
     for (chunk, piece) in chunks.into_iter().zip(pieces) {
-        let (chunk, is_alias) =
-            (chunk?, matches!(piece.content, Content::Alias { .. }));
+        let (chunk, is_alias) = (chunk?, matches!(piece.content, Content::Alias { .. }));
         match merged.last_mut() {
             Some(last) if is_alias && follows_alias => last.len += chunk.len,
             _ => merged.push(chunk),

@@ -51,6 +51,8 @@ pub(super) struct Syntax {
     /// Empty for a symbol without code, and for one that is kept whole.
     pub region: Region,
     pub values: Values,
+    /// How deep its regions nest.
+    pub depth: usize,
     /// How many operations have [`Op::restricts`].
     pub restrictions: usize,
     /// Any change may free a symbol whose mention the analysis could not tie to an operation.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use whylive::{Level, Options};
 
-use super::{FILE, fixtures, pruned_for_good};
+use super::{FILE, fixtures, pruned_for_good, valid_fixtures};
 use crate::support::{options, prune, seeds};
 
 fn is_refused(text: &str) -> bool {
@@ -19,7 +19,7 @@ fn code(text: &str) -> String {
 
 #[test]
 fn a_file_cut_inside_braces_is_refused() {
-    for (name, text) in fixtures().filter(|(_, text)| !text.contains("// ERROR:")) {
+    for (name, text) in valid_fixtures() {
         let text = code(&text);
         for end in (0..text.len()).step_by(23) {
             let start = &text[..end];
@@ -30,9 +30,13 @@ fn a_file_cut_inside_braces_is_refused() {
 }
 
 fn mutate(pieces: &mut Vec<&str>, rng: &mut Rng) {
-    const STRAY: &[&str] = &["{", "}", "(", ")", "<", ">", "[", "]", "\"", ",", ":", "=", "%", "^", "@", "#", "\n", "->", "#9"];
+    const STRAY: &[&str] = &[
+        "{", "}", "(", ")", "<", ">", "[", "]", "\"", ",", ":", "=", "%", "^", "@", "#", "\n",
+        "->", "#9",
+    ];
     let (at, other) = (rng.usize(..pieces.len()), rng.usize(..pieces.len()));
-    let kin = pieces.iter().copied().filter(|piece| piece.bytes().next() == pieces[at].bytes().next());
+    let kin =
+        pieces.iter().copied().filter(|piece| piece.bytes().next() == pieces[at].bytes().next());
     match rng.u8(..8) {
         0 => pieces[at] = "",
         1 => pieces.insert(at, rng.choice(STRAY).unwrap()),
@@ -77,7 +81,8 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
     for (outside, level) in shapes {
         pruned_for_good(&nested(outside, level, 1023), options(Level::All));
         for depth in [1025, 100_000] {
-            let error = prune(FILE, &nested(outside, level, depth), Options::default()).unwrap_err();
+            let error =
+                prune(FILE, &nested(outside, level, depth), Options::default()).unwrap_err();
             assert!(error.message.contains("1,024"), "{error}");
         }
     }

@@ -61,7 +61,11 @@ fn types(count: usize) -> String {
 }
 
 fn typed(values: &[String]) -> String {
-    if values.is_empty() { String::new() } else { format!("{} : {}", values.join(", "), types(values.len())) }
+    if values.is_empty() {
+        String::new()
+    } else {
+        format!("{} : {}", values.join(", "), types(values.len()))
+    }
 }
 
 fn declared(names: &[String]) -> String {
@@ -69,7 +73,12 @@ fn declared(names: &[String]) -> String {
 }
 
 fn assigned(names: &[String], values: &[String]) -> String {
-    names.iter().zip(values).map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ")
+    names
+        .iter()
+        .zip(values)
+        .map(|(name, value)| format!("{name} = {value}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn successor(label: &str, values: &[String]) -> String {
@@ -79,14 +88,27 @@ fn successor(label: &str, values: &[String]) -> String {
 impl<'a> Generator<'a> {
     fn new(mut rng: Rng, signatures: &'a [(usize, usize)], first_callee: usize) -> Self {
         let (scope, blocks, reuses_names) = (Scope::default(), Vec::new(), rng.bool());
-        Self { rng, signatures, first_callee, scope, blocks, next_name: 0, next_label: 0, reuses_names }
+        Self {
+            rng,
+            signatures,
+            first_callee,
+            scope,
+            blocks,
+            next_name: 0,
+            next_label: 0,
+            reuses_names,
+        }
     }
 
     fn function(mut self, index: usize) -> String {
         let (params, results) = self.signatures[index];
         let params = self.names(params);
         let body = self.region(&params, true, |this| this.end_with("return", results));
-        format!("func.func private @f{index}({}) -> ({}) {body}\n", declared(&params), types(results))
+        format!(
+            "func.func private @f{index}({}) -> ({}) {body}\n",
+            declared(&params),
+            types(results)
+        )
     }
 
     fn main(mut self) -> String {
@@ -147,6 +169,11 @@ impl<'a> Generator<'a> {
         (0..count).map(|_| self.integer()).collect()
     }
 
+    fn copy(&mut self, value: &str) -> String {
+        let condition = self.condition();
+        self.define(format!("arith.select {condition}, {value}, {value} : i32"))
+    }
+
     fn condition(&mut self) -> String {
         let test = self.rng.choice(["eq", "ne", "slt", "sge", "ult", "ugt"]).unwrap();
         let (left, right) = (self.integer(), self.integer());
@@ -165,7 +192,12 @@ impl<'a> Generator<'a> {
         self.line(format!("{terminator} {}", typed(&values)));
     }
 
-    fn region(&mut self, arguments: &[String], allows_branches: bool, end: impl FnOnce(&mut Self)) -> String {
+    fn region(
+        &mut self,
+        arguments: &[String],
+        allows_branches: bool,
+        end: impl FnOnce(&mut Self),
+    ) -> String {
         let (scope, next_name) = (self.scope.clone(), self.next_name);
         let outer = std::mem::replace(&mut self.blocks, vec![String::new()]);
         self.scope.integers.extend_from_slice(arguments);
@@ -173,7 +205,11 @@ impl<'a> Generator<'a> {
         self.statements();
         end(self);
         let mut blocks = std::mem::replace(&mut self.blocks, outer);
-        if self.reuses_names { self.next_name = next_name } else { self.rng.shuffle(&mut blocks[1..]) }
+        if self.reuses_names {
+            self.next_name = next_name
+        } else {
+            self.rng.shuffle(&mut blocks[1..])
+        }
         self.scope = scope;
         format!("{{\n{}{}}}", blocks.concat(), "  ".repeat(self.scope.depth))
     }
@@ -206,7 +242,11 @@ impl<'a> Generator<'a> {
     }
 
     fn arithmetic(&mut self) {
-        let op = match self.rng.choice(["addi", "subi", "muli", "andi", "xori", "maxsi", "select"]).unwrap() {
+        let op = match self
+            .rng
+            .choice(["addi", "subi", "muli", "andi", "xori", "maxsi", "select"])
+            .unwrap()
+        {
             "select" => format!("select {},", self.condition()),
             op => op.to_owned(),
         };
@@ -232,14 +272,17 @@ impl<'a> Generator<'a> {
         let ty = |index: &str| if index.is_empty() { "memref<i32>" } else { "memref<4xi32>" };
         let (known, global) = (self.scope.buffers.len(), self.rng.u8(..3));
         let (buffer, index) = match self.rng.u8(..5) {
-            0 => (self.define(format!("memref.get_global @g{global} : memref<i32>")), String::new()),
+            0 => {
+                (self.define(format!("memref.get_global @g{global} : memref<i32>")), String::new())
+            }
             2.. if known > 0 => self.scope.buffers[self.rng.usize(..known)].clone(),
             _ => {
                 let index = if global == 0 { self.index() } else { String::new() };
                 (self.define(format!("memref.alloca() : {}", ty(&index))), index)
             }
         };
-        let is_new = self.blocks.last().unwrap().lines().last().is_some_and(|line| line.contains("alloca"));
+        let is_new =
+            self.blocks.last().unwrap().lines().last().is_some_and(|line| line.contains("alloca"));
         if is_new || self.rng.u8(..3) == 0 {
             let value = self.integer();
             self.line(format!("memref.store {value}, {buffer}[{index}] : {}", ty(&index)));
@@ -255,7 +298,9 @@ impl<'a> Generator<'a> {
         let [first, second, third] = [(); 3].map(|()| self.yielding(&[], "scf.yield", count));
         let results = if count == 0 { String::new() } else { format!("-> {}", types(count)) };
         let op = match count {
-            _ if is_switch => format!("scf.index_switch {chooser} {results} case 0 {first} case 2 {second} default {third}"),
+            _ if is_switch => format!(
+                "scf.index_switch {chooser} {results} case 0 {first} case 2 {second} default {third}"
+            ),
             0 if self.rng.bool() => format!("scf.if {chooser} {first}"),
             _ => format!("scf.if {chooser} -> ({}) {first} else {second}", types(count)),
         };
@@ -265,7 +310,15 @@ impl<'a> Generator<'a> {
     fn counted_loop(&mut self, count: usize) {
         let (dialect, bounds) = match self.rng.u8(..4) {
             0 => ("affine", "0 to 2".to_owned()),
-            _ => ("scf", format!("{} to {} step {}", self.constant(1, "index"), self.index(), self.constant(1, "index"))),
+            _ => (
+                "scf",
+                format!(
+                    "{} to {} step {}",
+                    self.constant(1, "index"),
+                    self.index(),
+                    self.constant(1, "index")
+                ),
+            ),
         };
         let (first, counter, carried) = (self.integers(count), self.name(), self.names(count));
         let body = self.region(&carried, false, |this| {
@@ -302,12 +355,16 @@ impl<'a> Generator<'a> {
         });
         let after = after.replacen('\n', &format!("\n^entry({}):\n", declared(&received)), 1);
         let ty = format!("({}) -> ({})", types(count + 1), types(passed + 1));
-        self.define_all(passed + 1, format!("scf.while ({}) : {ty} {before} do {after}", assigned(&carried, &first)));
+        self.define_all(
+            passed + 1,
+            format!("scf.while ({}) : {ty} {before} do {after}", assigned(&carried, &first)),
+        );
     }
 
     fn whole_region(&mut self, count: usize) {
         // Lowering can only inline several blocks where there may be several.
-        let body = self.region(&[], self.scope.allows_branches, |this| this.end_with("scf.yield", count));
+        let body =
+            self.region(&[], self.scope.allows_branches, |this| this.end_with("scf.yield", count));
         if self.scope.allows_branches {
             self.define_all(count, format!("scf.execute_region -> ({}) {body}", types(count)));
         }
@@ -333,13 +390,25 @@ impl<'a> Generator<'a> {
                 0 => (join.clone(), count),
                 _ => (self.label(), self.rng.usize(..2)),
             };
-            targets.push(successor(&label, &self.integers(passed)));
+            // The custom form of `cf.switch` cannot pass a member of a group, such as `%r#1`.
+            let values = self
+                .integers(passed)
+                .into_iter()
+                .map(|value| self.copy(&value))
+                .collect::<Vec<_>>();
+            targets.push(successor(&label, &values));
             arms.extend((label != join).then_some((label, passed)));
         }
         let branch = match &targets[..] {
             [only] => format!("cf.br {only}"),
             [yes, no] => format!("cf.cond_br {}, {yes}, {no}", self.condition()),
-            all => format!("cf.switch {} : i32, [default: {}, 0: {}, -1: {}]", self.integer(), all[0], all[1], all[2]),
+            all => format!(
+                "cf.switch {} : i32, [default: {}, 0: {}, -1: {}]",
+                self.integer(),
+                all[0],
+                all[1],
+                all[2]
+            ),
         };
         self.line(branch);
         for (label, passed) in arms {

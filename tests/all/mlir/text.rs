@@ -2,7 +2,7 @@
 
 use whylive::{Level, Options};
 
-use super::{FILE, fixtures, pruned_for_good};
+use super::{FILE, fixtures, pruned_for_good, valid_fixtures};
 use crate::support::{load, options};
 
 fn pruned(text: &str) -> String {
@@ -56,7 +56,7 @@ func.func @api(%a: i32) {
 
 #[test]
 fn line_ends_and_a_byte_order_mark_stay_and_change_nothing_else() {
-    for (name, text) in fixtures().filter(|(_, text)| !text.contains("// ERROR:")) {
+    for (name, text) in valid_fixtures() {
         let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
         assert_eq!(pruned(&saved(&text)), saved(&pruned(&text)), "{name}");
     }
@@ -68,7 +68,11 @@ fn line_breaks_mean_nothing_to_known_operations() {
         let lines = text.lines().map(|line| line.split_once("//").map_or(line, |(code, _)| code));
         lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     };
-    let is_known = |name: &str| ["scf-", "cf-", "constant-", "dead-", "linalg-", "generic-"].iter().any(|kind| name.contains(&format!("mlir/{kind}")));
+    let is_known = |name: &str| {
+        ["scf-", "cf-", "constant-", "dead-", "linalg-", "generic-"]
+            .iter()
+            .any(|kind| name.contains(&format!("mlir/{kind}")))
+    };
     for (name, text) in fixtures().filter(|(name, _)| is_known(&name.replace('\\', "/"))) {
         assert_eq!(words(&pruned(&words(&text))), words(&pruned(&text)), "{name}");
     }
@@ -96,13 +100,17 @@ func.func @api(%a: i32) -> i32 {
 #[test]
 fn unknown_custom_forms_stay_with_all_they_mention() {
     let is_dead = |line: &str| line.contains("@unused") || line.contains("%waste =");
-    let expected: String = UNKNOWN_FORMS.split_inclusive('\n').filter(|line| !is_dead(line)).collect();
+    let expected: String =
+        UNKNOWN_FORMS.split_inclusive('\n').filter(|line| !is_dead(line)).collect();
     assert_eq!(pruned(UNKNOWN_FORMS), expected);
 }
 
 #[test]
 fn unknown_custom_forms_can_be_declared_pure() {
-    assert_eq!(with_pure("accel.*", UNKNOWN_FORMS), "func.func @api(%a: i32) -> i32 {\n  return %a : i32\n}\n");
+    assert_eq!(
+        with_pure("accel.*", UNKNOWN_FORMS),
+        "func.func @api(%a: i32) -> i32 {\n  return %a : i32\n}\n"
+    );
 }
 
 #[test]
@@ -125,14 +133,21 @@ func.func @api(%a: i32) -> i32 {
     let text = format!("func.func private @unused()\n{doubtful}");
     assert_eq!(pruned(&text), doubtful);
     let warnings = load(FILE, &text, options(Level::Dead)).unwrap().warnings();
-    let [warning] = &warnings.iter().map(ToString::to_string).collect::<Vec<_>>()[..] else { panic!("{warnings:?}") };
+    let [warning] = &warnings.iter().map(ToString::to_string).collect::<Vec<_>>()[..] else {
+        panic!("{warnings:?}")
+    };
     assert!(warning.starts_with("a.mlir:5:3: ") && warning.contains("generic form"), "{warning}");
 }
 
 #[test]
 fn nested_symbols_are_named_by_their_paths() {
-    let inner = "module @a {\nmodule @\"b c\" {\nfunc.func private @f()\n}\nfunc.func @g() { return }\n}\n";
-    let workspace = load(FILE, &format!("module @file {{\n{inner}}}\n"), Options::default()).unwrap();
-    assert_eq!([workspace.is_live("a::g").ok(), workspace.is_live("a::b c::f").ok()], [Some(true), Some(false)]);
+    let inner =
+        "module @a {\nmodule @\"b c\" {\nfunc.func private @f()\n}\nfunc.func @g() { return }\n}\n";
+    let workspace =
+        load(FILE, &format!("module @file {{\n{inner}}}\n"), Options::default()).unwrap();
+    assert_eq!(
+        [workspace.is_live("a::g").ok(), workspace.is_live("a::b c::f").ok()],
+        [Some(true), Some(false)]
+    );
     assert!(workspace.is_live("g").is_err());
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use whylive::Level;
 
-use super::{fixtures, generator, pruned_for_good};
+use super::{generator, pruned_for_good, valid_fixtures};
 use crate::support::{LEVELS, options, seeds};
 
 const LENIENT: [&str; 2] = ["--allow-unregistered-dialect", "--split-input-file"];
@@ -39,10 +39,12 @@ fn operations(text: &str) -> BTreeMap<String, usize> {
 #[test]
 #[ignore = "needs mlir-opt"]
 fn both_forms_of_each_fixture_lose_the_same_operations() {
-    for (name, custom) in fixtures().filter(|(_, text)| !text.contains("// ERROR:")) {
+    // `mlir-opt` would part a file at a separator that is a mere comment.
+    for (name, custom) in valid_fixtures().filter(|(name, _)| !name.contains("mere-comment")) {
         let generic = generic(&custom);
         for level in LEVELS {
-            let left = [&custom, &generic].map(|text| operations(&pruned_for_good(text, options(level))));
+            let left =
+                [&custom, &generic].map(|text| operations(&pruned_for_good(text, options(level))));
             assert_eq!(left[0], left[1], "{name} at {level:?}");
         }
     }
@@ -59,7 +61,8 @@ fn random_programs_behave_as_before_in_both_forms() {
         let custom = if seed % 3 == 0 { lowered(&source) } else { source };
         let mut options = options(if seed % 4 == 0 { Level::Dead } else { Level::All });
         options.roots.extend((seed % 5 == 0).then(|| "main".into()));
-        let pruned = [&custom, &generic(&custom)].map(|text| pruned_for_good(text, options.clone()));
+        let pruned =
+            [&custom, &generic(&custom)].map(|text| pruned_for_good(text, options.clone()));
         for text in &pruned {
             assert_eq!(result(text), expected, "seed {seed}:\n{custom}\nbecame\n{text}");
         }

@@ -12,6 +12,7 @@ use super::lexer::{Cursor, END, Result, line_end};
 use super::table::Role;
 use super::text::{Text, is_empty, number};
 use super::tree::{Block, Indices, Op, Region, Successor, Values};
+use crate::formats::stack::{FITS_ANY_STACK, with_stack};
 use crate::formats::{Fault, MAX_NESTING};
 use crate::ir::{Body, Span};
 
@@ -22,6 +23,7 @@ pub(super) struct Parser<'a> {
     /// The operations of all open blocks.
     ops: Vec<Op>,
     depth: usize,
+    pub deepest: usize,
     /// The first unknown operation that may have taken in too much.
     pub doubt: Option<Span>,
 }
@@ -29,7 +31,15 @@ pub(super) struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(cursor: Cursor<'a>) -> Self {
         let text = Text(cursor.text());
-        Self { text, cursor, names: Names::new(text), ops: Vec::new(), depth: 0, doubt: None }
+        Self {
+            text,
+            cursor,
+            names: Names::new(text),
+            ops: Vec::new(),
+            depth: 0,
+            deepest: 0,
+            doubt: None,
+        }
     }
 
     /// Reads the region of a function whose head the cursor has just passed.
@@ -65,6 +75,13 @@ impl<'a> Parser<'a> {
 
     /// `bound` are the entry's arguments, if the operation has named them.
     fn region(&mut self, bound: Indices) -> Result<Region> {
+        self.deepest = self.deepest.max(self.depth + 1);
+        // How much deeper it goes is not known yet.
+        let levels = if self.depth == FITS_ANY_STACK { MAX_NESTING } else { 0 };
+        with_stack(levels, || self.blocks(bound))
+    }
+
+    fn blocks(&mut self, bound: Indices) -> Result<Region> {
         let start = self.cursor.start();
         if self.depth == MAX_NESTING {
             return Err(Fault::too_deep(start));

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use super::lexer::{Cursor, END, indentation, line_of, newline};
 use super::text::tokens;
 use super::{Mlir, syntax};
+use crate::formats::stack::with_stack;
 use crate::formats::{Item, Part, Written};
 use crate::ir::Kind;
 
@@ -26,7 +27,7 @@ struct Rest {
 /// A module that is being written.
 struct Open {
     is_dead: bool,
-    /// The generic form needs a label for a block without operations. This is that label.
+    /// The generic form and `llvm.comdat` need a label for a block without operations. This is that label.
     label: Option<Bytes>,
 }
 
@@ -68,8 +69,9 @@ fn rest(part: &Part<'_>) -> Rest {
         Part::Filler(text) => kept(text),
         Part::Dead(item) => kept(&comments_before(item)),
         Part::Live { item, plan, .. } => {
-            let written =
-                plan.zip(syntax(item)).and_then(|(plan, syntax)| body::write(item, syntax, plan));
+            let written = plan.zip(syntax(item)).and_then(|(plan, syntax)| {
+                with_stack(syntax.depth, || body::write(item, syntax, plan))
+            });
             written.unwrap_or_else(|| kept(item.text))
         }
     }
@@ -85,7 +87,8 @@ fn comments_before(item: Item<'_>) -> Bytes {
 
 fn label_if_empty(opening: &[u8]) -> Option<Bytes> {
     let mut cursor = Cursor::new(opening, 0);
-    let needs_label = cursor.peek() == b'"' && tokens(opening).last() == Some(b"{");
+    let needs_label = (cursor.peek() == b'"' || cursor.peek_word() == b"llvm.comdat")
+        && tokens(opening).last() == Some(b"{");
     needs_label
         .then(|| [indentation(opening, cursor.start()), b"^bb0:", newline(opening)].concat().into())
 }

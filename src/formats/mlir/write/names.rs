@@ -34,6 +34,8 @@ pub(super) struct Names<'a> {
     /// The definitions that stay, each with whether it moves out of its region and whether its
     /// region has several blocks.
     staying: Vec<(usize, Moves)>,
+    /// Values that come to stand, each at an offset, where MLIR may not parse `%r#1`.
+    unnumbered: Vec<(ValueId, u32)>,
     /// How many operations stay that restrict others.
     pub restrictions: usize,
 }
@@ -58,6 +60,7 @@ impl<'a> Names<'a> {
             made_up: FxHashSet::default(),
             next_suffix: 0,
             staying: Vec::new(),
+            unnumbered: Vec::new(),
             restrictions: 0,
         };
         for (index, def) in planned.syntax.values.defs.iter().enumerate() {
@@ -68,6 +71,9 @@ impl<'a> Names<'a> {
         names.survey(&planned.syntax.region);
         if planned.syntax.values.has_namesakes {
             names.avoid_clashes();
+        }
+        for (value, at) in std::mem::take(&mut names.unnumbered) {
+            names.ungroup(value, at);
         }
         names
     }
@@ -105,6 +111,9 @@ impl<'a> Names<'a> {
     fn survey_kept(&mut self, op: &Op, moves: Moves) {
         self.restrictions += usize::from(op.restricts);
         self.stay(op.results, moves);
+        if !op.is_generic {
+            self.note_unnumbered(op);
+        }
         if op.results.len() > 1 && !matches!(op.role, Role::Regions(_)) {
             self.regroup(op.results);
         }
@@ -114,6 +123,38 @@ impl<'a> Names<'a> {
                 self.inside
                     .extend(self.def(def).value.map(|value| (value, (def as u32, region.span))));
             }
+        }
+    }
+
+    fn note_unnumbered(&mut self, op: &Op) {
+        let Planned { text, syntax, body, plan } = self.planned;
+        if let (Role::Switch, Some(id)) = (op.role, op.id) {
+            let edges = body.blocks[body.ops[id].block].edges.iter();
+            let kept = edges.filter(|_| plan.exit(body.ops[id].block) == Exit::AsRead);
+            for edge in kept {
+                self.unnumbered
+                    .extend(plan.arguments(body, edge).map(|(_, value)| (value, op.span.start)));
+            }
+        } else if op.role == Role::Unknown || text.get(op.name).starts_with(b"affine.") {
+            let plain = syntax.values.uses[op.uses.range()]
+                .iter()
+                .filter(|used| !text.get(used.span).contains(&b'#'));
+            let values = plain.filter_map(|used| syntax.values.defs[used.def? as usize].value);
+            self.unnumbered.extend(values.map(|value| (value, op.span.start)));
+        }
+    }
+
+    /// Gives each member of a value's group a name of its own, if the value needs a number.
+    fn ungroup(&mut self, used: ValueId, at: u32) {
+        let value = self.resolve(used);
+        let def = self.def_at(value, at).filter(|_| self.planned.plan.folded(value).is_none());
+        let Some(index) = def.filter(|&def| self.group(def).2 > 1) else { return };
+        let def = self.def(index);
+        let first = index - usize::from(def.position);
+        for member in first..first + usize::from(def.count) {
+            let name = self.fresh(self.planned.text.get(def.name));
+            self.renamed.insert(member, name);
+            self.regrouped.insert(member, (0, 1));
         }
     }
 
