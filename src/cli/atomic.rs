@@ -1,4 +1,4 @@
-//! Writes files so that a reader, or a process that is killed, leaves the old or the new, whole.
+//! Writes files so that at every moment, a kill included, each is whole: the old or the new.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
@@ -89,6 +89,11 @@ fn destination(path: &Path) -> io::Result<Destination> {
 
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn make_folder_for(path: &Path) -> Result<(), Error> {
+    let folder = folder_of(path);
+    if folder.is_dir() { Ok(()) } else { fs::create_dir_all(folder).map_err(cannot_write(folder)) }
 }
 
 fn create_beside(target: &Path, old: Option<&Metadata>) -> io::Result<(File, TempPath)> {

@@ -20,6 +20,7 @@ pub const STREAM: &str = "-";
 const ARCHIVE_MAGICS: [&[u8]; 2] = [&object::archive::MAGIC, &object::archive::THIN_MAGIC];
 
 /// One file of a program.
+#[derive(Clone)]
 pub struct Source {
     /// As messages show it.
     pub name: String,
@@ -50,7 +51,7 @@ pub enum Purpose<'a> {
     /// A native object in a folder or an archive gets a warning.
     Read,
     /// It is refused, since it may use what would be removed. Earlier output is not read again.
-    Rewrite { out_dir: Option<&'a Path> },
+    Rewrite { output: Option<&'a Path> },
 }
 
 /// Reads files, the IR in folders, and the members of archives. Each counts once.
@@ -58,8 +59,8 @@ pub fn gather(paths: &[PathBuf], purpose: Purpose) -> Result<Vec<Source>, Error>
     let mut found = Found::default();
     for path in paths {
         if path.is_dir() {
-            let out_dir = if let Purpose::Rewrite { out_dir } = purpose { out_dir } else { None };
-            found.add_folder(path, out_dir)?;
+            let output = if let Purpose::Rewrite { output } = purpose { output } else { None };
+            found.add_folder(path, output)?;
         } else {
             found.add_file(path, path.file_name().map_or(path, Path::new))?;
         }
@@ -117,10 +118,10 @@ impl Found {
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: &Path, out_dir: Option<&Path>) -> Result<(), Error> {
+    fn add_folder(&mut self, folder: &Path, output: Option<&Path>) -> Result<(), Error> {
         let (first_source, first_native) = (self.sources.len(), self.native.len());
         let mut has_ir = false;
-        for path in files_below(folder, out_dir.as_slice()) {
+        for path in files_below(folder, output.as_slice()) {
             let path = path?;
             let start = first_bytes(&path)?;
             if Format::is_native(&start) {
@@ -219,7 +220,7 @@ pub fn first_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     Ok(start)
 }
 
-/// The files of a tree in the order of their paths, without `.git` and the folders in `except`.
+/// The files of a tree in the order of their paths, without `.git` and what is in `except`.
 /// Links to files count, and links to folders are not followed.
 pub fn files_below(
     folder: &Path,
@@ -227,9 +228,11 @@ pub fn files_below(
 ) -> impl Iterator<Item = Result<PathBuf, Error>> {
     let except: Vec<_> = except.iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
     let is_left_out = move |entry: &walkdir::DirEntry| {
-        entry.file_name() == ".git"
-            || entry.file_type().is_dir()
-                && fs::canonicalize(entry.path()).is_ok_and(|path| except.contains(&path))
+        let is_entry = |path: &PathBuf| {
+            path.ends_with(entry.file_name())
+                && fs::canonicalize(entry.path()).is_ok_and(|own| own == *path)
+        };
+        entry.file_name() == ".git" || except.iter().any(is_entry)
     };
     let entries = WalkDir::new(folder).sort_by_file_name().into_iter();
     entries.filter_entry(move |entry| entry.depth() == 0 || !is_left_out(entry)).filter_map(

@@ -1,8 +1,12 @@
 //! The command line: arguments, files and printing.
 
 pub(crate) mod atomic;
+mod batch;
+mod cargo;
 mod config;
+mod destination;
 pub(crate) mod inputs;
+mod patch;
 mod prune;
 mod questions;
 pub(crate) mod shared;
@@ -10,6 +14,7 @@ mod sizes;
 mod stats;
 mod summary;
 pub(crate) mod terminal;
+mod watch;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -47,6 +52,10 @@ enum Command {
     Prune(prune::Prune),
     #[command(flatten)]
     Question(questions::Question),
+    /// Prune each file of a tree as a program of its own
+    Batch(batch::Batch),
+    /// Prune now, and again after each save
+    Watch(watch::Watch),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(whylive completions bash)")]
     Completions {
@@ -60,6 +69,8 @@ impl Command {
         match self {
             Self::Prune(prune) => prune.run(shared),
             Self::Question(question) => question.run(shared),
+            Self::Batch(batch) => batch.run(shared),
+            Self::Watch(watch) => watch.run(shared),
             Self::Completions { shell } => print_completions(shell),
         }
     }
@@ -67,7 +78,16 @@ impl Command {
 
 /// Runs `whylive`.
 pub fn main() -> ExitCode {
-    exit_code(run(&definition().get_matches()))
+    let matches = definition().get_matches();
+    exit_code(|| {
+        let (command, shared) = parsed(&matches);
+        command.run(&shared)
+    })
+}
+
+/// Runs `cargo whylive`.
+pub fn cargo_main() -> ExitCode {
+    exit_code(cargo::run)
 }
 
 /// The shared options follow the command's name. Were they allowed before it too, as clap's global
@@ -85,17 +105,27 @@ fn definition() -> clap::Command {
         })
 }
 
-fn run(matches: &ArgMatches) -> Outcome {
-    let command = Command::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
-    let shared = match (&command, matches.subcommand()) {
-        (Command::Completions { .. }, _) | (_, None) => Shared::default(),
-        (_, Some((_, own))) => Shared::from_arg_matches(own).unwrap_or_else(|error| error.exit()),
-    };
-    command.run(&shared)
+fn parsed(matches: &ArgMatches) -> (Command, Shared) {
+    match (extracted(matches), matches.subcommand()) {
+        (command @ Command::Completions { .. }, _) | (command, None) => {
+            (command, Shared::default())
+        }
+        (command, Some((_, own))) => (command, extracted(own)),
+    }
 }
 
-fn exit_code(outcome: Outcome) -> ExitCode {
-    match outcome {
+fn extracted<T: FromArgMatches>(matches: &ArgMatches) -> T {
+    T::from_arg_matches(matches).unwrap_or_else(|error| error.exit())
+}
+
+fn exit_code(run: impl FnOnce() -> Outcome) -> ExitCode {
+    // With a handler, a file-size limit fails the write instead of killing the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
+    );
+    match run() {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) => {
             terminal::error(&error);

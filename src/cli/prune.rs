@@ -1,35 +1,95 @@
 //! `whylive prune`.
 
-use std::path::PathBuf;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 
-use super::inputs::{self, Purpose};
+use super::destination::{Destination, Targets, needs_out_dir};
+use super::inputs::{self, Purpose, STREAM, Source};
 use super::summary::Summary;
-use super::{Outcome, Shared, Status, atomic, terminal};
+use super::{Outcome, Shared, Status, patch, terminal};
+use crate::{Error, Format};
+
+const EXAMPLES: &str = "\
+Without -o, --out-dir or --in-place, the program goes to standard output, unless --diff or --json does.
+
+Examples:
+  whylive prune app.ll --root main -o small.ll       Keep what `main` needs
+  whylive prune app.wasm --in-place                  Keep what the exports need
+  whylive prune a.o b.o --root main --out-dir small  Prune the objects of an -flto build together
+  whylive prune model.mlir --diff                    Show the removal and write nothing
+  clang -S -emit-llvm -o - app.c | whylive prune - --format llvm";
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Prune {
-    /// The program's files; `-` is standard input
+    /// The files, folders and archives of one program; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// Write to this file, which may be the input [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
+    /// Replace the inputs
+    #[arg(short, long, conflicts_with = "destination")]
+    in_place: bool,
+    /// Print the removal as a unified diff
+    #[arg(long, conflicts_with = "json")]
+    diff: bool,
+}
+
+enum Sink {
+    Files(Targets),
+    StandardOutput,
+    Nowhere,
 }
 
 impl Prune {
     pub(super) fn run(self, shared: &Shared) -> Outcome {
         let options = shared.options()?;
-        let sources = inputs::gather(&self.inputs, Purpose::Rewrite { out_dir: None })?;
+        let purpose = Purpose::Rewrite { output: self.destination.path() };
+        let sources = inputs::gather(&self.inputs, purpose)?;
+        let sink = self.sink(&sources, shared)?;
         let inputs = sources.iter().map(|source| source.input(shared.format)).collect();
         let workspace = shared.analyse(inputs, options)?;
-        for (source, output) in sources.iter().zip(workspace.output()?) {
-            output.warnings.iter().for_each(terminal::warn);
-            match &self.output {
-                Some(path) => atomic::write(path, |file| output.write_to(file))?,
-                None => terminal::print_bytes(|out| output.write_to(out))?,
+        let outputs = workspace.output()?;
+        outputs.iter().flat_map(|output| &output.warnings).for_each(terminal::warn);
+
+        let mut summary = Summary::default();
+        for (source, output) in sources.iter().zip(&outputs) {
+            summary += &Summary::of(&source.contents, output);
+            if self.diff {
+                patch::print(source, shared.format, output)?;
             }
-            terminal::say(Summary::of(&source.contents, &output));
+        }
+        match sink {
+            Sink::Files(targets) => targets.write(&outputs)?,
+            Sink::StandardOutput => terminal::print_bytes(|out| outputs[0].write_to(out))?,
+            Sink::Nowhere => {}
+        }
+        if shared.json {
+            terminal::print_json(&summary)?;
+        } else {
+            terminal::say(summary);
         }
         Ok(Status::Done)
+    }
+
+    fn sink(&self, sources: &[Source], shared: &Shared) -> Result<Sink, Error> {
+        let prints_a_report = self.diff || shared.json;
+        if self.in_place {
+            return Targets::in_place(sources).map(Sink::Files);
+        } else if self.destination.output.as_deref() == Some(Path::new(STREAM)) {
+            if prints_a_report {
+                return Err(Error::new("--diff and --json need standard output: give -o a file"));
+            }
+        } else if let Some(targets) = self.destination.targets(sources)? {
+            return Ok(Sink::Files(targets));
+        } else if prints_a_report {
+            return Ok(Sink::Nowhere);
+        }
+        let [source] = sources else { return Err(needs_out_dir(sources)) };
+        if Format::of_magic(&source.contents).is_some() && io::stdout().is_terminal() {
+            return Err(Error::new("the output is binary: give -o FILE, or --diff to read it")
+                .in_file(&source.name));
+        }
+        Ok(Sink::StandardOutput)
     }
 }

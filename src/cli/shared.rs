@@ -76,13 +76,18 @@ impl Shared {
     /// The second half of [`Self::load`]. Warnings go to standard error.
     pub fn analyse(&self, inputs: Vec<Input>, options: Options) -> Result<Loaded, Error> {
         let workspace = Workspace::load(inputs, options)?;
-        workspace.warnings().iter().for_each(terminal::warn);
-        if workspace.has_roots_beside_main() {
-            terminal::hint(
-                "every visible symbol counts as a root; if this is the whole program, try --root main",
-            );
-        }
+        advise(&workspace);
         Ok(Loaded { workspace: ManuallyDrop::new(workspace), shows_stats: self.stats })
+    }
+}
+
+/// Prints what is doubtful about a program and its options.
+pub fn advise(workspace: &Workspace) {
+    workspace.warnings().iter().for_each(terminal::warn);
+    if workspace.has_roots_beside_main() {
+        terminal::hint(
+            "all visible symbols are roots; if this is the whole program, try --root main",
+        );
     }
 }
 

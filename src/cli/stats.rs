@@ -4,6 +4,9 @@ use super::terminal::{self, BOLD};
 use crate::names::printable;
 use crate::{QueryStats, RuleStats, Stats};
 
+/// The figures of these rules are running totals already.
+const PROCESS_WIDE_RULES: &str = "rules/live.dl";
+
 /// Prints the tables on standard error.
 pub fn show(stats: &Stats) {
     let mut lines = vec![
@@ -21,4 +24,33 @@ pub fn show(stats: &Stats) {
             .push(format!("{milliseconds:>10.3} {rounds:>10} {tuples:>10}  {file}:{line}: {rule}"));
     }
     terminal::say(lines.join("\n"));
+}
+
+/// Adds the work on another program under the same options.
+pub fn add(total: &mut Stats, more: Stats) {
+    total.functions_read += more.functions_read;
+    for query in more.queries {
+        match total.queries.iter_mut().find(|known| known.name == query.name) {
+            Some(known) => {
+                (known.run, known.reused) = (known.run + query.run, known.reused + query.reused)
+            }
+            None => total.queries.push(query),
+        }
+    }
+    for rule in more.rules {
+        let is_same = |known: &&mut RuleStats| (&known.file, known.line) == (&rule.file, rule.line);
+        match total.rules.iter_mut().find(is_same) {
+            Some(known) if rule.file == PROCESS_WIDE_RULES => {
+                if rule.rounds > known.rounds {
+                    *known = rule;
+                }
+            }
+            Some(known) => {
+                known.seconds += rule.seconds;
+                known.rounds += rule.rounds;
+                known.tuples += rule.tuples;
+            }
+            None => total.rules.push(rule),
+        }
+    }
 }

@@ -76,7 +76,7 @@ pub fn error(error: &Error) {
 }
 
 /// The place comes first, where editors look for it.
-fn labelled(problem: &Error, label: &str, colour: Style) -> String {
+pub fn labelled(problem: &Error, label: &str, colour: Style) -> String {
     let (mut problem, style) = (problem.clone(), colour.bold());
     problem.message = format!("{style}{label}:{style:#} {}", problem.message);
     problem.to_string()

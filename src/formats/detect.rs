@@ -80,6 +80,19 @@ impl Format {
             .ok_or("unknown format: name the file .ll, .mlir, .wat or .ron, or give --format")
     }
 
+    /// A file as text, printed so that it can be compared with its pruned form.
+    #[cfg(feature = "cli")]
+    pub(crate) fn as_text(self, contents: Bytes) -> Result<Bytes, Fault> {
+        match self {
+            #[cfg(feature = "wasm")]
+            Self::Wasm => super::wasm::as_text(contents),
+            Self::Llvm if Self::of_magic(&contents).is_some() => {
+                Ok(self.split(contents, &Reading::default())?.translated.unwrap_or_default())
+            }
+            _ => Ok(contents),
+        }
+    }
+
     pub(crate) fn split(self, contents: Bytes, reading: &Reading) -> Result<Split, Fault> {
         if contents.len() as u64 > MAX_FILE_BYTES {
             return Err(Fault::new(0, "the file is larger than the limit of 4 GiB"));

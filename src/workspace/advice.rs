@@ -1,11 +1,17 @@
 //! Signs that the options are not what the user means.
 
-use super::Workspace;
 use super::roots::Rooted;
+use super::settings::Settings;
+use super::{Error, Options, Workspace};
 use crate::formats::Format;
 use crate::ir::Kind;
 
 impl Workspace {
+    /// What would be wrong with these options for any program.
+    pub(crate) fn check_options(options: Options) -> Result<(), Error> {
+        Settings::new(options).map(drop)
+    }
+
     /// Whether `main` is one of several roots that visibility alone has made. In RON, the others
     /// are roots because their author said so.
     pub(crate) fn has_roots_beside_main(&self) -> bool {

@@ -198,6 +198,16 @@ impl Workspace {
         warnings
     }
 
+    /// The changes from no program to this one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn changes_from_nothing(&self) -> Changes {
+        Changes {
+            functions_read: self.functions_read as usize,
+            files: self.program.files.iter().map(|file| file.name.clone()).collect(),
+            ..self.changes_since(&FxHashMap::default())
+        }
+    }
+
     fn live_headers(&self) -> FxHashMap<(usize, Key), Arc<Header>> {
         let live = self.solver.live().iter().map(|(id, _)| &self.program[id]);
         live.map(|symbol| ((symbol.file, symbol.header.key.clone()), symbol.header.clone()))

@@ -82,6 +82,11 @@ pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, Fault> {
     Ok(Split { module: Arc::new(wasm), translated, chunks, warnings: Vec::new() })
 }
 
+#[cfg(feature = "cli")]
+pub(crate) fn as_text(input: Bytes) -> Result<Bytes, Fault> {
+    text::print(&if input.starts_with(b"\0") { input } else { Source::assemble(input)?.1 })
+}
+
 /// Moves a fault from the binary to the text that it was assembled from.
 fn in_input(source: Option<&Source>, fault: Fault) -> Fault {
     Fault { offset: source.map_or(fault.offset, |source| source.offset(fault.offset)), ..fault }

@@ -1,0 +1,115 @@
+//! Prints a batch's reports in path order as they come in, and then the totals.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use super::{Report, Verdict};
+use crate::cli::summary::{Summary, counted};
+use crate::cli::terminal::{self, RED};
+use crate::cli::{Outcome, Status, stats};
+use crate::{Error, Stats};
+
+pub struct Progress {
+    /// It draws itself only on a terminal.
+    bar: ProgressBar,
+    started: Instant,
+    prints_json: bool,
+    /// The reports that wait for an earlier one.
+    early: BTreeMap<usize, Report>,
+    printed: usize,
+    errors: u64,
+    mismatches: u64,
+    total: Summary,
+    stats: Option<Stats>,
+    printing: Result<(), Error>,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    path: &'a str,
+    status: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(flatten)]
+    summary: Option<&'a Summary>,
+}
+
+impl Progress {
+    pub fn new(files: usize, prints_json: bool) -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left");
+        Self {
+            bar: ProgressBar::new(files as u64)
+                .with_style(style.expect("the template is well-formed")),
+            started: Instant::now(),
+            prints_json,
+            early: BTreeMap::new(),
+            printed: 0,
+            errors: 0,
+            mismatches: 0,
+            total: Summary::default(),
+            stats: None,
+            printing: Ok(()),
+        }
+    }
+
+    pub fn add(&mut self, position: usize, report: Report) {
+        self.bar.inc(1);
+        self.early.insert(position, report);
+        while let Some(report) = self.early.remove(&self.printed) {
+            self.printed += 1;
+            if self.prints_json || report.problem.is_some() || !report.warnings.is_empty() {
+                let printing = self.bar.suspend(|| self.print(&report));
+                self.printing = self.printing.clone().and(printing);
+            }
+            self.errors += u64::from(report.verdict == Verdict::Error);
+            self.mismatches += u64::from(report.verdict == Verdict::Mismatch);
+            report.summary.iter().for_each(|summary| self.total += summary);
+            report
+                .stats
+                .into_iter()
+                .for_each(|more| stats::add(self.stats.get_or_insert_default(), more));
+        }
+    }
+
+    fn print(&self, report: &Report) -> Result<(), Error> {
+        let path = report.path.to_string_lossy();
+        let placed = |problem: &Error| match problem.file {
+            Some(_) => problem.clone(),
+            None => problem.clone().in_file(&path),
+        };
+        report.warnings.iter().for_each(|warning| terminal::warn(&placed(warning)));
+        let problem = report.problem.as_ref().map(placed);
+        if self.prints_json {
+            let (error, summary) =
+                (problem.as_ref().map(Error::to_string), report.summary.as_ref());
+            return terminal::print_json(&Line {
+                path: &path,
+                status: report.verdict,
+                error,
+                summary,
+            });
+        }
+        let label = if report.verdict == Verdict::Mismatch { "mismatch" } else { "error" };
+        problem.iter().for_each(|problem| terminal::say(terminal::labelled(problem, label, RED)));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Outcome {
+        self.bar.finish_and_clear();
+        self.stats.iter().for_each(stats::show);
+        let (files, failed) = (self.printed as u64, self.errors + self.mismatches);
+        terminal::say(format_args!(
+            "{} in {:.2} s: {} ok, {}, {}; {}",
+            counted(files, "file"),
+            self.started.elapsed().as_secs_f64(),
+            files - failed,
+            counted(self.errors, "error"),
+            counted(self.mismatches, "mismatch"),
+            self.total,
+        ));
+        self.printing.map(|()| if failed == 0 { Status::Done } else { Status::Failed })
+    }
+}

@@ -1,0 +1,80 @@
+//! `cargo whylive`: builds a package's IR, and runs a command that only reads on it.
+
+mod build;
+
+use std::ffi::OsString;
+
+use clap::Args;
+use clap::parser::ValueSource;
+
+use super::{Outcome, definition, extracted, inputs, parsed};
+use build::Build;
+
+/// The commands that read one program.
+const OFFERED: [&str; 7] = ["why", "dead", "top", "cut", "check", "query", "report"];
+
+const ABOUT: &str = "Explains why code is in a Rust program";
+
+const EXAMPLES: &str = "\
+Examples:
+  cargo whylive why panic_bounds_check --release   Find the lines of yours that index and may panic
+  cargo whylive top --release --bin server         See what keeps the most code alive
+  cargo whylive check --deny 'core::fmt*'          Status 1 if formatting code is reachable";
+
+pub fn run() -> Outcome {
+    // Cargo passes the subcommand's name first, and someone who runs the file itself does not.
+    let mut words = std::env::args_os().skip(1).peekable();
+    words.next_if(|word| word == "whylive");
+    let words: Vec<_> = words.collect();
+
+    let matches = parse(&words, "IR".into(), &[]);
+    let Some((_, own)) = matches.subcommand() else { unreachable!("a command is required") };
+    let built = extracted::<Build>(own).run()?;
+
+    let takes_from = own.try_contains_id("from").is_ok();
+    let from: Vec<_> = if takes_from && own.value_source("from") != Some(ValueSource::CommandLine) {
+        built.own_crates.iter().map(|name| format!("--from={name}::*").into()).collect()
+    } else {
+        Vec::new()
+    };
+    let (command, mut shared) = parsed(&parse(&words, built.ir.clone().into(), &from));
+    // Libraries and programs without an operating system have other entries.
+    let defines_main = |text: &[u8]| memchr::memmem::find(text, b" @main(").is_some();
+    if shared.settings()?.roots.is_empty() && defines_main(&inputs::read(&built.ir)?) {
+        shared.analysis.roots.push("main".into());
+    }
+    command.run(&shared)
+}
+
+/// Parses the words with `ir` and `flags` put in after the command's name.
+fn parse(words: &[OsString], ir: OsString, flags: &[OsString]) -> clap::ArgMatches {
+    let mut words = words.to_vec();
+    if words.first().is_some_and(|name| OFFERED.iter().any(|offered| name == offered)) {
+        words.splice(1..1, flags.iter().cloned().chain([ir]));
+    }
+    let whylive = definition();
+    let offered = whylive.get_subcommands().filter(|command| OFFERED.contains(&command.get_name()));
+    clap::Command::new("cargo-whylive")
+        .bin_name("cargo whylive")
+        .no_binary_name(true)
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(ABOUT)
+        .after_help(EXAMPLES)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands(offered.cloned().map(without_inputs).map(Build::augment_args))
+        .get_matches_from(words)
+}
+
+/// Hides the inputs from the help, along with the examples that name some.
+fn without_inputs(command: clap::Command) -> clap::Command {
+    let mut positionals = command.get_positionals();
+    let inputs = positionals.next().map(|inputs| inputs.get_id().clone());
+    let others: String = positionals
+        .filter_map(|other| other.get_value_names()?.first())
+        .map(|name| format!(" <{name}>"))
+        .collect();
+    let usage = format!("cargo whylive {} [OPTIONS]{others}", command.get_name());
+    let command = command.override_usage(usage).after_help(None).after_long_help(None);
+    command.mut_args(|arg| if Some(arg.get_id()) == inputs.as_ref() { arg.hide(true) } else { arg })
+}

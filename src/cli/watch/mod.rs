@@ -1,0 +1,122 @@
+//! `whylive watch`.
+
+mod saves;
+mod session;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anstyle::Style;
+use serde_json::json;
+
+use super::destination::Destination;
+use super::inputs::{self, STREAM};
+use super::summary::counted;
+use super::terminal::{self, DIM, GREEN, RED};
+use super::{Outcome, Shared, Status, stats};
+use crate::{Error, Format, names};
+use saves::Saves;
+use session::{Session, Update};
+
+const EXAMPLES: &str = "\
+Rule files, the glue and whylive.toml are watched too. A broken save keeps the last good output.
+
+Examples:
+  whylive watch app.ll -o small.ll --root main
+  whylive watch build --out-dir small --root main --json";
+
+/// A line on a terminal lists no more names than this.
+const NAMES_SHOWN: usize = 12;
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_group("destination", |group| group.required(true)))]
+pub struct Watch {
+    /// The files, folders and archives of one program
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
+}
+
+impl Watch {
+    pub(super) fn run(self, shared: &Shared) -> Outcome {
+        let mut named = self.inputs.iter().map(PathBuf::as_path).chain(self.destination.path());
+        if named.any(|path| path == Path::new(STREAM)) {
+            return Err(Error::new("`watch` needs files, not standard input or output"));
+        }
+        let mut session = Session::new(&self, shared);
+        let mut saves = Saves::start(&self.files(shared, &session))?;
+        let (mut saved, mut is_first) = (Vec::new(), true);
+        loop {
+            let (started, was_loaded) = (Instant::now(), session.workspace().is_some());
+            match session.update(saved) {
+                // A save can mend a text, but hardly a wrong call.
+                Err(error) if is_first && error.position.is_none() => return Err(error),
+                Err(error) if shared.json => {
+                    terminal::print_json(&json!({ "error": error.to_string() }))?
+                }
+                Err(error) => terminal::error(&error),
+                Ok(update) if shared.json => terminal::print_json(&update)?,
+                Ok(update) => describe(&update, was_loaded, started.elapsed())?,
+            }
+            if let Some(workspace) = session.workspace().filter(|_| shared.stats) {
+                stats::show(&workspace.stats());
+            }
+            if terminal::reader_has_gone() {
+                return Ok(Status::Done);
+            }
+            (saved, is_first) = (saves.next(|| self.files(shared, &session)), false);
+        }
+    }
+
+    /// All files whose saving may change the outputs.
+    fn files(&self, shared: &Shared, session: &Session) -> Vec<PathBuf> {
+        let settings = shared.settings().unwrap_or_else(|_| shared.analysis.clone());
+        let mut files = settings.rules;
+        files.extend(settings.glue.into_iter().chain(shared.config_file()));
+        files.extend(session.paths().cloned());
+        for input in &self.inputs {
+            if input.is_dir() {
+                let output = self.destination.path();
+                let below = inputs::files_below(input, output.as_slice());
+                files.extend(below.flatten().filter(|path| may_hold_ir(path)));
+            } else {
+                files.push(input.clone());
+            }
+        }
+        files
+    }
+}
+
+fn may_hold_ir(path: &Path) -> bool {
+    Format::of_name(path).is_some()
+        || path
+            .extension()
+            .is_some_and(|own| ["o", "obj", "a", "lib"].iter().any(|other| own == *other))
+}
+
+fn describe(update: &Update, lists_names: bool, took: Duration) -> Result<(), Error> {
+    let list = |out: &mut dyn std::io::Write, label: &str, style: Style, all: &[String]| {
+        let readable = |name: &String| {
+            names::printable(&names::demangled(name).unwrap_or_else(|| name.clone())).into_owned()
+        };
+        let mut shown: Vec<_> = all.iter().take(NAMES_SHOWN).map(readable).collect();
+        shown.extend(
+            (all.len() > NAMES_SHOWN).then(|| format!("and {} more", all.len() - NAMES_SHOWN)),
+        );
+        if shown.is_empty() {
+            Ok(())
+        } else {
+            writeln!(out, "  {style}{label}{style:#} {}", shown.join(", "))
+        }
+    };
+    terminal::print(|out| {
+        let read = counted(update.functions_read as u64, "function");
+        writeln!(out, "{} {DIM}(read {read}, {took:.1?}){DIM:#}", update.summary)?;
+        if lists_names {
+            list(out, "came alive:", GREEN, &update.now_live)?;
+            list(out, "died:", RED, &update.now_dead)?;
+        }
+        Ok(())
+    })
+}

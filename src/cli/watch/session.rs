@@ -1,0 +1,192 @@
+//! Keeps a workspace and its outputs in step with the files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::Watch;
+use crate::cli::destination::{Targets, resolved};
+use crate::cli::inputs::{self, Purpose, Source};
+use crate::cli::shared::advise;
+use crate::cli::summary::Summary;
+use crate::cli::{Shared, in_file, terminal};
+use crate::{Changes, Error, Workspace};
+
+pub struct Session<'a> {
+    watch: &'a Watch,
+    shared: &'a Shared,
+    /// `None` until the files have been good once.
+    program: Option<Program>,
+    /// The saves that have not reached the workspace, as when a file is missing.
+    unread: BTreeSet<PathBuf>,
+    unreported: Unreported,
+}
+
+struct Program {
+    workspace: Workspace,
+    sources: Vec<Source>,
+    targets: Targets,
+}
+
+/// What has happened since the outputs were last written.
+#[derive(Default)]
+struct Unreported {
+    /// How many more live symbols each name has.
+    balance: BTreeMap<String, i64>,
+    functions_read: usize,
+    files: BTreeSet<String>,
+}
+
+impl Unreported {
+    fn add(&mut self, changes: Changes) {
+        self.count(changes.now_live, 1);
+        self.count(changes.now_dead, -1);
+        self.functions_read += changes.functions_read;
+        self.files.extend(changes.files);
+    }
+
+    fn count(&mut self, names: Vec<String>, step: i64) {
+        names.into_iter().for_each(|name| *self.balance.entry(name).or_default() += step);
+    }
+
+    fn names(&self, sign: i64) -> Vec<String> {
+        let matching = self.balance.iter().filter(|(_, balance)| balance.signum() == sign);
+        matching.map(|(name, _)| name.clone()).collect()
+    }
+}
+
+/// The outputs have been written.
+#[derive(Serialize)]
+pub struct Update {
+    pub now_live: Vec<String>,
+    pub now_dead: Vec<String>,
+    pub functions_read: usize,
+    /// The inputs whose outputs were written.
+    pub files: Vec<String>,
+    #[serde(skip)]
+    pub summary: Summary,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(watch: &'a Watch, shared: &'a Shared) -> Self {
+        Self {
+            watch,
+            shared,
+            program: None,
+            unread: BTreeSet::new(),
+            unreported: Unreported::default(),
+        }
+    }
+
+    pub fn workspace(&self) -> Option<&Workspace> {
+        self.program.as_ref().map(|program| &program.workspace)
+    }
+
+    /// The files of the program, which folders and thin archives may have named.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let sources = self.program.iter().flat_map(|program| &program.sources);
+        sources.filter(|source| !source.is_member).map(|source| &source.path)
+    }
+
+    /// No output is written while any file is broken, since the outputs only work together.
+    pub fn update(&mut self, saved: Vec<PathBuf>) -> Result<Update, Error> {
+        self.unread.extend(saved);
+        let mut program = self.program.take();
+        let caught_up = self.catch_up(&mut program);
+        self.program = program;
+        caught_up?;
+        self.unread.clear();
+        self.write()
+    }
+
+    fn catch_up(&mut self, program: &mut Option<Program>) -> Result<(), Error> {
+        let options = self.shared.options()?;
+        let sources = self.read_sources(program.as_ref().map_or(&[], |old| &old.sources))?;
+        let has_same_files = |old: &&mut Program| {
+            old.sources.iter().map(|old| &old.name).eq(sources.iter().map(|new| &new.name))
+        };
+        if let Some(program) = program.as_mut().filter(has_same_files) {
+            for (old, new) in program.sources.iter_mut().zip(sources) {
+                if self.unread.contains(&new.path) || differs(old, &new) {
+                    // A broken file shows in `errors`, unless another edit here mends it.
+                    let edit = program.workspace.replace_text(&new.name, new.contents.clone());
+                    edit.into_iter().for_each(|changes| self.unreported.add(changes));
+                    *old = new;
+                }
+            }
+            if *program.workspace.options() != options {
+                self.unreported.add(program.workspace.set_options(options)?);
+                advise(&program.workspace);
+            }
+            return program.workspace.errors().into_iter().next().map_or(Ok(()), Err);
+        }
+
+        let targets = self.targets(&sources)?;
+        let inputs = sources.iter().map(|source| source.input(self.shared.format));
+        let mut workspace = Workspace::load(inputs, options)?;
+        workspace.expect_edits();
+        advise(&workspace);
+        self.unreported.files.clear();
+        self.unreported.add(workspace.changes_from_nothing());
+        if let Some(old) = program.replace(Program { workspace, sources, targets }) {
+            self.unreported.count(old.workspace.changes_from_nothing().now_live, -1);
+        }
+        Ok(())
+    }
+
+    /// Reads only the saved files, if they are all known and still there.
+    fn read_sources(&self, known: &[Source]) -> Result<Vec<Source>, Error> {
+        let mut sources = known.to_vec();
+        let mut reread = 0;
+        for source in sources.iter_mut().filter(|source| self.unread.contains(&source.path)) {
+            if let Ok(contents) = inputs::read(&source.path) {
+                source.contents = contents.into();
+                reread += 1;
+            }
+        }
+        if reread > 0 && reread == self.unread.len() {
+            return Ok(sources);
+        }
+        inputs::gather(
+            &self.watch.inputs,
+            Purpose::Rewrite { output: self.watch.destination.path() },
+        )
+    }
+
+    fn targets(&self, sources: &[Source]) -> Result<Targets, Error> {
+        let targets = self.watch.destination.targets(sources)?;
+        let targets = targets.ok_or_else(|| Error::new("give -o FILE or --out-dir DIR"))?;
+        let inputs: BTreeSet<_> = sources.iter().map(|source| resolved(&source.path)).collect();
+        let overwritten = targets.paths().filter(|path| inputs.contains(&resolved(path))).min();
+        match overwritten
+            .map(|path| in_file(path)("the output would replace the file that is being edited"))
+        {
+            Some(error) => Err(error),
+            None => Ok(targets),
+        }
+    }
+
+    fn write(&mut self) -> Result<Update, Error> {
+        let files: Vec<_> = self.unreported.files.iter().cloned().collect();
+        let mut summary = Summary::default();
+        if let Some(Program { workspace, sources, targets }) = &self.program {
+            let outputs = workspace.output_of(&files)?;
+            outputs.iter().flat_map(|output| &output.warnings).for_each(terminal::warn);
+            targets.write(&outputs)?;
+            for source in sources {
+                if let Ok(position) = files.binary_search(&source.name) {
+                    summary += &Summary::of(&source.contents, &outputs[position]);
+                }
+            }
+        }
+        let done = std::mem::take(&mut self.unreported);
+        let (now_live, now_dead) = (done.names(1), done.names(-1));
+        Ok(Update { now_live, now_dead, functions_read: done.functions_read, files, summary })
+    }
+}
+
+/// Contents that were not read again are not compared.
+fn differs(old: &Source, new: &Source) -> bool {
+    !std::ptr::eq(&*old.contents, &*new.contents) && old.contents != new.contents
+}
