@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Citation, DeadReason, Inference, Location, Symbol};
 use crate::ir::{MentionKind, Reason};
+use crate::names::demangled;
 
 /// What a question is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,6 +185,15 @@ pub struct Site {
     pub hops: usize,
     /// Those references, this one first. Beyond [`Search::limit`] sites, only this one.
     pub path: Vec<Step>,
+}
+
+impl Site {
+    /// The function that has it in the source, which may have been inlined into the symbol.
+    pub fn function(&self) -> String {
+        let name = self.location.source.as_ref().and_then(|source| source.function.as_ref());
+        let name = name.unwrap_or(&self.symbol.name);
+        demangled(name).unwrap_or_else(|| name.clone())
+    }
 }
 
 /// Why a symbol goes.

@@ -33,7 +33,7 @@ pub struct DeadList {
     pub unit: Unit,
     /// The operations of a dead symbol are not listed apart.
     pub items: Vec<DeadItem>,
-    /// What is doubtful about the filter or the roots.
+    /// What is doubtful about the filter.
     pub warnings: Vec<String>,
 }
 

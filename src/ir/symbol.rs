@@ -48,7 +48,7 @@ pub enum Kind {
 
 impl Kind {
     /// The name used in JSON and on the command line.
-    pub fn as_str(self) -> &'static str {
+    pub const fn as_str(self) -> &'static str {
         match self {
             Self::Function => "function",
             Self::Global => "global",

@@ -31,11 +31,10 @@ pub struct UserRules {
 }
 
 impl UserRules {
-    /// The options' rule files, and then `more`.
-    pub fn new<'a>(options: &'a Options, more: Option<Source<'a>>) -> Result<Self, Error> {
+    pub fn new(options: &Options) -> Result<Self, Error> {
         let files =
             options.rules.iter().map(|rules| Source { file: &rules.name, text: &rules.text });
-        let program = rules::with_user_rules(files.chain(more))?;
+        let program = rules::with_user_rules(files)?;
         let (mut adds_roots, mut adds_references) = (false, false);
         for (rule, head) in rules::added_by_user(&program) {
             adds_roots |= head == rules::ROOT;
@@ -60,7 +59,7 @@ impl UserRules {
 impl Settings {
     pub fn new(options: Options) -> Result<Self, Error> {
         let user_rules =
-            (!options.rules.is_empty()).then(|| UserRules::new(&options, None)).transpose()?;
+            (!options.rules.is_empty()).then(|| UserRules::new(&options)).transpose()?;
         let mut pure = options.pure.clone();
         pure.extend(user_rules.iter().flat_map(|user| user.program.text_facts(rules::PURE)));
         let mut globs = GlobSetBuilder::new();

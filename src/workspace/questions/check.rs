@@ -6,7 +6,6 @@ use crate::explain::{DeadFilter, DeadKind, Denial, Policy, Verdict};
 use crate::ir::Kind;
 use crate::names;
 use crate::workspace::Error;
-use crate::workspace::roots::Rooted;
 
 impl Explainer<'_> {
     /// Whether the program has anything that the policy forbids.
@@ -60,22 +59,6 @@ impl Explainer<'_> {
     /// What may make any answer about this program mislead.
     pub fn warnings(&self) -> Vec<String> {
         [self.missing_library_warning(), self.unmeasured_warning()].into_iter().flatten().collect()
-    }
-
-    /// A program whose every external function is a root has next to nothing dead.
-    pub(super) fn open_world_warning(&self) -> Option<String> {
-        let is_visible = |&node: &Node| {
-            self.entry(node).standing.root == Some(Rooted::Visible)
-                && self.header(node).kind == Kind::Function
-        };
-        let (mains, others): (Vec<_>, Vec<_>) =
-            self.all().filter(is_visible).partition(|&node| &*self.header(node).name == "main");
-        (!mains.is_empty() && !others.is_empty()).then(|| {
-            format!(
-                "every visible function is a root ({} besides `main`): for a whole program, add `--root main`",
-                others.len()
-            )
-        })
     }
 
     fn missing_library_warning(&self) -> Option<String> {

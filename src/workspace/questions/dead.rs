@@ -17,7 +17,7 @@ impl Explainer<'_> {
         let input =
             filter.input.as_ref().map(|name| self.workspace.file_named(name)).transpose()?;
         let paths = Paths::new(&filter.paths)?;
-        let mut warnings = Vec::from_iter(self.open_world_warning());
+        let mut warnings = Vec::new();
         let is_allowed = self.allowed(&filter.allowed, &mut warnings);
         let is_in_input = |node: Node| input.is_none_or(|file| file == self.entry(node).file);
         let nodes: Vec<_> =

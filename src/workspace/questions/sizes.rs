@@ -12,7 +12,7 @@ use crate::names;
 
 impl Explainer<'_> {
     /// Takes sizes in bytes from the linked program, by raw name. A symbol that is not among them
-    /// was inlined or dropped, and has size 0.
+    /// was inlined or dropped, and has size 0. Namesakes in several inputs share their bytes.
     #[must_use]
     pub fn with_sizes(self, sizes: impl IntoIterator<Item = (String, u64)>) -> Self {
         Self { measured: Some(sizes.into_iter().collect()), sizes: Default::default(), ..self }
@@ -98,7 +98,12 @@ impl Explainer<'_> {
         let (module, item) =
             (&program.files[self.entry(node).file].module, program.item(self.id(node)));
         let measured = self.measured.as_ref().map(|sizes| sizes.get(&*header.name).copied());
-        let (code, data) = match (measured.map(Option::unwrap_or_default), header.kind) {
+        let share = |bytes: Option<u64>| {
+            let namesakes = self.workspace.symbols_named(&header.name).iter();
+            let copies = namesakes.filter(|&&id| program[id].header.kind == header.kind).count();
+            bytes.unwrap_or_default() / copies.max(1) as u64
+        };
+        let (code, data) = match (measured.map(share), header.kind) {
             (None, _) => (module.code_size(item), module.data_size(item)),
             (Some(bytes), Kind::Function) => (bytes, 0),
             (Some(bytes), Kind::Global) => (0, bytes),
