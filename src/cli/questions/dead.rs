@@ -45,7 +45,7 @@ pub struct Filter {
     #[arg(long, value_delimiter = ',', value_parser = kind_parser())]
     kind: Vec<DeadKind>,
     /// Only dead things in matching source files, or under matching folders
-    #[arg(long = "in", value_name = "PATHGLOB")]
+    #[arg(id = "in", long = "in", value_name = "PATHGLOB")]
     paths: Vec<String>,
     /// Accept the dead symbols that this file names, with one glob a line and `#` comments
     #[arg(long, value_name = "FILE")]

@@ -53,7 +53,7 @@ impl Explainer<'_> {
             let locator = self.locator(node);
             let on_line = parts(&locator.item.parsed.lowered).filter_map(|part| {
                 let (first, last) = lines(&locator, part.span)?;
-                (first..=last.max(first)).contains(&line).then_some((line - first, part))
+                (first..=last.max(first)).contains(&line).then(|| (line - first, part))
             });
             let best =
                 on_line.min_by_key(|(above, part)| (*above, Reverse(part.span.range().len())));
