@@ -13,6 +13,8 @@ mod reuse;
 mod scan;
 mod size;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod types;
 mod write;
 
@@ -26,6 +28,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::cursor::{Cursor, Name};
 use self::metadata::{Metadata, Nodes};
 use self::scan::{BLOCK_ADDRESS, Draft, Entity, Piece, Scan};
+use self::syntax::Syntax;
 use super::llvm_rules::Attributes;
 use super::{Chunk, Fault, Item, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written};
 use crate::ir::{Header, Key, Kind, Linkage};
@@ -45,6 +48,8 @@ struct LlvmModule {
     fragile_lengths: FxHashSet<usize>,
     data_layout: Box<[u8]>,
     has_interposition: bool,
+    /// Any instruction may raise an exception.
+    catches_faults: bool,
     is_bitcode: bool,
 }
 
@@ -82,6 +87,7 @@ impl LlvmModule {
             fragile_lengths: fragile.map(|piece| piece.len).collect(),
             data_layout: scan.data_layout.unwrap_or_default().into(),
             has_interposition: false,
+            catches_faults: false,
             is_bitcode,
         };
         for (number, attributes) in scan.groups {
@@ -91,11 +97,10 @@ impl LlvmModule {
             let labels = module.taken.entry(Key::from_slice(&function.global_key())).or_default();
             labels.insert(label.into_owned());
         }
-        module.has_interposition = scan.module_flags.is_some_and(|at| {
-            module
-                .metadata()
-                .sets_flag(Cursor::new(&module.text, at as usize), b"SemanticInterposition")
-        });
+        let flags = scan.module_flags.map(|at| Cursor::new(&module.text, at as usize));
+        let is_set = |name| flags.is_some_and(|flags| module.metadata().sets_flag(flags, name));
+        (module.has_interposition, module.catches_faults) =
+            (is_set(b"SemanticInterposition"), is_set(b"eh-asynch"));
         Ok(module)
     }
 
@@ -161,14 +166,21 @@ impl Module for LlvmModule {
     fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
         let before = (before as &dyn Any).downcast_ref::<Self>();
         let key = &header.key;
-        let is_comparable = before
-            .is_some_and(|before| before.taken.get(key) == self.taken.get(key))
-            && (old.header.kind, old.header.pinned) == (header.kind, header.pinned);
+        let is_comparable = before.is_some_and(|before| {
+            (before.taken.get(key), before.catches_faults)
+                == (self.taken.get(key), self.catches_faults)
+        }) && (old.header.kind, old.header.pinned)
+            == (header.kind, header.pinned);
         is_comparable.then(|| reuse::reuse(self, old, text)).flatten().unwrap_or(Reuse::ReadAgain)
     }
 
     fn spell(&self, key: &[u8]) -> String {
         keys::spell(key)
+    }
+
+    fn warning(&self, item: Item<'_>) -> Option<Fault> {
+        let at = Syntax::of(item).unknown? as usize;
+        Some(Fault::new(at, "this instruction is unknown, so it stays with all that it names"))
     }
 
     fn start(&self, item: Item<'_>) -> usize {

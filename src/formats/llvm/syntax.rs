@@ -20,6 +20,8 @@ pub(super) struct Syntax {
     pub lookups: Vec<Lookup>,
     /// Reading depended on the rest of the module in some way that `lookups` does not record.
     pub contextual: bool,
+    /// Where the first instruction is that the reader does not know.
+    pub unknown: Option<u32>,
     /// Some of `refs` may have to change although the body does not.
     pub foreign: bool,
     /// The operations for whose sake the signature may not change.
@@ -38,7 +40,7 @@ impl Syntax {
         self.order.clear();
         self.lookups.clear();
         self.restricting.clear();
-        (self.body, self.contextual, self.foreign) = Default::default();
+        (self.body, self.unknown, self.contextual, self.foreign) = Default::default();
     }
 
     pub fn refer_outside(&mut self, at: usize, target: Target) {

@@ -143,7 +143,7 @@ impl<'t> Reader<'t> {
             Some(Form::Binary(operation)) => self.binary(operation),
             Some(Form::Cast(cast)) => self.cast(cast),
             Some(Form::Other(parser)) => parser(self),
-            None => self.unknown(definition.name.is_some()),
+            None => self.unknown(keyword, definition.name.is_some()),
         }?;
         self.trailer()?;
         self.emit(shape, definition).map(|()| shape.flow != Flow::Continues)
@@ -290,7 +290,8 @@ impl<'t> Reader<'t> {
 
     /// An instruction of a later LLVM. It takes the rest of its line, does anything, and uses
     /// all that it names.
-    fn unknown(&mut self, is_named: bool) -> Parse<Shape> {
+    fn unknown(&mut self, keyword: &[u8], is_named: bool) -> Parse<Shape> {
+        self.out.syntax.unknown.get_or_insert((self.cursor.end - keyword.len()) as u32);
         self.out.syntax.contextual = true;
         let mut depth = 0_usize;
         while depth > 0 || !self.cursor.starts_line() && self.cursor.peek() != b'}' {
