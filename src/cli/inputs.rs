@@ -79,6 +79,11 @@ pub fn gather(paths: &[PathBuf], purpose: Purpose) -> Result<Vec<Source>, Error>
         )));
     }
     found.drop_copied_members();
+    let member = found.sources.iter().find(|source| source.is_member);
+    if let (Some(member), Purpose::Rewrite { .. }) = (member, purpose) {
+        let advice = "every member counts as linked: link all the pruned objects, with no archive";
+        terminal::warn(&Error::new(advice).in_file(&member.name));
+    }
     if found.sources.is_empty() {
         return Err(Error::new("there is no IR in the input"));
     }

@@ -1,5 +1,7 @@
 //! The integration tests, as modules of one binary so that they are linked once.
 
+#[cfg(all(feature = "cli", feature = "llvm", feature = "wasm"))]
+mod cli;
 mod edits;
 #[cfg(feature = "llvm")]
 mod llvm;

@@ -1,0 +1,89 @@
+use super::*;
+
+fn project() -> Project {
+    let good = [UNUSED, MAIN].concat();
+    Project::new(&[
+        ("in/a.ll", &good),
+        ("in/b.ll", BROKEN),
+        ("in/deep/c.ll", &good),
+        ("in/notes.txt", ""),
+    ])
+}
+
+fn column(run: &Run, key: &str) -> Vec<String> {
+    run.json_lines().iter().map(|line| line[key].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn one_bad_file_stops_no_other() {
+    let project = project();
+    let run = project
+        .run("batch in --out-dir out --json")
+        .exits(1)
+        .says("2 ok, 1 error, 0 mismatches; removed 2 functions");
+    assert_eq!(column(&run, "path"), ["a.ll", "b.ll", "deep/c.ll"]);
+    assert_eq!(column(&run, "status"), ["ok", "error", "ok"]);
+    assert!(run.json_lines()[1]["error"].as_str().unwrap().starts_with("in/b.ll:2:11: "));
+    assert_eq!(project.files("out"), ["a.ll", "deep/c.ll"]);
+    assert_eq!(project.read("out/deep/c.ll"), MAIN);
+    project.run("batch in").exits(1).says("in/b.ll:2:11: error: ");
+}
+
+#[test]
+fn an_error_without_a_place_names_its_file() {
+    project().run("batch in --root mian").exits(1).says("deep/c.ll: error: nothing matches --root");
+}
+
+#[test]
+fn outputs_are_compared_with_the_blessed_ones() {
+    let project = project();
+    project.write("in/b.ll", MAIN);
+    project.run("batch in --expect in/expected").exits(1).says("3 mismatches").says("--bless");
+    project.run("batch in --expect in/expected --bless").ok();
+    project.run("batch in --expect in/expected").ok().says("3 ok");
+    project.write("in/b.ll", MAIN.replace('0', "1"));
+    let run = project.run("batch in --expect in/expected --json").exits(1);
+    assert_eq!(column(&run, "status"), ["ok", "mismatch", "ok"]);
+    project.run("batch in --expect in/expected").exits(1).says("in/expected/b.ll:2:11: mismatch: ");
+    assert_eq!(project.read("in/expected/b.ll"), MAIN);
+}
+
+#[test]
+fn shards_cover_each_file_once_in_order_on_any_number_of_threads() {
+    let project = Project::new(&[]);
+    let names: Vec<_> = (0..40).map(|number| format!("{number:02}.ll")).collect();
+    names.iter().for_each(|name| project.write(format!("in/{name}"), MAIN));
+    let mut all = Vec::new();
+    for number in 1..=3 {
+        let run = project.run(&format!("batch in --json --shard {number}/3 --jobs {number}")).ok();
+        assert!(column(&run, "path").is_sorted() && run.json_lines().len() >= 13);
+        all.extend(column(&run, "path"));
+    }
+    all.sort();
+    assert_eq!(all, names);
+    project.run("batch in --shard 50/50").ok().says("0 files");
+}
+
+#[test]
+fn stats_are_added_up() {
+    project().run("batch in --stats").exits(1).says("functions read: 4");
+}
+
+#[test]
+fn wrong_calls_are_refused_before_any_work() {
+    let project = project();
+    project.write("bad.dl", "root(");
+    project.write("empty/notes.txt", "");
+    for (arguments, message) in [
+        ("in --shard 0/2", "from 1 to N"),
+        ("in --shard 3/2", "from 1 to N"),
+        ("in --bless", "--expect"),
+        ("in --rules bad.dl", "bad.dl:1:"),
+        ("in/a.ll", "use `prune`"),
+        ("empty", "no .ll"),
+        ("missing", "missing: error: "),
+    ] {
+        project.run(&format!("batch {arguments} --out-dir out")).is_refused(message);
+        assert!(!project.path("out").exists());
+    }
+}

@@ -1,0 +1,52 @@
+use super::*;
+
+const MANIFEST: &str =
+    "[package]\nname = 'my-app'\nedition = '2024'\n[features]\nextra = []\n[workspace]\n";
+
+fn cargo_whylive(project: &Project, arguments: &str) -> Run {
+    Run::of(
+        project
+            .command(env!("CARGO_BIN_EXE_cargo-whylive"))
+            .arg("whylive")
+            .args(arguments.split(' ')),
+    )
+}
+
+#[test]
+fn mistakes_are_found_before_any_build() {
+    let project = Project::new(&[]);
+    cargo_whylive(&project, "top").is_refused("Cargo.toml");
+    project.write("Cargo.toml", MANIFEST);
+    project.write("src/bin/client.rs", "fn main() {}");
+    project.write("src/bin/server.rs", "fn main() {}");
+    for (arguments, message) in [
+        ("top", "pick one of client, server"),
+        ("top --bin sever", "did you mean `server`"),
+        ("top -p my-ap", "did you mean `my-app`"),
+        ("top --lib", "no such target"),
+        ("why --bin server", "required"),
+        ("prune", "unrecognized subcommand"),
+    ] {
+        cargo_whylive(&project, arguments).is_refused(message);
+    }
+    assert!(!project.path("target").exists());
+    assert!(cargo_whylive(&project, "why --help").ok().stdout.contains("--features"));
+}
+
+#[test]
+#[ignore = "builds the standard library with fat LTO, which is slow"]
+fn the_answer_is_about_the_build_that_was_asked_for() {
+    let source = "#[inline(never)] fn extra() { println!(\"extra\") }\n\
+        fn main() { if cfg!(feature = \"extra\") { extra() } }";
+    let project = Project::new(&[("Cargo.toml", MANIFEST), ("src/main.rs", source)]);
+    let check =
+        |flags| cargo_whylive(&project, &format!("check --deny my_app::extra --release{flags}"));
+    for _ in 0..2 {
+        check(" --features extra").exits(1);
+        check("").ok();
+    }
+    assert!(!check("").ok().stderr.contains("Compiling"));
+    assert!(!project.path("target/release").exists());
+    project.write("src/main.rs", "fn main() { nonsense }");
+    check("").is_refused("the build failed");
+}

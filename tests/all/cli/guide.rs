@@ -1,0 +1,111 @@
+//! Runs the commands of `docs/guide.md`, and checks the examples that it investigates.
+
+use super::*;
+
+const GUIDE: &str = include_str!("../../../docs/guide.md");
+
+/// The commands of a section's `console` blocks, each with the output that the guide shows.
+fn sessions(heading: &str) -> Vec<(&str, Vec<&str>)> {
+    let section = GUIDE.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
+    let blocks = section.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let steps = blocks.flat_map(|block| block.split("\n$ ").skip(1)).map(str::lines);
+    steps.map(|mut lines| (lines.next().unwrap(), lines.collect())).collect()
+}
+
+/// Whether the output has what is shown, in order. `…` stands for what varies or was left out.
+fn shows(output: &str, shown: &[&str]) -> bool {
+    let mut parts = shown.iter().flat_map(|line| line.split('…')).map(str::trim);
+    parts.try_fold(output, |rest, part| Some(rest.split_once(part)?.1)).is_some()
+}
+
+/// A command must succeed, unless the guide goes on to show its status.
+fn follow(heading: &str) -> Project {
+    let (project, steps) = (Project::with_examples(), sessions(heading));
+    let (mut folder, mut status) = (".", 0);
+    assert!(steps.len() > 4);
+    for (position, (command, shown)) in steps.iter().enumerate() {
+        if let Some(next) = command.strip_prefix("cd ") {
+            folder = next;
+        } else if *command == "echo $?" {
+            assert_eq!([status.to_string()], shown[..]);
+        } else {
+            let run = project.shell(&format!("cd {folder}; exec 2>&1; {command}"));
+            let shows_status = steps.get(position + 1).is_some_and(|next| next.0 == "echo $?");
+            assert!(
+                (run.status == 0 || shows_status) && shows(&run.stdout, shown),
+                "$ {command}\n{}",
+                run.stdout
+            );
+            status = run.status;
+        }
+    }
+    project
+}
+
+#[test]
+#[ignore = "needs clang, LLVM and make"]
+fn the_c_investigation_goes_as_the_guide_says() {
+    follow("C");
+}
+
+#[test]
+#[ignore = "builds the standard library with fat LTO, which is slow"]
+fn the_rust_investigation_goes_as_the_guide_says() {
+    follow("Rust");
+}
+
+#[test]
+#[ignore = "needs clang, LLVM and make"]
+fn exactly_the_unused_functions_are_listed_and_the_project_builds_without_them() {
+    let project = Project::with_examples();
+    let build_and_run =
+        || project.shell("cd examples/stock; make -sB; build/report; build/reorder").ok().stdout;
+    let before = build_and_run();
+    let dead = "dead examples/stock/build --root main --kind function --level functions --json";
+    let items = project.run(dead).ok().json_lines()[0]["items"].take();
+
+    let mut names = Vec::new();
+    for item in items.as_array().unwrap() {
+        let (name, source) = (item["symbol"].as_str().unwrap(), &item["source"]);
+        let path = Path::new("examples/stock").join(source["file"].as_str().unwrap());
+        let text = project.read(path.to_str().unwrap());
+        let mut lines: Vec<_> = text.lines().collect();
+        let definition = std::mem::take(&mut lines[source["line"].as_u64().unwrap() as usize - 1]);
+        assert!(definition.contains(&format!("long {name}(")), "{item}");
+        project.write(path, lines.join("\n") + "\n");
+        names.push(name);
+    }
+    names.sort_unstable();
+    assert_eq!(names, ["from_pence", "money_round_to_cash", "parts_value", "stock_kit_value"]);
+    assert_eq!(build_and_run(), before);
+    assert_eq!(project.run(dead).ok().json_lines()[0]["items"], serde_json::json!([]));
+}
+
+#[test]
+#[ignore = "builds the standard library with fat LTO, which is slow"]
+fn the_line_that_may_panic_comes_first_until_it_is_fixed() {
+    const SOURCE: &str = "examples/digits/src/main.rs";
+    const INDEXING: &str = "NAMES[usize::from(digit.wrapping_sub(b'0'))]";
+    for profile in ["dev", "release"] {
+        let project = Project::with_examples();
+        let source = project.read(SOURCE);
+        let line = source.lines().position(|line| line.contains(INDEXING)).unwrap() + 1;
+        let why =
+            format!("cd examples/digits; cargo whylive why panic_bounds_check --profile {profile}");
+        let (site, answer) = (format!("src/main.rs:{line}:"), project.shell(&why).ok().stdout);
+        assert!(
+            answer.lines().find(|line| line.contains(".rs:")).unwrap().contains(&site),
+            "{answer}"
+        );
+
+        project.write(
+            SOURCE,
+            source.replace(
+                INDEXING,
+                "NAMES.get(usize::from(digit.wrapping_sub(b'0'))).unwrap_or(&\"?\")",
+            ),
+        );
+        let answer = project.shell(&why).ok().stdout;
+        assert!(!answer.contains(&site), "{answer}");
+    }
+}
