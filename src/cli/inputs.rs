@@ -33,7 +33,8 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn input(&self, format: Option<Format>) -> Input {
+    pub fn input(&self, stated: Option<Format>) -> Input {
+        let format = stated.or_else(|| Format::of_name(&self.path));
         Input { name: self.name.clone(), contents: self.contents.clone(), format }
     }
 
@@ -41,8 +42,12 @@ impl Source {
         self.path == Path::new(STREAM)
     }
 
+    pub fn format(&self, stated: Option<Format>) -> Result<Format, &'static str> {
+        Format::detect(&self.path.to_string_lossy(), &self.contents, stated)
+    }
+
     fn is_llvm(&self) -> bool {
-        Format::detect(&self.name, &self.contents, None) == Ok(Format::Llvm)
+        self.format(None) == Ok(Format::Llvm)
     }
 }
 

@@ -20,7 +20,7 @@ pub fn print(source: &Source, stated: Option<Format>, output: &Output) -> Result
         return Ok(());
     }
     let problem = |message: &str| Error::new(message).in_file(&source.name);
-    let format = Format::detect(&source.name, &source.contents, stated).map_err(problem)?;
+    let format = source.format(stated).map_err(problem)?;
     let as_text = |contents| format.as_text(contents).map_err(|fault| problem(&fault.message));
     let (old, new) = (as_text(source.contents.clone())?, as_text(pruned.into())?);
     if io::stdout().is_terminal() {

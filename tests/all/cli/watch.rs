@@ -7,14 +7,14 @@ use serde_json::json;
 
 use super::*;
 
-const LOG: &str = "define internal void @log() {\n  ret void\n}\n";
+const NOTE: &str = "define internal void @note() {\n  ret void\n}\n";
 
 fn quiet() -> String {
-    [LOG, MAIN].concat()
+    [NOTE, MAIN].concat()
 }
 
-fn logging() -> String {
-    quiet().replace("  ret i32", "  call void @log()\n  ret i32")
+fn noting() -> String {
+    quiet().replace("  ret i32", "  call void @note()\n  ret i32")
 }
 
 struct Watch {
@@ -78,12 +78,12 @@ fn watching(file: &str) -> (Project, Watch) {
 fn each_save_is_one_event() {
     let (project, watch) = watching("a.ll");
     for _ in 0..3 {
-        project.write("new", logging());
+        project.write("new", noting());
         fs::rename(project.path("new"), project.path("a.ll")).unwrap();
-        assert_eq!(watch.expect(&["log"], &[])["functions_read"], 1);
-        assert_eq!(project.read("out.ll"), logging());
+        assert_eq!(watch.expect(&["note"], &[])["functions_read"], 1);
+        assert_eq!(project.read("out.ll"), noting());
         project.write("a.ll", quiet());
-        watch.expect(&[], &["log"]);
+        watch.expect(&[], &["note"]);
         assert_eq!(project.read("out.ll"), MAIN);
         project.write("a.ll", quiet());
         assert_eq!(watch.expect(&[], &[])["functions_read"], 0);
@@ -95,12 +95,12 @@ fn each_save_is_one_event() {
 fn a_slow_writer_is_waited_for() {
     let (project, watch) = watching("a.ll");
     let mut file = fs::File::create(project.path("a.ll")).unwrap();
-    for line in logging().split_inclusive('\n') {
+    for line in noting().split_inclusive('\n') {
         std::thread::sleep(Duration::from_millis(40));
         file.write_all(line.as_bytes()).unwrap();
     }
     drop(file);
-    watch.expect(&["log"], &[]);
+    watch.expect(&["note"], &[]);
 }
 
 #[test]
@@ -109,8 +109,8 @@ fn a_broken_save_keeps_the_last_good_output() {
     project.write("a.ll", BROKEN);
     watch.expect_error("a.ll:2:11: ");
     assert_eq!(project.read("out.ll"), MAIN);
-    project.write("a.ll", logging());
-    watch.expect(&["log"], &[]);
+    project.write("a.ll", noting());
+    watch.expect(&["note"], &[]);
 }
 
 #[test]
@@ -127,13 +127,13 @@ fn a_file_or_its_folder_may_go_and_come_back() {
     let (project, watch) = watching("build/a.ll");
     fs::remove_file(project.path("build/a.ll")).unwrap();
     watch.expect_error("build/a.ll: ");
-    project.write("build/a.ll", logging());
-    watch.expect(&["log"], &[]);
+    project.write("build/a.ll", noting());
+    watch.expect(&["note"], &[]);
     fs::remove_dir_all(project.path("build")).unwrap();
     watch.expect_error("build/a.ll: ");
-    assert_eq!(project.read("out.ll"), logging());
+    assert_eq!(project.read("out.ll"), noting());
     project.write("build/a.ll", quiet());
-    watch.expect(&[], &["log"]);
+    watch.expect(&[], &["note"]);
 }
 
 #[test]
@@ -142,8 +142,8 @@ fn a_link_is_followed() {
     std::os::unix::fs::symlink("real/a.ll", project.path("link.ll")).unwrap();
     let watch = Watch::start(&project, "link.ll -o out.ll");
     watch.next();
-    project.write("real/a.ll", logging());
-    watch.expect(&["log"], &[]);
+    project.write("real/a.ll", noting());
+    watch.expect(&["note"], &[]);
 }
 
 #[test]
@@ -191,11 +191,11 @@ fn rules_and_the_configuration_are_watched() {
     watch.next();
     project.write("keep.dl", "root(");
     watch.expect_error("keep.dl:1:");
-    project.write("keep.dl", "root(\"log\").");
-    watch.expect(&["log"], &[]);
+    project.write("keep.dl", "root(\"note\").");
+    watch.expect(&["note"], &[]);
     project.write("whylive.toml", "drop-roots = ['main']");
     watch.expect(&[], &["main"]);
-    assert_eq!(project.read("out.ll"), LOG);
+    assert_eq!(project.read("out.ll"), NOTE);
 }
 
 #[test]
