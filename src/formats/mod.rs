@@ -12,7 +12,6 @@ mod llvm_rules;
 #[cfg(feature = "mlir")]
 pub(crate) mod mlir;
 pub mod ron;
-#[cfg(feature = "mlir")]
 mod stack;
 #[cfg(feature = "wasm")]
 pub(crate) mod wasm;

@@ -1,7 +1,6 @@
 //! Between text and tree, through the `ron` crate.
 
 use std::ops::Range;
-use std::{panic, thread};
 
 use ron::ser::PrettyConfig;
 use ron::{Deserializer, Error, Options};
@@ -10,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::outline::{Outline, Place};
 use super::{Item, Op, tokens};
 use crate::formats::Fault;
+use crate::formats::stack::with_stack;
 
 /// The extensions of RON that a file enables.
 pub(super) type Dialect = ron::extensions::Extensions;
@@ -106,18 +106,4 @@ fn height(item: &Item) -> usize {
         (!below.is_empty()).then_some(below)
     };
     std::iter::successors(Some(body.iter().collect()), level).count()
-}
-
-/// Serde recurses, and an unoptimised build of it takes several kilobytes for each bracket.
-fn with_stack<T: Send>(brackets: usize, work: impl FnOnce() -> T + Send) -> T {
-    const FITS_ANY_STACK: usize = 32;
-    const BYTES_PER_BRACKET: usize = 32 << 10;
-    if brackets <= FITS_ANY_STACK {
-        return work();
-    }
-    thread::scope(|scope| {
-        let builder = thread::Builder::new().stack_size(brackets * BYTES_PER_BRACKET);
-        let thread = builder.spawn_scoped(scope, work).expect("there is memory for a stack");
-        thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-    })
 }

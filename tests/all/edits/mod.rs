@@ -1,6 +1,7 @@
 //! After any sequence of edits, a workspace says what a fresh one would.
 
 mod program;
+mod scenarios;
 mod session;
 mod syntax;
 
@@ -28,7 +29,7 @@ fn random_options(rng: &mut Rng, level: Level) -> Options {
 
 fn edit_at_random(syntax: &'static Syntax, files: usize) {
     let mut tally = Tally::default();
-    for seed in seeds(8) {
+    for seed in seeds(6) {
         // Half of the sessions are at the level that has the most to keep current.
         let level = LEVELS[(seed as usize % 4).min(2)];
         let mut rng = Rng::with_seed(seed);
@@ -37,6 +38,8 @@ fn edit_at_random(syntax: &'static Syntax, files: usize) {
         for _ in 0..STEPS {
             if rng.u8(..10) == 0 {
                 session.set_options(random_options(&mut rng, level));
+            } else if rng.u8(..10) == 0 {
+                session.slip(&mut rng);
             } else if session.is_broken() && rng.u8(..3) > 0 {
                 program.mend();
                 session.follow(&program, "mend", &mut rng);

@@ -12,6 +12,7 @@ pub struct Program {
     pub files: Vec<Vec<Symbol>>,
 }
 
+#[derive(Clone)]
 pub struct Symbol {
     pub name: Name,
     pub linkage: Linkage,
@@ -36,7 +37,7 @@ pub enum Linkage {
 pub enum Step {
     Add(Value, Value),
     Call(Name, Value),
-    /// Calls the function if the value is not zero, and passes it.
+    /// Calls the function with the value if that is not zero, and else gives zero.
     CallIf(Name, Value),
     Load(Name),
     Store(Name, Value),
@@ -55,6 +56,14 @@ pub enum Value {
 
 pub fn is_global(name: Name) -> bool {
     GLOBALS.contains(&name)
+}
+
+impl Symbol {
+    /// Private, unless it is `main`.
+    pub fn new(name: Name, steps: &[Step], result: Value) -> Self {
+        let linkage = if name == "main" { Linkage::Public } else { Linkage::Private };
+        Self { name, linkage, steps: steps.to_vec(), result, typo: None }
+    }
 }
 
 impl Step {
@@ -162,12 +171,10 @@ impl Program {
     }
 
     fn define(&mut self, rng: &mut Rng, name: Name) {
-        let linkage = match (name, self.files.len()) {
-            ("main", _) => Linkage::Public,
-            (_, 1) => linkage(rng, 8),
-            _ => linkage(rng, 2),
-        };
-        let symbol = Symbol { name, linkage, steps: Vec::new(), result: value(rng), typo: None };
+        let mut symbol = Symbol::new(name, &[], value(rng));
+        if name != "main" {
+            symbol.linkage = linkage(rng, if self.files.len() == 1 { 8 } else { 2 });
+        }
         let file = rng.usize(..self.files.len());
         self.files[file].push(symbol);
     }

@@ -122,6 +122,36 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Mistypes somewhere in a file, whatever stands there, and undoes that.
+    pub fn slip(&mut self, rng: &mut Rng) {
+        const SLIPS: [&str; 12] = ["", "", "\n", " ", ",", ";", "//", "/*", "}", ")", "\"", "1"];
+        let index = rng.usize(..self.files.len());
+        let mut history = Vec::new();
+        for _ in 0..rng.u8(1..3) {
+            let mut text = self.files[index].text.clone();
+            history.push(text.clone());
+            let start = place_in(&text, rng.usize(..=text.len()), rng);
+            let end = if rng.bool() { start } else { place_in(&text, start + rng.usize(..9), rng) };
+            text.replace_range(start..end, rng.choice(SLIPS).unwrap());
+            self.type_in(index, text, rng);
+        }
+        history.into_iter().rev().for_each(|text| self.type_in(index, text, rng));
+    }
+
+    fn type_in(&mut self, index: usize, text: String, rng: &mut Rng) {
+        let result = self.edit_text(index, &text, rng);
+        let file = &mut self.files[index];
+        file.text = text;
+        assert_eq!(self.workspace.text(&file.name).unwrap(), file.text.as_bytes(), "{}", self.log);
+        let expected = self.accept(index);
+        self.compare(result, expected);
+    }
+
+    /// The live symbols, in the order of their names.
+    pub fn live(&self) -> Vec<Name> {
+        self.answers.is_live.iter().filter(|(_, live)| **live).map(|(name, _)| *name).collect()
+    }
+
     fn edit_text(&mut self, index: usize, new: &str, rng: &mut Rng) -> Result<Changes, Error> {
         let File { name, text, .. } = &self.files[index];
         if rng.u8(..4) == 0 {
@@ -190,7 +220,8 @@ impl<'a> Session<'a> {
         // In several files, namesakes and declarations come and go on their own.
         if let (Ok(changes), 1) = (result, self.files.len()) {
             let ours = |names: Vec<String>| -> Vec<_> {
-                names.into_iter().filter(|name| name != "print" && name != "keep").collect()
+                let is_ours = |name: &str| FUNCTIONS.contains(&name) || GLOBALS.contains(&name);
+                names.into_iter().filter(|name| is_ours(name)).collect()
             };
             assert_eq!(ours(changes.now_live), revived, "{}", self.context());
             assert_eq!(ours(changes.now_dead), killed, "{}", self.context());
@@ -210,6 +241,12 @@ fn fresh(files: &[File], edited: Option<usize>, options: &Options) -> Result<Wor
         Input::new(&file.name, if edited == Some(index) { &file.text } else { &file.good }.clone())
     });
     Workspace::load(inputs, options.clone())
+}
+
+/// The offset `from`, or as often the end of its line, where symbols meet.
+fn place_in(text: &str, from: usize, rng: &mut Rng) -> usize {
+    let from = from.min(text.len());
+    text[from..].find('\n').filter(|_| rng.bool()).map_or(from, |n| from + n + rng.usize(..2))
 }
 
 /// What is left of each after their common start and end.

@@ -93,7 +93,9 @@ fn define_ron(symbol: &Symbol) -> String {
             Step::Add(a, b) => (String::new(), format!("Add({}, {})", load(a), load(b))),
             Step::Call(callee, a) => (String::new(), call(callee, a)),
             Step::CallIf(callee, a) => {
-                (format!("If(condition: {}, then: [{}]), ", load(a), call(callee, a)), load(a))
+                let (condition, then) = (load(a), format!("Store(\"r{n}\", {})", call(callee, a)));
+                let branch = format!("If(condition: {condition}, then: [{then}])");
+                (format!("Allocate(\"r{n}\"), {branch}, "), format!("Load(\"r{n}\")"))
             }
             Step::Load(global) => (String::new(), format!("Load({global:?})")),
             Step::Store(global, a) => (format!("Store({global:?}, {}), ", load(a)), load(a)),
@@ -205,3 +207,11 @@ fn define_mlir(symbol: &Symbol) -> String {
         symbol.name
     )
 }
+
+pub const ALL: &[Syntax] = &[
+    RON,
+    #[cfg(feature = "llvm")]
+    LLVM,
+    #[cfg(feature = "mlir")]
+    MLIR,
+];
