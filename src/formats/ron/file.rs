@@ -93,33 +93,3 @@ impl Module for File {
         origins.map(|origins| origins.get(at)).unwrap_or_default()
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn operations_and_mentions_have_their_authors_ids_and_positions() {
-        let text = r#"Function(name: "f", id: 1, at: (file: "a.c", line: 10), body: [
-            Input,
-            At((file: "a.c", line: 11), Id(2, Print(Id(3, Call("g", [Load("x")]))))),
-            Id(4, Generic(name: "use", mentions: [Global("y")])),
-        ])"#;
-        let (file, bytes) = (File { dialect: Dialect::empty() }, Bytes::from(text));
-        let header = header::header(&crate::ron::Item::function("f", &[], Vec::new()));
-        let parsed = file.read(&header, &bytes).unwrap();
-        let origin = |at: Option<u32>| {
-            let item = Item { header: &header, text: &bytes, parsed: &parsed };
-            let Origin { id, frames } = file.origin(item, at.map(|at| at as usize));
-            (id, frames.first().map(|frame| frame.line))
-        };
-        assert_eq!(origin(None), (Some(1), Some(10)));
-
-        let spans = &parsed.lowered.spans;
-        let ops: Vec<_> = spans.ops.iter().take(5).map(|span| origin(Some(span.start))).collect();
-        let [load, call, print] = [None, Some(3), Some(2)].map(|id| (id, Some(11)));
-        assert_eq!(ops, [(None, None), load, call, print, (Some(4), None)]);
-        let mentions: Vec<_> = spans.mentions.iter().map(|&at| origin(Some(at))).collect();
-        assert_eq!(mentions, [load, call, (Some(4), None)]);
-    }
-}

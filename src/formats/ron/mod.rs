@@ -15,6 +15,26 @@
 //! assert!(pruned.contains("Print(Const(96))"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A compiler that gives its nodes ids gets them back:
+//!
+//! ```
+//! use whylive::explain::DeadFilter;
+//! use whylive::ron::{Item, Module, Op};
+//! use whylive::{Input, Options, Workspace};
+//!
+//! let sum = (Op::Input.with_id(1) + Op::Const(3)).with_id(2);
+//! let module = Module::new([
+//!     Item::function("main", &[], vec![sum]),
+//!     Item::global("unused", 0).with_id(3),
+//! ]);
+//!
+//! let workspace = Workspace::load([Input::new("x.ron", module.to_ron())], Options::default())?;
+//! let dead = workspace.explain().dead(&DeadFilter::default())?;
+//! let ids: Vec<_> = dead.items.iter().map(|item| item.location.id).collect();
+//! assert_eq!(ids, [Some(2), Some(3)]);
+//! # Ok::<(), whylive::Error>(())
+//! ```
 
 mod build;
 mod chunks;

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use fastrand::Rng;
+use whylive::explain::{DeadFilter, DeadList, Explanation, Search, Subject};
 use whylive::{Changes, Error, Input, Options, Workspace};
 
 use super::program::{FUNCTIONS, GLOBALS, Name, Program};
@@ -27,12 +28,17 @@ struct Answers {
     is_live: BTreeMap<Name, bool>,
     outputs: Result<Vec<String>, Error>,
     warnings: Vec<Error>,
+    chains: Vec<Explanation>,
+    dead: Result<DeadList, Error>,
 }
 
 impl Answers {
     fn of(workspace: &Workspace) -> Self {
-        let names = FUNCTIONS.into_iter().chain(GLOBALS);
+        let (names, explainer) = (FUNCTIONS.into_iter().chain(GLOBALS), workspace.explain());
+        let why = |name| explainer.why(Subject::Name(name), &Search::default()).ok();
         Self {
+            chains: names.clone().filter_map(why).collect(),
+            dead: explainer.dead(&DeadFilter::default()),
             is_live: names.filter_map(|name| Some((name, workspace.is_live(name).ok()?))).collect(),
             outputs: outputs(workspace),
             warnings: workspace.warnings(),
@@ -213,6 +219,10 @@ impl<'a> Session<'a> {
         let answers = Answers::of(&self.workspace);
         let expected = expected.as_ref().map(Answers::of);
         assert_eq!(&answers, expected.as_ref().unwrap_or(&self.answers), "{}", self.context());
+        for why in answers.chains.iter().map(|chain| &chain.nearest) {
+            let is_live = answers.is_live.get(&why.symbol.name[..]);
+            assert_eq!(Some(&why.live), is_live, "{}", self.context());
+        }
         let (revived, killed) =
             (answers.live_beyond(&self.answers), self.answers.live_beyond(&answers));
         self.tally.revived += usize::from(!revived.is_empty());

@@ -1,6 +1,7 @@
 //! RON files as people and compilers really write them.
 
 use whylive::Level;
+use whylive::explain::{DeadFilter, Location, Search, Subject};
 use whylive::ron::{Item, Module, Op, Position};
 
 use crate::support::{load, options, outputs, prune};
@@ -117,4 +118,31 @@ fn items_come_and_go_wherever_the_commas_are() {
         let output = outputs(&workspace).unwrap().remove(0);
         assert_eq!(ron::from_str(&output), Ok(Module::new([])), "{output}");
     }
+}
+
+#[test]
+fn lines_ids_and_source_positions_come_back() {
+    let text = r#"Module(version: 1, items: [
+        Global(name: "g"),
+        // Its line is not this comment's.
+        Function(name: "unused", id: 1, at: (file: "a.c", line: 10), body: []),
+        Function(name: "f", body: [Id(2, Generic(name: "use", mentions: [
+            Global("g")]))]),
+        Function(name: "main", body: [
+            At((file: "a.c", line: 20), Id(3, Mul(
+                Id(4, Call("f", [])),
+                Add(Input, Const(1))))),
+        ]),
+    ])"#;
+    let workspace = load("a.ron", text, options(Level::Dead)).unwrap();
+    let explainer = workspace.explain();
+    let shown = |at: &Location| (at.line.unwrap(), at.id, at.source.as_ref().map(|at| at.line));
+
+    let dead = explainer.dead(&DeadFilter::default()).unwrap().items;
+    let dead: Vec<_> = dead.iter().map(|item| shown(&item.location)).collect();
+    assert_eq!(dead, [(4, Some(1), Some(10)), (8, Some(3), Some(20)), (10, None, Some(20))]);
+
+    let path = explainer.why(Subject::Name("g"), &Search::default()).unwrap().nearest.path;
+    let path: Vec<_> = path.iter().map(|step| shown(&step.location)).collect();
+    assert_eq!(path, [(7, None, None), (9, Some(4), Some(20)), (6, Some(2), None)]);
 }
