@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Error, Workspace};
 use crate::analysis::map_all;
-use crate::ir::{Header, Kind, Linkage, SymbolId};
+use crate::ir::{Header, Kind, SymbolId};
 use crate::names::Patterns;
 
 type Ids = SmallVec<[SymbolId; 2]>;
@@ -66,10 +66,8 @@ impl Workspace {
         }
         // A definition is meant rather than its declarations, and any symbol rather than its group.
         let rank = |&id: &SymbolId| {
-            (
-                program[id].header.kind == Kind::Group,
-                program[id].header.linkage == Linkage::Elsewhere,
-            )
+            let header = &program[id].header;
+            (header.kind == Kind::Group, program.stands_for_another(header))
         };
         let Some(best) = found.iter().map(rank).min() else {
             return Err(Error::not_found(

@@ -89,6 +89,11 @@ impl Program {
         definitions
     }
 
+    /// Whether a symbol only declares what another input defines.
+    pub fn stands_for_another(&self, header: &Header) -> bool {
+        header.linkage == Linkage::Elsewhere && !self.definitions(&header.key).is_empty()
+    }
+
     /// An error for the first symbol that two files define, which no linker would accept.
     pub fn check_definitions(&self) -> Result<(), Error> {
         for id in self

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Explainer;
 use crate::explain::graph::Node;
-use crate::ir::{Kind, Linkage};
+use crate::ir::Kind;
 use crate::names::Patterns;
 use crate::workspace::Error;
 use crate::workspace::lookup::names;
@@ -46,10 +46,7 @@ impl Explainer<'_> {
         self.all().into_par_iter().filter(|&node| names(self.header(node)).any(&fits)).collect()
     }
 
-    /// Whether it only declares what another input defines.
     pub(super) fn stands_for_another(&self, node: Node) -> bool {
-        let header = self.header(node);
-        header.linkage == Linkage::Elsewhere
-            && !self.workspace.program.definitions(&header.key).is_empty()
+        self.workspace.program.stands_for_another(self.header(node))
     }
 }
