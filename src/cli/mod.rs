@@ -76,18 +76,22 @@ impl Command {
     }
 }
 
-/// Runs `whylive`.
+/// Runs `whylive`, and `cargo whylive` as `whylive cargo`.
 pub fn main() -> ExitCode {
-    let matches = definition().get_matches();
-    exit_code(|| {
-        let (command, shared) = parsed(&matches);
+    // With a handler, a file-size limit fails the write instead of killing the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
+    );
+    let words: Vec<_> = std::env::args_os().collect();
+    let outcome = if words.get(1).is_some_and(|word| word == "cargo") {
+        cargo::run(&words[2..])
+    } else {
+        let (command, shared) = parsed(&definition().get_matches_from(words));
         command.run(&shared)
-    })
-}
-
-/// Runs `cargo whylive`.
-pub fn cargo_main() -> ExitCode {
-    exit_code(cargo::run)
+    };
+    ExitCode::from(outcome.inspect_err(terminal::error).map_or(2, |status| status as u8))
 }
 
 /// The shared options follow the command's name. Were they allowed before it too, as clap's global
@@ -116,22 +120,6 @@ fn parsed(matches: &ArgMatches) -> (Command, Shared) {
 
 fn extracted<T: FromArgMatches>(matches: &ArgMatches) -> T {
     T::from_arg_matches(matches).unwrap_or_else(|error| error.exit())
-}
-
-fn exit_code(run: impl FnOnce() -> Outcome) -> ExitCode {
-    // With a handler, a file-size limit fails the write instead of killing the process.
-    #[cfg(unix)]
-    let _ = signal_hook::flag::register(
-        signal_hook::consts::SIGXFSZ,
-        std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
-    );
-    match run() {
-        Ok(status) => ExitCode::from(status as u8),
-        Err(error) => {
-            terminal::error(&error);
-            ExitCode::from(2)
-        }
-    }
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Outcome {

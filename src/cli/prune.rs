@@ -50,7 +50,7 @@ impl Prune {
         let inputs = sources.iter().map(|source| source.input(shared.format)).collect();
         let workspace = shared.analyse(inputs, options)?;
         let outputs = workspace.output()?;
-        outputs.iter().flat_map(|output| &output.warnings).for_each(terminal::warn);
+        terminal::warn_of_all(outputs.iter().flat_map(|output| &output.warnings));
 
         let mut summary = Summary::default();
         for (source, output) in sources.iter().zip(&outputs) {

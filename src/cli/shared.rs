@@ -83,7 +83,7 @@ impl Shared {
 
 /// Prints what is doubtful about a program and its options.
 pub fn advise(workspace: &Workspace) {
-    workspace.warnings().iter().for_each(terminal::warn);
+    terminal::warn_of_all(&workspace.warnings());
     if workspace.has_roots_beside_main() {
         terminal::hint(
             "all visible symbols are roots; if this is the whole program, try --root main",

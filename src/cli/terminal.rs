@@ -71,6 +71,19 @@ pub fn warn(warning: &Error) {
     say(labelled(warning, "warning", YELLOW));
 }
 
+/// Says once what is the same for several files.
+pub fn warn_of_all<'a>(warnings: impl IntoIterator<Item = &'a Error>) {
+    let mut warnings: Vec<_> = warnings.into_iter().collect();
+    warnings.sort_by_key(|warning| &warning.message);
+    for same in warnings.chunk_by(|a, b| a.message == b.message) {
+        let mut first = same[0].clone();
+        if same.len() > 1 {
+            first.message += &format!(" (here and in {} more)", same.len() - 1);
+        }
+        warn(&first);
+    }
+}
+
 pub fn error(error: &Error) {
     say(labelled(error, "error", RED));
 }

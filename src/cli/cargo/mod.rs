@@ -21,13 +21,8 @@ Examples:
   cargo whylive top --release --bin server         See what keeps the most code alive
   cargo whylive check --deny 'core::fmt*'          Status 1 if formatting code is reachable";
 
-pub fn run() -> Outcome {
-    // Cargo passes the subcommand's name first, and someone who runs the file itself does not.
-    let mut words = std::env::args_os().skip(1).peekable();
-    words.next_if(|word| word == "whylive");
-    let words: Vec<_> = words.collect();
-
-    let matches = parse(&words, "IR".into(), &[]);
+pub fn run(words: &[OsString]) -> Outcome {
+    let matches = parse(words, "IR".into(), &[]);
     let Some((_, own)) = matches.subcommand() else { unreachable!("a command is required") };
     let built = extracted::<Build>(own).run()?;
 
@@ -37,7 +32,7 @@ pub fn run() -> Outcome {
     } else {
         Vec::new()
     };
-    let (command, mut shared) = parsed(&parse(&words, built.ir.clone().into(), &from));
+    let (command, mut shared) = parsed(&parse(words, built.ir.clone().into(), &from));
     // Libraries and programs without an operating system have other entries.
     let defines_main = |text: &[u8]| memchr::memmem::find(text, b" @main(").is_some();
     if shared.settings()?.roots.is_empty() && defines_main(&inputs::read(&built.ir)?) {
@@ -68,13 +63,10 @@ fn parse(words: &[OsString], ir: OsString, flags: &[OsString]) -> clap::ArgMatch
 
 /// Hides the inputs from the help, along with the examples that name some.
 fn without_inputs(command: clap::Command) -> clap::Command {
-    let mut positionals = command.get_positionals();
-    let inputs = positionals.next().map(|inputs| inputs.get_id().clone());
-    let others: String = positionals
-        .filter_map(|other| other.get_value_names()?.first())
-        .map(|name| format!(" <{name}>"))
-        .collect();
-    let usage = format!("cargo whylive {} [OPTIONS]{others}", command.get_name());
+    let inputs = command.get_positionals().next().map(|inputs| inputs.get_id().clone());
+    let usage = command.clone().bin_name(format!("whylive {}", command.get_name())).render_usage();
+    let usage = usage.to_string().replace("Usage: ", "").replace(" <INPUT>...", "");
+    let usage = usage.replace("whylive", "cargo whylive");
     let command = command.override_usage(usage).after_help(None).after_long_help(None);
     command.mut_args(|arg| if Some(arg.get_id()) == inputs.as_ref() { arg.hide(true) } else { arg })
 }

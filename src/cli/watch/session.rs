@@ -172,7 +172,7 @@ impl<'a> Session<'a> {
         let mut summary = Summary::default();
         if let Some(Program { workspace, sources, targets }) = &self.program {
             let outputs = workspace.output_of(&files)?;
-            outputs.iter().flat_map(|output| &output.warnings).for_each(terminal::warn);
+            terminal::warn_of_all(outputs.iter().flat_map(|output| &output.warnings));
             targets.write(&outputs)?;
             for source in sources {
                 if let Ok(position) = files.binary_search(&source.name) {

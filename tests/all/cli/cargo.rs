@@ -24,13 +24,18 @@ fn mistakes_are_found_before_any_build() {
         ("top --bin sever", "did you mean `server`"),
         ("top -p my-ap", "did you mean `my-app`"),
         ("top --lib", "no such target"),
-        ("why --bin server", "required"),
+        ("check --bin server", "required"),
         ("prune", "unrecognized subcommand"),
     ] {
         cargo_whylive(&project, arguments).is_refused(message);
     }
     assert!(!project.path("target").exists());
-    assert!(cargo_whylive(&project, "why --help").ok().stdout.contains("--features"));
+    assert!(
+        cargo_whylive(&project, "why --help")
+            .ok()
+            .stdout
+            .contains("cargo whylive why [OPTIONS] <NAME>")
+    );
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn exactly_the_unused_functions_are_listed_and_the_project_builds_without_them()
 #[ignore = "builds the standard library with fat LTO, which is slow"]
 fn the_line_that_may_panic_comes_first_until_it_is_fixed() {
     const SOURCE: &str = "examples/digits/src/main.rs";
-    const INDEXING: &str = "NAMES[usize::from(digit.wrapping_sub(b'0'))]";
+    const INDEXING: &str = "NAMES[digit]";
     for profile in ["dev", "release"] {
         let project = Project::with_examples();
         let source = project.read(SOURCE);
@@ -98,13 +98,7 @@ fn the_line_that_may_panic_comes_first_until_it_is_fixed() {
             "{answer}"
         );
 
-        project.write(
-            SOURCE,
-            source.replace(
-                INDEXING,
-                "NAMES.get(usize::from(digit.wrapping_sub(b'0'))).unwrap_or(&\"?\")",
-            ),
-        );
+        project.write(SOURCE, source.replace(INDEXING, "NAMES.get(digit).unwrap_or(&\"?\")"));
         let answer = project.shell(&why).ok().stdout;
         assert!(!answer.contains(&site), "{answer}");
     }
