@@ -6,7 +6,7 @@ use whylive::ron::{Effect, Item, Mention, Module, Op, Position};
 const GLOBALS: [&str; 4] = ["g0", "g1", "shared", "outside"];
 const PARAMETERS: [&str; 3] = ["p0", "p1", "p2"];
 const NUMBERS: [i64; 12] = [0, 0, 0, 1, 1, 2, 3, 7, -1, 64, i64::MIN, i64::MAX];
-const BINARY: [fn(Box<Op>, Box<Op>) -> Op; 16] = [
+const BINARY: [Binary; 16] = [
     Op::Add,
     Op::Sub,
     Op::Mul,
@@ -24,6 +24,8 @@ const BINARY: [fn(Box<Op>, Box<Op>) -> Op; 16] = [
     Op::Gt,
     Op::Ge,
 ];
+
+type Binary = fn(Box<Op>, Box<Op>) -> Op;
 
 pub fn module(seed: u64) -> Module {
     let mut rng = Rng::with_seed(seed);
