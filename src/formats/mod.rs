@@ -55,6 +55,17 @@ pub(crate) struct Reading {
     pub pure: globset::GlobSet,
     /// The JavaScript that loads a WebAssembly module.
     pub glue: Option<Arc<str>>,
+    pub detail: Detail,
+}
+
+/// How much of a body the analysis will look at. A reader may leave out the rest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Detail {
+    Mentions,
+    /// Also the operations, if any of them may be dead.
+    Liveness,
+    #[default]
+    Values,
 }
 
 /// A file cut into chunks. Each format has `fn split(Bytes, &Reading) -> Result<Split, Fault>`.
@@ -158,6 +169,11 @@ pub(crate) trait Module: Any + Send + Sync {
         let ending = &old.text[old.text.trim_ascii_end().len()..];
         let new = if ending.is_empty() { new.trim_start() } else { new.trim() };
         [&old.text[..self.start(old)], new.as_bytes(), ending].concat()
+    }
+
+    /// The most that its bodies are good for.
+    fn detail(&self) -> Detail {
+        Detail::Values
     }
 
     /// How the format writes a key, for "no such symbol" and "defined twice".

@@ -84,7 +84,9 @@ impl Workspace {
     /// Changes the level, the roots or the rules. After an error the old options still hold.
     pub fn set_options(&mut self, options: Options) -> Result<Changes, Error> {
         let (before, settings) = (self.live_headers(), Settings::new(options)?);
-        if settings.reads_like(&self.program.settings) {
+        let is_detailed =
+            self.program.files.iter().all(|file| file.module.detail() >= settings.reading.detail);
+        if is_detailed && settings.reads_like(&self.program.settings) {
             let old = std::mem::replace(&mut self.program.settings, settings);
             if let Err(error) = self.start_over() {
                 self.program.settings = old;

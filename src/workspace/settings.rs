@@ -8,9 +8,9 @@ use super::error::{Error, Position};
 use super::options::Options;
 use super::roots::Roots;
 use crate::analysis::module::{Facts, Solver};
-use crate::analysis::rules;
+use crate::analysis::{Level, rules};
 use crate::datalog::{Program, Source};
-use crate::formats::Reading;
+use crate::formats::{Detail, Reading};
 use crate::names::Patterns;
 
 pub struct Settings {
@@ -70,6 +70,11 @@ impl Settings {
         let reading = Reading {
             pure: globs.build().map_err(bad_glob)?,
             glue: options.glue.as_deref().map(Arc::from),
+            detail: match options.level {
+                Level::Functions => Detail::Mentions,
+                Level::Dead => Detail::Liveness,
+                Level::All => Detail::Values,
+            },
         };
         Ok(Self { roots: Roots::new(&options), reading, pure, user_rules, options })
     }

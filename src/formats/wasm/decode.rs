@@ -62,6 +62,22 @@ pub(super) enum Instruction {
     Rethrow(u32),
 }
 
+impl Instruction {
+    /// Whether control never goes on to the next instruction.
+    pub fn leaves(self) -> bool {
+        matches!(
+            self,
+            Self::Br(_)
+                | Self::BrTable(_)
+                | Self::Return
+                | Self::Unreachable
+                | Self::Throw { .. }
+                | Self::Rethrow(_)
+                | Self::Call { tail: true, .. }
+        )
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Callee {
     Function(u32),
@@ -101,6 +117,17 @@ pub(super) enum ReferenceTest {
     Null,
     NonNull,
     Cast,
+}
+
+impl ReferenceTest {
+    /// The operands and results of a branch to a label that takes `carried` values.
+    pub fn arity(self, carried: usize) -> (usize, usize) {
+        match self {
+            Self::Null => (carried + 1, carried + 1),
+            Self::NonNull => (carried, carried - 1),
+            Self::Cast => (carried, carried),
+        }
+    }
 }
 
 /// The clauses of a `try_table`.

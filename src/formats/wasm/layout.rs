@@ -6,9 +6,9 @@ use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use wasmparser::types::Types;
 use wasmparser::{
-    BlockType, CompositeInnerType, Encoding, FromReader, FuncToValidate, GlobalType, Operator,
-    Parser, Payload, RecGroup, SectionLimited, TypeRef, ValidPayload, Validator,
-    ValidatorResources,
+    BlockType, CompositeInnerType, Data, DataKind, Encoding, FromReader, FuncToValidate,
+    GlobalType, Operator, Parser, Payload, RecGroup, SectionLimited, TypeRef, ValidPayload,
+    Validator, ValidatorResources,
 };
 
 use super::fragment::number_len;
@@ -18,6 +18,9 @@ use super::segments::Segment;
 use super::space::{PerSpace, Space};
 use super::{FEATURES, reader_at};
 use crate::formats::Fault;
+
+/// How many data segments are sure to be symbols of their own. A linker makes only a few.
+const SEPARATE_SEGMENTS: usize = 32;
 
 pub(super) struct Section {
     pub id: u8,
@@ -78,6 +81,8 @@ pub(super) struct Layout {
     /// The size that each table has at least.
     pub tables: Vec<u64>,
     pub segments: Vec<Segment>,
+    /// For each data segment.
+    pub is_active: Vec<bool>,
     /// Present if the module has a function body.
     pub resources: Option<ValidatorResources>,
     tags: Vec<u32>,
@@ -117,7 +122,7 @@ impl Layout {
         self.positions[space].len()
     }
 
-    /// For a type, its recursion group.
+    /// For a type, its recursion group. For a data segment, the run that it is in.
     pub fn entry(&self, space: Space, index: u32) -> &Entry {
         &self.entries[self.positions[space][index as usize] as usize]
     }
@@ -218,7 +223,7 @@ impl Layout {
                 self.note(Space::Element, false, range);
                 Ok(())
             }),
-            Payload::DataSection(all) => each(all, |_, range| self.note(Space::Data, false, range)),
+            Payload::DataSection(all) => each(all, |data, range| self.note_data(data, range)),
             Payload::CustomSection(custom) => {
                 section.custom = Some((custom.name().into(), custom.data_offset() as usize));
                 Ok(())
@@ -233,6 +238,22 @@ impl Layout {
         let index = self.count(space) as u32;
         self.positions[space].push(self.entries.len() as u32);
         self.entries.push(Entry { space, index, imported, range });
+    }
+
+    /// Active segments always stay. Optimisers cut data into thousands, so those share symbols.
+    fn note_data(&mut self, data: Data<'_>, range: Range<usize>) {
+        let is_active = matches!(data.kind, DataKind::Active { .. });
+        let joins = is_active
+            && self.is_active.len() > SEPARATE_SEGMENTS
+            && self.is_active.last() == Some(&true);
+        self.is_active.push(is_active);
+        match self.entries.last_mut() {
+            Some(run) if joins => {
+                run.range.end = range.end;
+                self.positions[Space::Data].push(self.entries.len() as u32 - 1);
+            }
+            _ => self.note(Space::Data, false, range),
+        }
     }
 
     fn note_body(&mut self, end: usize) {

@@ -2,7 +2,8 @@
 
 use wasmparser::Result;
 
-use super::layout::Entry;
+use super::decode::{Code, Instruction};
+use super::layout::{Entry, Layout};
 use super::segments::{Mode, Segment};
 use super::sites::{Scanner, Site};
 use super::space::{Space, Symbol};
@@ -25,6 +26,40 @@ pub(super) fn mention(
 /// mentions those once and not with each instruction.
 pub(super) fn is_collected(space: Space) -> bool {
     matches!(space, Space::Type | Space::Memory)
+}
+
+/// What an instruction at `at` does to the item that one of its sites names.
+pub(super) fn mention_site(
+    layout: &Layout,
+    builder: &mut Builder,
+    owner: Owner,
+    instruction: Instruction,
+    site: &Site,
+    at: usize,
+) {
+    let item = Symbol::Item(site.space, site.index);
+    let mut add = |kind, symbol| mention(builder, owner, kind, symbol, at);
+    match (site.space, instruction) {
+        (space, _) if is_collected(space) => {}
+        (Space::Function, Instruction::Call { .. }) => add(MentionKind::Call, item),
+        (Space::Function, _) => add(MentionKind::Address, item),
+        (Space::Global, Instruction::GlobalSet(_)) => add(MentionKind::Store, item),
+        (Space::Global, _) => add(MentionKind::Load, item),
+        (Space::Table, Instruction::Call { ty, .. }) => {
+            let ty = layout.types[ty as usize].canonical;
+            add(MentionKind::MayCall, Symbol::Targets { table: site.index, ty });
+            add(MentionKind::Requires, item);
+        }
+        // Only `table.size` is without effects, and leaves the table closed.
+        (Space::Table, Instruction::Plain { effects, .. }) if !effects.is_empty() => {
+            add(MentionKind::Requires, Symbol::Entries(site.index));
+        }
+        (Space::Data, _) => {
+            let run = layout.entry(Space::Data, site.index).index;
+            add(MentionKind::Requires, Symbol::Item(Space::Data, run));
+        }
+        _ => add(MentionKind::Requires, item),
+    }
 }
 
 pub(super) struct Mentions<'a> {
@@ -50,6 +85,24 @@ impl Mentions<'_> {
         self.requires(Space::Element, self.wasm.tables.declarations(function));
     }
 
+    /// Of all the instructions of a body that is not lowered, because none of them will go.
+    pub fn of_instructions(&mut self, function: u32, code: &Code) {
+        let layout = &self.wasm.layout;
+        for site in code.sites.iter().filter(|site| !is_collected(site.space)) {
+            let instruction = code.starts.partition_point(|&start| start <= site.at) - 1;
+            let (instruction, at) =
+                (code.instructions[instruction], code.starts[instruction] as usize);
+            mention_site(layout, self.builder, Owner::Symbol, instruction, site, at);
+        }
+        self.pointers(layout.entry(Space::Function, function));
+    }
+
+    fn pointers(&mut self, entry: &Entry) {
+        for pointer in self.wasm.relocations.within(entry.range.clone()) {
+            self.add(MentionKind::Address, Space::Function, pointer.function, pointer.at);
+        }
+    }
+
     /// Of any other item. Gives its sites, which for an import count from the start of the module.
     pub fn of_item(&mut self, entry: &Entry, text: &[u8]) -> Result<Vec<Site>> {
         let (wasm, mut sites) = (self.wasm, Vec::new());
@@ -63,11 +116,13 @@ impl Mentions<'_> {
             Space::Table => scanner.table()?,
             Space::Global => scanner.global()?,
             Space::Tag => scanner.tag()?,
-            Space::Data => scanner.data().map(drop)?,
+            Space::Data => scanner.data()?,
             Space::Element => sites.clone_from(&wasm.layout.segments[entry.index as usize].sites),
             Space::Memory | Space::Function => {}
         }
-        for site in &sites {
+        for site in
+            sites.chunk_by(|a, b| (a.space, a.index) == (b.space, b.index)).map(|same| &same[0])
+        {
             self.site(&Site { at: if entry.imported { 0 } else { site.at }, ..*site });
         }
         match entry.space {
@@ -76,9 +131,7 @@ impl Mentions<'_> {
             Space::Element => self.listed(&wasm.layout.segments[entry.index as usize]),
             _ => {}
         }
-        for pointer in wasm.relocations.within(entry.range.clone()) {
-            self.add(MentionKind::Address, Space::Function, pointer.function, pointer.at);
-        }
+        self.pointers(entry);
         Ok(sites)
     }
 

@@ -15,6 +15,7 @@ mod operators;
 mod relocations;
 mod reuse;
 mod rewrite;
+mod screen;
 mod segments;
 mod sites;
 mod space;
@@ -38,7 +39,7 @@ use self::sites::Site;
 use self::space::{Space, Symbol};
 use self::tables::Tables;
 use self::text::Source;
-use super::{Fault, Item, Module, Parsed, Part, Reading, Reuse, Split, Unit, Written};
+use super::{Detail, Fault, Item, Module, Parsed, Part, Reading, Reuse, Split, Unit, Written};
 use crate::ir::{Builder, Header, Kind};
 
 /// The table of operators and the scanner of sites know the encodings of exactly these.
@@ -55,6 +56,7 @@ struct Wasm {
     layout: Layout,
     tables: Tables,
     relocations: Relocations,
+    detail: Detail,
     /// If the input was text.
     source: Option<Source>,
 }
@@ -75,7 +77,9 @@ pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, Fault> {
     let tables = Tables::new(&layout, &relocations);
     let chunks = symbols::chunks(&layout, &tables, reading);
     let translated = source.is_some().then(|| layout.binary.clone());
-    let wasm = Wasm { layout, tables, relocations, source };
+    // Questions about single lines need the operations of a text, live or not.
+    let detail = if source.is_some() { Detail::Values } else { reading.detail };
+    let wasm = Wasm { layout, tables, relocations, detail, source };
     if wasm.source.is_some() {
         wasm.check_bodies().map_err(|fault| in_input(wasm.source.as_ref(), fault))?;
     }
@@ -112,6 +116,14 @@ fn sites(item: Item<'_>) -> &[Site] {
 }
 
 impl Wasm {
+    fn needs_lowering(&self, function: u32, code: &Code) -> bool {
+        match self.detail {
+            Detail::Mentions => false,
+            Detail::Liveness => !screen::is_all_live(&self.layout, function, code),
+            Detail::Values => true,
+        }
+    }
+
     /// Only a fault of [`split`] can point at a column of the text, so text is checked early.
     fn check_bodies(&self) -> Result<(), Fault> {
         let (layout, mut code) = (&self.layout, Code::default());
@@ -136,7 +148,11 @@ impl Module for Wasm {
                 Symbol::Item(_, function) if header.kind == Kind::Function => {
                     code.decode(&self.layout, function, text, Sites::Enough)?;
                     mentions.of_function(function, &code.sites);
-                    lower::lower(self, function, code, builder, None);
+                    if self.needs_lowering(function, code) {
+                        lower::lower(self, function, code, builder, None);
+                    } else {
+                        mentions.of_instructions(function, code);
+                    }
                     sites = code.sites[..].into();
                 }
                 Symbol::Item(space, index) => {
@@ -172,6 +188,10 @@ impl Module for Wasm {
             }
             _ => Reuse::ReadAgain,
         }
+    }
+
+    fn detail(&self) -> Detail {
+        self.detail
     }
 
     fn spell(&self, key: &[u8]) -> String {

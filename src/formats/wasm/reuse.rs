@@ -12,6 +12,7 @@ pub(super) fn reads_alike(old: &Wasm, new: &Wasm, function: u32, sites: &[Site])
     };
     // With equal types before it, a type has the same number in both validators.
     new.layout.type_definitions().starts_with(old.layout.type_definitions())
+        && old.detail >= new.detail
         && old.layout.functions[function as usize] == new.layout.functions[function as usize]
         && old.tables.declarations(function) == new.tables.declarations(function)
         && pointers(old) == pointers(new)

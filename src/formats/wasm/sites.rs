@@ -209,14 +209,16 @@ impl<'a> Scanner<'a> {
         self.expression()
     }
 
-    /// Whether the data segment is active.
-    pub fn data(&mut self) -> Result<bool> {
-        let flags = self.reader.read_var_u32()?;
-        let active = flags & 1 == 0;
-        if active {
-            self.index_or_zero(Space::Memory, flags & 2 != 0)?;
-            self.expression()?;
+    /// Data segments, up to the end of the bytes.
+    pub fn data(&mut self) -> Result<()> {
+        while !self.reader.eof() {
+            let flags = self.reader.read_var_u32()?;
+            if flags & 1 == 0 {
+                self.index_or_zero(Space::Memory, flags & 2 != 0)?;
+                self.expression()?;
+            }
+            self.reader.read_reader()?;
         }
-        Ok(active)
+        Ok(())
     }
 }

@@ -6,7 +6,6 @@ use super::glue::{Glue, Treatment};
 use super::layout::{self, Entry, Layout};
 use super::operators::{self, Class};
 use super::segments::Mode;
-use super::sites::Scanner;
 use super::space::{PerSpace, Space, Symbol};
 use super::tables::Tables;
 use crate::formats::{Chunk, Reading};
@@ -117,11 +116,20 @@ impl Describer<'_> {
         match self.names[entry.space][entry.index as usize] {
             // Types are often named like the functions that have them.
             Some(name) if entry.space == Space::Type => format!("type[{name}]").into(),
+            _ if entry.space == Space::Data && self.is_run(entry) => {
+                format!("data[{}..]", entry.index).into()
+            }
             Some(name) => name.into(),
             None => (export().map(|export| export.alias.as_ref().unwrap_or(&export.name).clone()))
                 .or_else(|| import().map(|(module, field)| format!("{module}.{field}").into()))
                 .unwrap_or_else(|| symbol.to_string().into()),
         }
+    }
+
+    fn is_run(&self, data: &Entry) -> bool {
+        let next = data.index + 1;
+        (next as usize) < self.layout.count(Space::Data)
+            && self.layout.entry(Space::Data, next).index == data.index
     }
 
     /// Why instantiating the module needs the item.
@@ -131,11 +139,8 @@ impl Describer<'_> {
             Space::Function => {
                 (layout.start == Some(entry.index)).then_some("it is the start function")
             }
-            Space::Data => {
-                let active =
-                    Scanner::new(&layout.binary, entry.range.start, &mut Vec::new()).data();
-                active.unwrap_or(true).then_some("it is copied into memory at the start")
-            }
+            Space::Data => layout.is_active[entry.index as usize]
+                .then_some("it is copied into memory at the start"),
             Space::Element => {
                 let segment = &layout.segments[entry.index as usize];
                 let Mode::Active { table, offset } = segment.mode else { return None };

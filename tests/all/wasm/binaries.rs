@@ -156,6 +156,19 @@ fn stale_relocations_are_not_believed() {
 }
 
 #[test]
+fn runs_of_active_data_are_counted_and_renumbered() {
+    let run = r#"(data (memory $used) (i32.const 0) "a")"#.repeat(50);
+    let module = |unused_memory: &str, unused_data: &str| {
+        assemble(&format!(
+            r#"{unused_memory} (memory $used 1) {run} {unused_data} {run} (data $last "b")
+            (func (export "run") data.drop $last data.drop 40)"#
+        ))
+    };
+    let pruned = prune(&module("(memory 1)", r#"(data "c")"#), &Options::default());
+    assert_eq!(print(&pruned), print(&module("", "")));
+}
+
+#[test]
 fn blocks_nest_without_limit() {
     let (open, close) = ("block ".repeat(50_000), "end ".repeat(50_000));
     let binary = assemble(&format!(r#"(func (export "run") {open} i32.const 7 drop {close})"#));

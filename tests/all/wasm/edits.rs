@@ -4,7 +4,7 @@ use whylive::Options;
 
 use super::programs::{Exceptions, program};
 use super::{assemble, load, output};
-use crate::support::seeds;
+use crate::support::{LEVELS, options, seeds};
 
 /// Replaces one module by another, and gives how many bodies that read.
 fn replace(old: &str, new: &str) -> Result<u64, whylive::Error> {
@@ -44,6 +44,19 @@ fn an_unchanged_body_follows_what_it_names() {
         replace(MODULE, &MODULE.replace("$work unreachable", "$work (param i32) unreachable"))
             .is_err()
     );
+}
+
+#[test]
+fn a_higher_level_sees_what_a_lower_one_left_unread() {
+    let binary = assemble(&program(3, Exceptions::None));
+    let mut workspace = load(&binary, &options(LEVELS[0])).unwrap();
+    for level in LEVELS.into_iter().chain(LEVELS) {
+        workspace.set_options(options(level)).unwrap();
+        assert_eq!(
+            workspace.output().unwrap()[0].to_vec(),
+            output(&binary, &options(level)).to_vec()
+        );
+    }
 }
 
 #[test]

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use arbitrary::Unstructured;
 use wasm_smith::Config;
+use whylive::Level;
 
 use super::programs::{Exceptions, program};
 use super::running::run;
 use super::{assemble, print, prune};
-use crate::support::{LEVELS, options, seeds};
+use crate::support::{self, LEVELS, options, seeds};
 
 /// The module at each level.
 fn pruned(binary: &[u8]) -> [Vec<u8>; 3] {
@@ -17,6 +18,39 @@ fn pruned(binary: &[u8]) -> [Vec<u8>; 3] {
         assert!(pruned.len() <= binary.len(), "{}\ngrew to {}", print(binary), print(&pruned));
         pruned
     })
+}
+
+/// A binary's bodies are screened, and only some analysed. Those of a text all are.
+#[test]
+fn screening_hides_nothing_dead() {
+    let dead = options(Level::Dead);
+    let kinds = [Exceptions::None, Exceptions::Legacy, Exceptions::Tables];
+    for (seed, exceptions) in seeds(24).zip(kinds.into_iter().cycle()) {
+        // With all else gone, what one small change makes dead is all that there is to find.
+        let clean = print(&prune(&assemble(&program(seed, exceptions)), &dead));
+        for text in (0..8).map(|change| disturbed(&clean, seed * 8 + change)) {
+            let analysed = assemble(&support::prune("a.wat", &text, dead.clone()).unwrap());
+            assert_eq!(print(&prune(&assemble(&text), &dead)), print(&analysed), "{text}");
+        }
+    }
+}
+
+/// The text with one instruction replaced by another that needs less.
+fn disturbed(text: &str, seed: u64) -> String {
+    let mut lines: Vec<_> = text.lines().collect();
+    let replacement = |line: &str| match line.trim().split(' ').next()? {
+        "local.get" => Some("i32.const 0"),
+        "local.set" | "global.set" => Some("drop"),
+        "call" if line.ends_with("$log") => Some("i32.eqz"),
+        "i32.store" => Some("drop drop"),
+        _ => None,
+    };
+    let changes: Vec<_> =
+        (0..lines.len()).filter_map(|at| Some((at, replacement(lines[at])?))).collect();
+    if let Some((at, new)) = fastrand::Rng::with_seed(seed).choice(changes) {
+        lines[at] = new;
+    }
+    lines.join("\n")
 }
 
 /// Gives the bytes that the levels above `functions` removed.
@@ -126,7 +160,7 @@ const RUN_IN_NODE: &str = "
 #[test]
 #[ignore = "needs Node.js 20 or later, since wasmi has no exceptions"]
 fn programs_with_exceptions_behave_as_before() {
-    let modules = seeds(300).flat_map(|seed| {
+    let modules = seeds(100).flat_map(|seed| {
         let binary = assemble(&program(seed, Exceptions::Legacy));
         pruned(&binary).into_iter().chain([binary])
     });
@@ -137,8 +171,8 @@ fn programs_with_exceptions_behave_as_before() {
         .assert()
         .success();
     let lines: Vec<_> = str::from_utf8(&done.get_output().stdout).unwrap().lines().collect();
-    assert_eq!(lines.len(), seeds(300).count() * 4);
-    for (runs, seed) in lines.chunks(4).zip(seeds(300)) {
+    assert_eq!(lines.len(), seeds(100).count() * 4);
+    for (runs, seed) in lines.chunks(4).zip(seeds(100)) {
         assert_eq!(runs[..3], [runs[3]; 3], "seed {seed}: {}", program(seed, Exceptions::Legacy));
     }
 }

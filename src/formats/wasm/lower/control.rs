@@ -329,12 +329,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn br_on(&mut self, depth: u32, test: ReferenceTest) {
-        let carried = self.frame(depth).label_types().len();
-        let (operands, results) = match test {
-            ReferenceTest::Null => (carried + 1, carried + 1),
-            ReferenceTest::NonNull => (carried, carried - 1),
-            ReferenceTest::Cast => (carried, carried),
-        };
+        let (operands, results) = test.arity(self.frame(depth).label_types().len());
         let (needs, next) = (self.pop_needs(operands), self.new_block());
         self.terminate(Opcode::Choice, Effects::empty(), &needs, OpFlags::FIXED);
         self.unknown_edge(depth);

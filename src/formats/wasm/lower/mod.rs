@@ -21,7 +21,7 @@ pub(super) use self::trace::{FrameTrace, Trace};
 use super::Wasm;
 use super::decode::{Callee, Code, Instruction};
 use super::layout::Layout;
-use super::mentions::{is_collected, mention};
+use super::mentions::{is_collected, mention, mention_site};
 use super::operators::Class;
 use super::relocations::Pointer;
 use super::sites::within;
@@ -347,26 +347,8 @@ impl Lowering<'_> {
     fn mention_all(&mut self, owner: Owner, instruction: usize) {
         let (range, instruction) =
             (self.code.range(instruction), self.code.instructions[instruction]);
-        let mut add = |kind, symbol| mention(self.builder, owner, kind, symbol, range.start);
         for site in within(&self.code.sites, range.clone()) {
-            let item = Symbol::Item(site.space, site.index);
-            match (site.space, instruction) {
-                (space, _) if is_collected(space) => {}
-                (Space::Function, Instruction::Call { .. }) => add(MentionKind::Call, item),
-                (Space::Function, _) => add(MentionKind::Address, item),
-                (Space::Global, Instruction::GlobalSet(_)) => add(MentionKind::Store, item),
-                (Space::Global, _) => add(MentionKind::Load, item),
-                (Space::Table, Instruction::Call { ty, .. }) => {
-                    let ty = self.layout.types[ty as usize].canonical;
-                    add(MentionKind::MayCall, Symbol::Targets { table: site.index, ty });
-                    add(MentionKind::Requires, item);
-                }
-                // Only `table.size` is without effects, and leaves the table closed.
-                (Space::Table, Instruction::Plain { effects, .. }) if !effects.is_empty() => {
-                    add(MentionKind::Requires, Symbol::Entries(site.index));
-                }
-                _ => add(MentionKind::Requires, item),
-            }
+            mention_site(self.layout, self.builder, owner, instruction, site, range.start);
         }
     }
 }

@@ -147,13 +147,7 @@ impl Emitter<'_> {
             }
             _ => self.out.copy(self.original, range),
         }
-        if let Instruction::BrTable(_)
-        | Instruction::Return
-        | Instruction::Unreachable
-        | Instruction::Throw { .. }
-        | Instruction::Rethrow(_)
-        | Instruction::Call { tail: true, .. } = instruction
-        {
+        if instruction.leaves() {
             self.flow = Flow::Left;
         }
         Ok(())

@@ -45,7 +45,7 @@ pub(super) fn write(wasm: &Wasm, parts: &[Part<'_>]) -> Result<Written, Fault> {
 /// What the output holds, by the indices of the input. What is added comes last in its space.
 struct Output<'a> {
     wasm: &'a Wasm,
-    /// A recursion group is at its first type.
+    /// A recursion group is at its first type, and a run of data at its first segment.
     items: PerSpace<Vec<Option<Fragment<'a>>>>,
     exports: Vec<&'a Export>,
     function_types: Vec<u32>,
@@ -136,10 +136,9 @@ impl<'a> Output<'a> {
     }
 
     fn stays(&self, space: Space, index: u32) -> bool {
-        let owner = match self.wasm.layout.types.get(index as usize) {
-            Some(ty) if space == Space::Type => ty.group,
-            _ => index,
-        };
+        let layout = &self.wasm.layout;
+        let is_added = index as usize >= layout.count(space);
+        let owner = if is_added { index } else { layout.entry(space, index).index };
         self.items[space][owner as usize].is_some()
     }
 

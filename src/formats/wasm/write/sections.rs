@@ -133,11 +133,19 @@ impl Output<'_> {
                 .map(|&start| self.index(Space::Function, start).map(encoded))
                 .collect(),
             SectionId::Element => self.definitions(Space::Element),
-            SectionId::DataCount if in_input => Ok(vector(self.kept(Space::Data).count(), [])),
+            SectionId::DataCount if in_input => Ok(vector(self.segments(), [])),
             SectionId::Code => self.definitions(Space::Function),
-            SectionId::Data => self.definitions(Space::Data),
+            SectionId::Data => {
+                let runs = self.definitions(Space::Data)?;
+                Ok(vector(self.segments(), runs.into_iter().skip(1)))
+            }
             _ => Ok(Vec::new()),
         }
+    }
+
+    /// How many data segments stay.
+    fn segments(&self) -> usize {
+        self.numbering[Space::Data].iter().flatten().count()
     }
 
     fn imports(&self) -> Result<Vec<Bytes>, Fault> {
