@@ -19,8 +19,14 @@ impl Plan {
         let is_written = |op: OpId| !body.ops[op].flags.contains(OpFlags::IMPLICIT);
         for (block, ops) in body.blocks.iter_enumerated().map(|(id, block)| (id, block.ops)) {
             let terminator = body.terminator(block);
+            // A branch that was cut down to a jump, which then went, goes for the first reason.
+            let first_reason = |op: OpId, last: Reason| match (self.exit(block), last) {
+                (Exit::Only(_, first), Reason::NeedlessJump) if op == terminator => first,
+                _ => last,
+            };
             for op in ops.iter().chain([terminator]).filter(|&op| is_written(op)) {
                 self.removal(op)
+                    .map(|last| first_reason(op, last))
                     .into_iter()
                     .for_each(|reason| visit(Removal::Operation(spans.ops[op]), reason));
             }

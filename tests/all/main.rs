@@ -4,6 +4,8 @@
 mod cli;
 mod edits;
 #[cfg(feature = "llvm")]
+mod explain;
+#[cfg(feature = "llvm")]
 mod llvm;
 #[cfg(feature = "mlir")]
 mod mlir;

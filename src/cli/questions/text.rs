@@ -60,8 +60,12 @@ pub fn write_sized(
     limit: usize,
 ) -> io::Result<()> {
     let shown = &items[..items.len().min(limit)];
-    let amounts: Vec<_> =
-        shown.iter().map(|item| amount(item.size.code, item.size.data, unit)).collect();
+    let amounts: Vec<_> = (shown.iter())
+        .map(|Freed { symbol, size }| match (size.code, size.data) {
+            (0, 0) => symbol.kind.to_string(),
+            (code, data) => amount(code, data, unit),
+        })
+        .collect();
     let width = amounts.iter().map(String::len).max().unwrap_or(0);
     for (item, amount) in shown.iter().zip(amounts) {
         writeln!(out, "  {DIM}{amount:>width$}{DIM:#}  {}", item.symbol)?;

@@ -59,7 +59,7 @@ fn write<T>(
     row: fn(&T) -> (Sizes, String),
 ) -> io::Result<()> {
     writeln!(out, "Live: {}", total(ranking.total, ranking.unit))?;
-    writeln!(out, "{DIM}Code is in {}s, and retained data in bytes.{DIM:#}\n", noun(ranking.unit))?;
+    writeln!(out, "{DIM}Sizes: code in {}s, data in bytes.{DIM:#}\n", noun(ranking.unit))?;
     writeln!(out, "{BOLD} retained   share       own  functions       data  name{BOLD:#}")?;
     for (sizes, name) in ranking.items.iter().map(row) {
         let Sizes { size, retained_size, retained_data_size, retained_functions, .. } = sizes;

@@ -7,7 +7,7 @@ use super::{Explainer, cached};
 use crate::analysis::map_all;
 use crate::explain::graph::{Node, Retention};
 use crate::explain::{Freed, Grouping, LiveSymbol, Ranking, Retained, Share, Size, Sizes};
-use crate::ir::{Kind, Unit};
+use crate::ir::{Kind, Linkage, Unit};
 use crate::names;
 
 impl Explainer<'_> {
@@ -34,13 +34,23 @@ impl Explainer<'_> {
     /// Like [`Explainer::top`], for groups of symbols.
     pub fn top_by(&self, grouping: Grouping, limit: usize) -> Ranking<Share> {
         let retention = Retention::new(self.graph(), self.sizes());
-        let mut nodes = retention.preorder().to_vec();
-        nodes.retain(|&node| self.is_listed(node));
-        let names = map_all(&nodes, |&node| group_of(&self.header(node).name, grouping));
+        let paths = map_all(&self.ids, |&id| names::path(&self.workspace.program[id].header.name));
+        let mut group_of: Vec<_> = paths.iter().map(|path| group_name(path, grouping)).collect();
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        names.into_iter().zip(nodes).for_each(|(name, n)| groups.entry(name).or_default().push(n));
-        let share = |(group, nodes): (String, Vec<Node>)| Share {
-            group,
+        for &node in retention.preorder() {
+            // A string or table that the compiler named belongs with whatever alone keeps it.
+            let is_nameless = self.header(node).kind != Kind::Function
+                && self.header(node).linkage == Linkage::Private
+                && !paths[node as usize].contains("::");
+            if let Some(keeper) = retention.dominator(node).filter(|_| is_nameless) {
+                group_of[node as usize] = group_of[keeper as usize];
+            }
+            if self.is_listed(node) {
+                groups.entry(group_of[node as usize]).or_default().push(node);
+            }
+        }
+        let share = |(group, nodes): (&str, Vec<Node>)| Share {
+            group: group.to_owned(),
             symbols: nodes.len(),
             sizes: Sizes::new(self.total(nodes.iter().copied()), retention.of_any(&nodes)),
         };
@@ -130,14 +140,15 @@ impl Explainer<'_> {
     }
 }
 
-fn group_of(name: &str, grouping: Grouping) -> String {
-    let path = names::path(name);
-    // A closure belongs where its function does.
-    let function = path.split("::{closure").next().and_then(|path| path.split("::{{").next());
-    let group = match grouping {
-        Grouping::Crate => path.split_once("::").map(|(first, _)| first),
-        Grouping::Namespace => function.and_then(|path| path.rsplit_once("::")).map(|(all, _)| all),
-        Grouping::Generic => Some(path.as_str()),
-    };
-    group.unwrap_or_default().to_owned()
+fn group_name(path: &str, grouping: Grouping) -> &str {
+    // A virtual table or thunk belongs where its class does, and a closure where its function does.
+    let owner = [" for ", " to "].iter().find_map(|word| path.split_once(word));
+    let owner = owner.map_or(path, |(_, owner)| owner);
+    let function = ["::{closure", "::{{"].iter().find_map(|closure| owner.split_once(closure));
+    let function = function.map_or(owner, |(function, _)| function);
+    match grouping {
+        Grouping::Crate => owner.split_once("::").map_or("", |(first, _)| first),
+        Grouping::Namespace => function.rsplit_once("::").map_or("", |(outer, _)| outer),
+        Grouping::Generic => path,
+    }
 }

@@ -8,6 +8,7 @@ mod faults;
 mod guide;
 mod inputs;
 mod prune;
+mod questions;
 #[cfg(unix)]
 mod watch;
 

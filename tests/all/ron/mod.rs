@@ -1,5 +1,5 @@
 //! The RON operation tree.
 
-mod generator;
+pub mod generator;
 mod random;
 mod text;
