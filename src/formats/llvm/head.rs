@@ -224,11 +224,12 @@ impl<'t> Head<'t> {
         header.ty = self.signature.unwrap_or(self.ty.id);
         (header.pinned, header.immutable) = (self.pinned, self.immutable);
         header.initial = self.initial.clone();
+        let is_absolute = self.attachments.iter().any(|(name, _)| *name == b"absolute_symbol");
         let declared = Declared {
             linkage: self.prefix.linkage.unwrap_or_default(),
             interposable: !self.prefix.bound_locally,
             section: self.section,
-            other_address_space: self.other_address_space,
+            other_address_space: self.other_address_space || is_absolute,
             attributes: self.attributes,
         };
         (header, declared)

@@ -77,11 +77,10 @@ impl Intrinsic {
             | b"round" | b"roundeven" | b"lround" | b"llround" | b"lrint" | b"llrint"
             | b"minnum" | b"maxnum" | b"minimum" | b"maximum" | b"minimumnum" | b"maximumnum"
             | b"fptosi" | b"fptoui" | b"fptrunc" | b"expect" | b"objectsize" | b"ptrmask"
-            | b"donothing" | b"vscale" | b"stepvector" | b"frameaddress" | b"returnaddress" => {
-                Self::Pure
-            }
-            b"assume" | b"sideeffect" | b"prefetch" | b"pseudoprobe" | b"stacksave"
-            | b"stackrestore" | b"va_start" | b"va_copy" | b"va_end" => Self::Writes,
+            | b"donothing" | b"stacksave" | b"vscale" | b"stepvector" | b"frameaddress"
+            | b"returnaddress" => Self::Pure,
+            b"assume" | b"sideeffect" | b"prefetch" | b"pseudoprobe" | b"stackrestore"
+            | b"va_start" | b"va_copy" | b"va_end" => Self::Writes,
             _ => return None,
         })
     }

@@ -47,7 +47,7 @@ pub(crate) struct Declared<'a> {
     /// `hidden` nor `protected`.
     pub interposable: bool,
     pub section: Option<&'a [u8]>,
-    /// Null is a valid address outside address space 0.
+    /// It may be at address zero: it is outside address space 0, or an absolute symbol.
     pub other_address_space: bool,
     /// `Some` for a function.
     pub attributes: Option<Attributes>,

@@ -9,7 +9,7 @@ pub(super) fn code_generator_uses(name: &str) -> bool {
     }
 }
 
-/// Whether the C or C++ runtime calls this name, so that a definition replaces its own.
+/// Whether the runtime of C, C++ or Rust calls this name, so that a definition replaces its own.
 pub(super) fn runtime_uses(name: &str) -> bool {
     const PREFIXES: &[&str] = &[
         "_Znw",
@@ -32,6 +32,8 @@ pub(super) fn runtime_uses(name: &str) -> bool {
         "__sanitizer_",
         "__llvm_profile_",
         "__cyg_profile_",
+        "__rust_",
+        "__rg_",
     ];
     const NAMES: &[&str] = &[
         "malloc",
@@ -62,8 +64,12 @@ pub(super) fn runtime_uses(name: &str) -> bool {
         "DllMain",
         "_tls_used",
         "_tls_index",
+        "rust_begin_unwind",
+        "rust_eh_personality",
     ];
-    NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    NAMES.contains(&name)
+        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || name.starts_with("_RNvC") && name.contains("7___rustc")
 }
 
 /// Whether a function of this name returns twice, even if it is not declared so.
