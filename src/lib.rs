@@ -13,7 +13,11 @@ mod datalog;
 pub mod explain;
 mod formats;
 mod ir;
+#[cfg(feature = "lsp")]
+mod lsp;
 mod names;
+#[cfg(feature = "cli")]
+mod report;
 mod workspace;
 
 pub use analysis::Level;

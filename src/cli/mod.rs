@@ -6,9 +6,12 @@ mod cargo;
 mod config;
 mod destination;
 pub(crate) mod inputs;
+#[cfg(feature = "lsp")]
+mod lsp;
 mod patch;
 mod prune;
 mod questions;
+mod report;
 pub(crate) mod shared;
 mod sizes;
 mod stats;
@@ -56,6 +59,11 @@ enum Command {
     Batch(batch::Batch),
     /// Prune now, and again after each save
     Watch(watch::Watch),
+    /// Write a page to explore sizes, chains and dead code
+    Report(report::Report),
+    /// Serve an editor over standard input and output
+    #[cfg(feature = "lsp")]
+    Lsp(lsp::Lsp),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(whylive completions bash)")]
     Completions {
@@ -71,6 +79,9 @@ impl Command {
             Self::Question(question) => question.run(shared),
             Self::Batch(batch) => batch.run(shared),
             Self::Watch(watch) => watch.run(shared),
+            Self::Report(report) => report.run(shared),
+            #[cfg(feature = "lsp")]
+            Self::Lsp(lsp) => lsp.run(shared),
             Self::Completions { shell } => print_completions(shell),
         }
     }

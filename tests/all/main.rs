@@ -9,6 +9,10 @@ mod explain;
 mod llvm;
 #[cfg(feature = "mlir")]
 mod mlir;
+#[cfg(all(feature = "lsp", feature = "llvm"))]
+mod lsp;
+#[cfg(feature = "cli")]
+mod report;
 mod ron;
 mod support;
 #[cfg(feature = "wasm")]
