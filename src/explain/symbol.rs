@@ -51,7 +51,7 @@ pub struct Location {
     pub file: String,
     /// From 1. A binary has none.
     pub line: Option<u32>,
-    /// In bytes from 0. An input that was translated to be read, such as `.wat`, has none.
+    /// In bytes from 0. Bitcode has none, nor has what a `.wat` file leaves implicit.
     pub offset: Option<usize>,
     /// By debug info. Of several inlined frames, the innermost that is not in a library.
     #[serde(skip_serializing_if = "Option::is_none")]

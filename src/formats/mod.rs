@@ -17,6 +17,7 @@ mod stack;
 pub(crate) mod wasm;
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -206,6 +207,16 @@ pub(crate) trait Module: Any + Send + Sync {
 
     /// The line of the input that an offset into the translated text came from, if that is known.
     fn input_line(&self, _offset: usize) -> Option<u32> {
+        None
+    }
+
+    /// The bytes of the input that some bytes of the translated text came from, if that is known.
+    fn input_range(&self, _bytes: Range<usize>) -> Option<Range<usize>> {
+        None
+    }
+
+    /// Where a byte of the input went in the translated text, if that is known.
+    fn translated_offset(&self, _offset: usize) -> Option<usize> {
         None
     }
 

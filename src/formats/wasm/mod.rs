@@ -4,6 +4,7 @@
 //! bytes that hold indices. Writing copies what stays and patches the sites whose index has moved.
 
 mod decode;
+mod extents;
 mod fragment;
 mod glue;
 mod imports;
@@ -26,6 +27,7 @@ mod write;
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -204,6 +206,15 @@ impl Module for Wasm {
 
     fn input_line(&self, offset: usize) -> Option<u32> {
         self.source.as_ref().map(|source| source.line(offset))
+    }
+
+    fn input_range(&self, bytes: Range<usize>) -> Option<Range<usize>> {
+        self.source.as_ref()?.extent(bytes)
+    }
+
+    fn translated_offset(&self, offset: usize) -> Option<usize> {
+        let is_in_symbol = |at| self.layout.entries.iter().any(|entry| entry.range.contains(&at));
+        self.source.as_ref()?.assembled(offset, is_in_symbol)
     }
 
     fn code_size(&self, item: Item<'_>) -> u64 {

@@ -1,6 +1,10 @@
 //! The text format: assembled on the way in and printed on the way out.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use bytes::Bytes;
+use rustc_hash::FxHashMap;
 use wasm_encoder::SectionId;
 use wasmparser::{BinaryReader, CodeSectionReader, FromReader, Parser, Payload, SectionLimited};
 use wast::Wat;
@@ -16,6 +20,8 @@ pub(super) struct Source {
     /// Offsets into the binary, ascending, each with one into the text.
     origins: Vec<(usize, usize)>,
     line_ends: Vec<usize>,
+    /// By the offsets into the text of `origins`. Made when first needed.
+    extents: OnceLock<FxHashMap<usize, Range<usize>>>,
 }
 
 impl Source {
@@ -32,13 +38,43 @@ impl Source {
         let origins = origins(&wat, &binary).into_iter();
         let origins = origins.map(|(at, span)| (at as usize, mark + span.offset())).collect();
         let line_ends = memchr::memchr_iter(b'\n', &text).collect();
-        Ok((Self { text: text.clone(), origins, line_ends }, binary.into()))
+        Ok((
+            Self { text: text.clone(), origins, line_ends, extents: OnceLock::new() },
+            binary.into(),
+        ))
     }
 
     /// The offset into the text for one into the binary.
     pub fn offset(&self, at: usize) -> usize {
         let before = &self.origins[..self.origins.partition_point(|origin| origin.0 <= at)];
         before.last().map_or(0, |origin| origin.1)
+    }
+
+    /// The text of a field or a run of instructions of the binary, if it was written out.
+    pub fn extent(&self, bytes: Range<usize>) -> Option<Range<usize>> {
+        let extent = |at| self.extents().get(&self.offset(at)).cloned();
+        let first = extent(bytes.start)?;
+        let Some(last) = bytes.clone().next_back() else { return Some(first.start..first.start) };
+        // The `end` of a body is not written. Its origin is its function, which it does not cover.
+        let is_field = |extent: &Range<usize>| self.text[extent.start] == b'(';
+        let first = Some(first).filter(|first| bytes.len() > 1 || !is_field(first))?;
+        let last = extent(last).filter(|last| !is_field(last)).unwrap_or(first.clone());
+        Some(first.start.min(last.start)..first.end.max(last.end))
+    }
+
+    /// Of the offsets into the binary that `counts`, that of the innermost field or instruction
+    /// around a byte of the text.
+    pub fn assembled(&self, offset: usize, counts: impl Fn(usize) -> bool) -> Option<usize> {
+        let extents =
+            self.origins.iter().filter_map(|(at, key)| Some((*at, self.extents().get(key)?)));
+        let around = extents.filter(|(at, extent)| extent.contains(&offset) && counts(*at));
+        Some(around.min_by_key(|(_, extent)| extent.len())?.0)
+    }
+
+    fn extents(&self) -> &FxHashMap<usize, Range<usize>> {
+        let keywords = self.origins.iter().map(|origin| origin.1);
+        self.extents
+            .get_or_init(|| super::extents::of(&String::from_utf8_lossy(&self.text), keywords))
     }
 
     pub fn line(&self, at: usize) -> u32 {

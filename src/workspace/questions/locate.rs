@@ -74,7 +74,12 @@ impl Locator<'_> {
     /// The bytes of the input itself.
     pub fn range(&self, span: Span) -> Option<Range<usize>> {
         let range = self.start + span.start as usize..self.start + span.end as usize;
-        (self.file.untranslated.is_none() && self.has_text()).then_some(range)
+        let range = Some(range).filter(|_| self.has_text())?;
+        if self.file.untranslated.is_some() {
+            self.file.module.input_range(range)
+        } else {
+            Some(range)
+        }
     }
 
     /// How a span starts.
@@ -134,27 +139,36 @@ impl<'a> Explainer<'a> {
     /// The symbol whose definition holds a byte, and the offset of that byte into its text.
     pub(super) fn holder_of(&self, name: &str, offset: usize) -> Result<(Node, usize), Error> {
         let file = &self.workspace.program.files[self.workspace.file_named(name)?];
-        let chunk = file.chunks.all().get(file.chunks.holding(offset));
-        let holder = chunk.and_then(|chunk| chunk.symbol).and_then(|id| {
+        let as_read = if file.untranslated.is_some() {
+            file.module.translated_offset(offset)
+        } else {
+            Some(offset)
+        };
+        let holder = as_read.and_then(|at| {
+            let id = file.chunks.all().get(file.chunks.holding(at))?.symbol?;
             let locator = self.locator(self.nodes[id]);
             let holds = locator.range(locator.extent())?.contains(&offset);
-            holds.then(|| (self.nodes[id], offset - locator.start))
+            holds.then(|| (self.nodes[id], at - locator.start))
         });
         holder.ok_or_else(|| Error::new(format!("no symbol holds byte {offset}")).in_file(name))
     }
 
     fn mention_at(&self, holder: Node, offset: usize) -> Option<(Node, Span)> {
-        let (item, draft) = (self.locator(holder).item, self.first_draft(holder));
+        let (locator, draft) = (self.locator(holder), self.first_draft(holder));
+        let item = locator.item;
         let starts = item.parsed.lowered.spans.mentions.iter_enumerated();
-        let (mention, &start) =
-            starts.filter(|&(_, &at)| at as usize <= offset).max_by_key(|&(_, &at)| at)?;
+        // What a symbol needs without saying so is placed at 0.
+        let (mention, &start) = starts
+            .filter(|&(_, &at)| at > 0 && at as usize <= offset)
+            .max_by_key(|&(_, &at)| at)?;
         let target = self.nodes[draft.view().mentioned(mention)?.id];
         // Readers record where a mention starts. It ends with its name, if that is spelt plainly.
         let (rest, name) = (item.text.get(start as usize..)?, self.header(target).name.as_bytes());
         let nearby = &rest[..rest.len().min(name.len() + "Function(\"".len())];
         let word = rest.iter().take_while(|byte| !b" \t\r\n,()[]{}".contains(byte)).count();
         let named = memchr::memmem::find(nearby, name).map_or(0, |at| at + name.len());
-        let span = Span::new(start as usize, start as usize + word.max(named));
+        let len = if locator.is_text() { word.max(named) } else { 1 };
+        let span = Span::new(start as usize, start as usize + len);
         span.range().contains(&offset).then_some((target, span))
     }
 }
