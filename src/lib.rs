@@ -27,3 +27,7 @@ pub use workspace::{
     Changes, Counts, Error, Explainer, Input, Options, Output, Position, QueryStats, RuleFile, RuleStats,
     Stats, Workspace,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::links::{Learned, Links};
+use super::local::Due;
 use super::view::View;
 use super::{Level, Summary, local};
 use crate::ir::{Body, Plan};
@@ -42,12 +43,12 @@ impl Draft {
     }
 
     /// Removes all that can go now.
-    pub fn simplified(mut self) -> Self {
+    pub fn simplified(mut self, due: Due) -> Self {
         let mut view = self.view();
         if !self.learned.unneeded.is_empty() {
             local::drop_unneeded(&mut view);
         }
-        local::simplify(&mut view, Level::All);
+        local::simplify(&mut view, Level::All, due);
         if view.plan.edits() == self.plan.edits() {
             return self;
         }

@@ -168,7 +168,7 @@ fn plan(database: &dyn salsa::Database, symbol: Linked) -> Arc<Plan> {
     let (body, links) = (body(database, symbol), symbol.links(database));
     let mut view =
         View { body, links, learned: Learned::NOTHING, plan: Cow::Owned(Plan::new(body)) };
-    local::simplify(&mut view, symbol.level(database));
+    local::simplify(&mut view, symbol.level(database), local::Due::all());
     Arc::new(view.plan.into_owned())
 }
 

@@ -2,9 +2,12 @@
 
 #[cfg(all(feature = "cli", feature = "llvm", feature = "wasm"))]
 mod cli;
+mod architecture;
 mod edits;
 #[cfg(feature = "llvm")]
 mod explain;
+#[cfg(feature = "llvm")]
+mod incremental;
 #[cfg(feature = "llvm")]
 mod llvm;
 #[cfg(feature = "mlir")]

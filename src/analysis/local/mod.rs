@@ -11,8 +11,10 @@ pub mod versions;
 pub use clean::finish;
 pub use ports::{Demands, drop_unneeded};
 
+use bitflags::bitflags;
+
 use super::Level;
-use super::values;
+use super::values::{self, Folded};
 use super::view::View;
 use crate::ir::{BlockId, BodyFlags, EdgeFlags, EdgeId, Effects, Exit, Opcode, Reason};
 use cfg::Cfg;
@@ -38,49 +40,71 @@ impl Flow {
     }
 }
 
+bitflags! {
+    /// The analyses that may find something new in a body.
+    #[derive(Clone, Copy)]
+    pub struct Due: u8 {
+        const FOLD = 1;
+        const SWEEP = 2;
+    }
+}
+
 /// Extends the view's plan to a fixpoint.
-pub fn simplify(view: &mut View<'_>, level: Level) {
+pub fn simplify(view: &mut View<'_>, level: Level, mut due: Due) {
     if level > Level::Functions
         && !view.body.blocks.is_empty()
         && !view.body.flags.contains(BodyFlags::FROZEN)
     {
-        while pass(view, level) {}
+        while pass(view, level, due) {
+            due = Due::all();
+        }
     }
 }
 
 /// Says whether another pass may find more.
-fn pass(view: &mut View<'_>, level: Level) -> bool {
-    let body = view.body;
-    let needless: Vec<_> = view
-        .blocks()
-        .filter_map(|block| Some((block, needless_catch(view, block, level)?)))
-        .collect();
-    for (block, edge) in needless {
-        view.edit().set_exit(block, Exit::Only(edge, Reason::NoUnwind));
-    }
-    let cfg = Cfg::new(view);
-    let unreachable: Vec<_> = view.blocks().filter(|&block| !cfg.reaches(block)).collect();
-    for block in unreachable {
-        view.edit().remove_block(body, block, Reason::Unreachable);
+fn pass(view: &mut View<'_>, level: Level, mut due: Due) -> bool {
+    let edits = view.plan.edits();
+    let cfg = remove_unreachable(view, level);
+    if view.plan.edits() != edits {
+        due = Due::all();
     }
     let flow = Flow::with_cfg(view, cfg);
-
-    let mut again = false;
-    if level == Level::All {
+    if level == Level::All && due.contains(Due::FOLD) {
         match values::fold(view, &flow) {
-            values::Folded::Branches => return true,
-            values::Folded::Values => again = true,
-            values::Folded::Nothing => {}
+            Folded::Flow => return true,
+            Folded::Constants => due |= Due::SWEEP,
+            Folded::Nothing => {}
         }
+    }
+    if !due.contains(Due::SWEEP) {
+        return false;
     }
     let edits = view.plan.edits();
     if sweep::sweep(view, &flow) {
         return true;
     }
-    if !again && view.plan.edits() != edits && flow.pointers.escaping_locals() > 0 {
-        again = frees_a_local(view, &flow.pointers);
-    }
+    let again = view.plan.edits() != edits
+        && flow.pointers.escaping_locals() > 0
+        && frees_a_local(view, &flow.pointers);
     clean::clean(view, &flow.cfg) || again
+}
+
+fn remove_unreachable(view: &mut View<'_>, level: Level) -> Cfg {
+    let body = view.body;
+    for block in body.blocks.indices() {
+        if view.plan.has_block(block)
+            && let Some(edge) = needless_catch(view, block, level)
+        {
+            view.edit().set_exit(block, Exit::Only(edge, Reason::NoUnwind));
+        }
+    }
+    let cfg = Cfg::new(view);
+    for block in body.blocks.indices() {
+        if view.plan.has_block(block) && !cfg.reaches(block) {
+            view.edit().remove_block(body, block, Reason::Unreachable);
+        }
+    }
+    cfg
 }
 
 /// Whether a local that stays has lost the uses by which it escaped.

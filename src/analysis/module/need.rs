@@ -6,7 +6,7 @@ use super::facts::Facts;
 use super::stage::{Phase, extended};
 use super::table::{Entry, Mentioners, Table};
 use crate::analysis::links::Learned;
-use crate::analysis::local::Demands;
+use crate::analysis::local::{Demands, Due};
 use crate::analysis::{Draft, rules};
 use crate::datalog::{Error, Relation};
 use crate::ir::SymbolId;
@@ -73,7 +73,7 @@ impl Phase for Need {
             });
         Some(match extended(&draft.learned.unneeded, news, |&cell| cell) {
             Some(unneeded) => {
-                Arc::new(draft.knowing(Learned { unneeded, ..draft.learned.clone() }).simplified())
+                Arc::new(draft.knowing(Learned { unneeded, ..draft.learned.clone() }).simplified(Due::all()))
             }
             None => draft.clone(),
         })

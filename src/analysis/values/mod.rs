@@ -20,8 +20,9 @@ use wiring::{Ports, Wiring};
 /// The most disruptive kind of change that folding made.
 pub enum Folded {
     Nothing,
-    Values,
-    Branches,
+    Constants,
+    /// Edges were cut or values replaced, so the [`Flow`] is out of date.
+    Flow,
 }
 
 /// Replaces values by the constants and the values that they equal, and cuts decided branches.
@@ -60,10 +61,15 @@ pub fn fold(view: &mut View<'_>, flow: &Flow) -> Folded {
         branches.into_iter().for_each(|(block, edge)| {
             view.edit().set_exit(block, Exit::Only(edge, Reason::ConstantBranch))
         });
-        return Folded::Branches;
+        return Folded::Flow;
     }
+    let folded = view.plan.edits();
     copies::propagate(view, flow, &is_used, &choices);
-    if view.plan.edits() == edits { Folded::Nothing } else { Folded::Values }
+    match view.plan.edits() {
+        now if now != folded => Folded::Flow,
+        now if now != edits => Folded::Constants,
+        _ => Folded::Nothing,
+    }
 }
 
 /// Room that is limited is that of the value's own operation, so that has to go.
