@@ -135,7 +135,7 @@ impl Definition {
             } else if Self::ends_here(cursor) {
                 break;
             } else {
-                cursor.group()?;
+                cursor.checked_group()?;
             }
         }
         Ok(())

@@ -166,22 +166,22 @@ impl Defined<'_> {
     }
 }
 
-/// The attributes of a function or a call in the `llvm` dialect.
+/// The attributes of a function in the `llvm` dialect.
 pub(super) fn llvm_attributes(parts: &Parts, text: Text<'_>, aliases: &Aliases) -> Attributes {
-    let each = parts.entries(text).map(|entry| {
-        let value = || aliases.resolve(text.get(entry.value));
-        match entry.name {
-            b"no_unwind" => Attributes::NO_UNWIND,
-            b"will_return" => Attributes::WILL_RETURN,
-            b"memory_effects" | b"memory" if value().starts_with(b"#llvm") => {
-                Attributes::memory(tokens(value()))
-            }
-            b"denormal_fp_math" | b"denormal_fp_math_f32" => Attributes::STRICT_FLOATS,
-            b"passthrough" => items(value()).map(passed_through).collect(),
-            name => Attributes::named(name),
-        }
-    });
-    each.collect()
+    parts.entries(text).map(|entry| llvm_attribute(entry.name, text.get(entry.value), aliases)).collect()
+}
+
+/// One attribute of a function or a call in the `llvm` dialect.
+pub(super) fn llvm_attribute(name: &[u8], value: &[u8], aliases: &Aliases) -> Attributes {
+    let value = || aliases.resolve(value);
+    match name {
+        b"no_unwind" => Attributes::NO_UNWIND,
+        b"will_return" => Attributes::WILL_RETURN,
+        b"memory_effects" | b"memory" if value().starts_with(b"#llvm") => Attributes::memory(tokens(value())),
+        b"denormal_fp_math" | b"denormal_fp_math_f32" => Attributes::STRICT_FLOATS,
+        b"passthrough" => items(value()).map(passed_through).collect(),
+        _ => Attributes::named(name),
+    }
 }
 
 /// From `"name"` or `["name", "value"]`.

@@ -208,6 +208,16 @@ impl<'a> Cursor<'a> {
         Ok(self.advance(end))
     }
 
+    /// The same outside a dialect's own attribute or type, where not every byte may stand.
+    pub fn checked_group(&mut self) -> Result<Span> {
+        match self.peek() {
+            b';' | b'\'' | b'`' | b'\\' | b'&' | b'~' | 1..b' ' | 0x7F.. => {
+                Err(Fault::new(self.at, "unexpected character"))
+            }
+            _ => self.group(),
+        }
+    }
+
     /// The group that `bracket` opens, or an empty span if something else comes next.
     #[inline]
     pub fn optional(&mut self, bracket: u8) -> Result<Span> {

@@ -2,7 +2,7 @@
 
 use super::aliases::Aliases;
 use super::lexer::Cursor;
-use super::text::{number, unescaped};
+use super::text::{Text, first_token, in_angles, items, number, unescaped};
 use crate::formats::SourcePosition;
 
 /// Aliases may repeat each other or form a ring, so only this many locations are looked at.
@@ -51,13 +51,35 @@ impl Frames<'_> {
 
     /// The first of the fused locations that names a file stands for all.
     fn fused(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
-        cursor.optional(b'<').ok()?;
+        let (text, scope) = (Text(cursor.text()), cursor.optional(b'<').ok()?);
         let (mut list, known) = (*cursor, self.frames.len());
         cursor.group().ok()?;
         while self.frames.len() == known && (list.eat(b'[') || list.eat(b',')) {
             self.location(&mut list)?;
         }
+        let function = self.subprogram(text.get(text.inside(scope)));
+        if let Some(frame) = self.frames[known..].last_mut().filter(|_| function.is_some()) {
+            frame.function = function;
+        }
         Some(())
+    }
+
+    /// The name of the function that a scope of the `llvm` dialect's debug info lies in.
+    fn subprogram(&self, scope: &[u8]) -> Option<String> {
+        let mut scope = self.aliases.resolve(scope.trim_ascii());
+        for _ in 0..MOST_LOCATIONS {
+            let fields = in_angles(scope)?;
+            let field = |name: &str| {
+                let value = items(fields).find(|field| first_token(field) == name.as_bytes())?;
+                Some(value.splitn(2, |&byte| byte == b'=').nth(1)?.trim_ascii())
+            };
+            if first_token(scope) == b"#llvm.di_subprogram" {
+                let name = field("linkageName").or_else(|| field("name"))?;
+                return Some(String::from_utf8_lossy(&unescaped(name)).into());
+            }
+            scope = self.aliases.resolve(field("scope")?);
+        }
+        None
     }
 
     fn position(&mut self, file: &[u8], cursor: &mut Cursor<'_>) -> Option<()> {

@@ -23,6 +23,7 @@ mod types;
 mod write;
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -99,6 +100,16 @@ impl Module for Mlir {
             text::shown(&item.text[name.range()]),
         );
         Some(Fault::new(name.start as usize, message))
+    }
+
+    fn inlined(&self, item: Item<'_>) -> Vec<String> {
+        let (aliases, mut names) = (self.aliases(&item.header.key), BTreeSet::new());
+        for op in syntax(item).into_iter().flat_map(|syntax| syntax.region.ops()) {
+            let mut frames = location::frames(&item.text[op.parts.location.range()], aliases);
+            frames.pop();
+            names.extend(frames.into_iter().filter_map(|frame| frame.function));
+        }
+        Vec::from_iter(names)
     }
 
     fn origin(&self, item: Item<'_>, at: Option<usize>) -> Origin {

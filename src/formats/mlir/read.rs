@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
 
     /// Gives the symbol itself the references up to an offset. Says whether one is in its signature.
     fn own_mentions(&mut self, definition: Option<&Definition>, until: u32) -> bool {
-        let mut is_in_signature = false;
+        let (mut is_in_signature, mut comdat) = (false, None);
         for reference in self.mentions.take(until) {
             let (at, mut kind) = (self.mentions.offset(reference), MentionKind::Address);
             if let Some(definition) = definition {
@@ -113,9 +113,8 @@ impl<'a> Reader<'a> {
                 if holds(definition.name, at) {
                     continue;
                 }
-                let comdat =
-                    || parts.attribute(self.context.text, "comdat").unwrap_or(definition.comdat);
-                if !holds(definition.region, at) && holds(comdat(), at) {
+                let find = || parts.attribute(self.context.text, "comdat").unwrap_or(definition.comdat);
+if holds(*comdat.get_or_insert_with(find), at) {
                     kind = MentionKind::Member;
                 }
                 is_in_signature |= holds(parts.operands, at) || holds(parts.outputs, at);

@@ -344,6 +344,9 @@ fn shared_values(text: Text<'_>, pieces: &[Piece], headers: &[Option<Header>]) -
 }
 
 pub(super) fn split(text: &Bytes, reading: &Reading) -> Result<(Mlir, Vec<Chunk>)> {
+    if text.starts_with(b"ML\xEFR") {
+        return Err(Fault::new(0, "this is MLIR bytecode: print it as text with `mlir-opt` first"));
+    }
     let pieces = Splitter::run(text)?;
     let has_separators = pieces.iter().any(|piece| matches!(piece.content, Content::Separator));
     // A separator may be a mere comment, so it only counts if the file makes no sense without.
@@ -439,7 +442,9 @@ pub(super) fn resplit(
     // Without a definition its neighbours would meet, and a new name may make separators count.
     let keys = headers.iter().flatten().map(|header| &header.key);
     let keeps_names = keys.eq(old.iter().filter_map(|(header, _)| Some(&(*header)?.key)));
-    if headers.iter().all(Option::is_none) || module.has_separators && !keeps_names {
+    // Blank lines and comments belong to the symbol after them.
+    let strands_lines = headers.last()?.is_none() && old.last()?.0.is_some();
+    if strands_lines || headers.iter().all(Option::is_none) || module.has_separators && !keeps_names {
         return None;
     }
     chunks(module, new, &pieces, headers).ok()

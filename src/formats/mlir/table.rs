@@ -32,9 +32,9 @@ pub(super) enum Role {
     Store,
     Read,
     /// It writes into the operand at this position.
-    Write(usize),
+    Write(u8),
     /// It copies into the operand at this position from the other of the first two.
-    Transfer(usize),
+    Transfer(u8),
     Marker,
     /// A named `linalg` operation, whose region is implied and so may not change.
     Linalg,

@@ -41,22 +41,17 @@ impl<'a> Text<'a> {
         let mut cursor = self.cursor(list);
         std::iter::from_fn(move || {
             let start = cursor.start();
-            (cursor.peek() != END).then_some(())?;
-            while !matches!(cursor.peek(), b',' | END) {
-                cursor.group().ok()?;
-            }
-            let item = cursor.since(start);
-            cursor.eat(b',');
-            Some(item)
+            if cursor.peek() == END { None } else { rest_of_item(&mut cursor, start) }
         })
     }
 
     pub fn entries(self, dictionary: Span) -> impl Iterator<Item = Entry<'a>> + use<'a> {
-        self.items(dictionary).filter_map(move |whole| {
-            let mut cursor = self.cursor(whole);
+        let mut cursor = self.cursor(self.inside(dictionary));
+        std::iter::from_fn(move || {
+            (cursor.peek() != END).then_some(())?;
             let name = unquoted(self.get(cursor.token().ok()?));
-            cursor.eat(b'=');
-            Some(Entry { name, value: Span::new(cursor.start(), whole.end as usize) })
+            let start = if cursor.eat(b'=') { cursor.start() } else { cursor.end() };
+            Some(Entry { name, value: rest_of_item(&mut cursor, start)? })
         })
     }
 
@@ -69,6 +64,16 @@ impl<'a> Text<'a> {
     pub fn has_token(self, span: Span, wanted: &[u8]) -> bool {
         self.tokens(span).any(|token| self.get(token) == wanted)
     }
+}
+
+/// Reads up to and past the next comma, and gives what came before it from `start` on.
+fn rest_of_item(cursor: &mut Cursor<'_>, start: usize) -> Option<Span> {
+    while !matches!(cursor.peek(), b',' | END) {
+        cursor.group().ok()?;
+    }
+    let item = cursor.since(start);
+    cursor.eat(b',');
+    Some(item)
 }
 
 /// An attribute of a dictionary. A unit attribute has an empty value.

@@ -191,6 +191,16 @@ impl Op {
 }
 
 impl Region {
+    /// All its operations, at any depth and in no particular order.
+    pub fn ops(&self) -> impl Iterator<Item = &Op> {
+        let mut waiting: Vec<_> = self.blocks.iter().flat_map(|block| &block.ops).collect();
+        std::iter::from_fn(move || {
+            let op = waiting.pop()?;
+            waiting.extend(op.regions.iter().flat_map(|region| &region.blocks).flat_map(|block| &block.ops));
+            Some(op)
+        })
+    }
+
     /// The innermost operation that holds an offset.
     pub fn op_at(&self, at: u32) -> Option<&Op> {
         let (mut region, mut found) = (self, None);

@@ -1,12 +1,13 @@
 //! Calls, direct and indirect.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use memchr::memmem;
+use memchr::memmem::Finder;
 
 use super::{Lowering, REPLACEABLE};
 use crate::formats::llvm_rules::Attributes;
-use crate::formats::mlir::header::llvm_attributes;
+use crate::formats::mlir::header::llvm_attribute;
 use crate::formats::mlir::text::is_empty;
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
@@ -85,7 +86,8 @@ impl Lowering<'_, '_> {
     }
 
     fn site(&self, op: &Op) -> Site {
-        let (text, mut site) = (self.text, Site::default());
+        static RETURNED: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(b"llvm.returned"));
+let (text, is_llvm, mut site) = (self.text, op.is_llvm(self.text), Site::default());
         for entry in op.parts.entries(text) {
             let value = text.get(entry.value);
             match entry.name {
@@ -93,20 +95,21 @@ impl Lowering<'_, '_> {
                 b"var_callee_type" => site.is_variadic = true,
                 b"TailCallKind" => site.is_tail |= value.ends_with(b"musttail>"),
                 b"arg_attrs" | b"res_attrs" => site.is_fixed |= value.starts_with(b"#"),
+                b"op_bundle_tags" => site.is_fixed |= value != b"[]",
+                _ if is_llvm => site.attributes |= llvm_attribute(entry.name, value, self.context.aliases),
                 _ => {}
             }
         }
-        if op.is_llvm(text) {
-            site.attributes = llvm_attributes(&op.parts, text, self.context.aliases);
+        if is_llvm {
             if !op.is_generic {
+            site.is_fixed |= op.has_bundles(text);
                 let keywords = Span { end: op.parts.operands.start, ..op.head() };
                 site.is_tail |= text.has_token(keywords, b"musttail");
                 let clauses = Span { start: op.parts.operands.end, end: op.parts.inputs.start };
                 site.is_variadic |= text.has_token(clauses, b"vararg");
             }
-            site.is_fixed |= op.has_bundles(text)
-                || site.attributes.contains(Attributes::FIXES_SIGNATURE)
-                || memmem::find(text.get(op.span), b"llvm.returned").is_some();
+            site.is_fixed |= site.attributes.contains(Attributes::FIXES_SIGNATURE)
+                || RETURNED.find(text.get(op.span)).is_some();
         }
         site
     }

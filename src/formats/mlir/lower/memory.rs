@@ -32,8 +32,8 @@ impl Lowering<'_, '_> {
                 None => reads,
             },
             Role::Store if count > 1 => self.store(op),
-            Role::Write(target) if count > target => self.writes_to(target, Opcode::Write),
-            Role::Transfer(target) if count > 1 => self.writes_to(target, Opcode::Transfer),
+            Role::Write(target) if count > usize::from(target) => self.writes_to(target.into(), Opcode::Write),
+            Role::Transfer(target) if count > 1 => self.writes_to(target.into(), Opcode::Transfer),
             _ => return None,
         })
     }

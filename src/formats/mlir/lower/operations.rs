@@ -284,7 +284,7 @@ impl Lowering<'_, '_> {
         let dialect = name.split_inclusive(|&byte| byte == b'.').next().unwrap_or(name);
         let is_harmless = |token: Span| {
             let mut cursor = Cursor::new(self.text.0, token.start as usize);
-            let Some(role) = operation_at(cursor).filter(|_| cursor.peek() != b'%') else {
+            let Some(role) = (cursor.peek() != b'%').then(|| operation_at(cursor)).flatten() else {
                 return true;
             };
             let inner = unquoted(self.text.get(token));

@@ -86,7 +86,7 @@ impl Parser<'_> {
 
     fn skip(&mut self, form: &mut Form) -> Result<()> {
         let is_number = matches!(self.cursor.peek(), b'-' | b'0'..=b'9');
-        let token = self.cursor.group()?;
+        let token = self.cursor.checked_group()?;
         if is_number {
             form.number = token;
         }

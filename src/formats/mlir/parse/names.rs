@@ -34,6 +34,25 @@ struct Name {
     was_defined: bool,
 }
 
+/// Nearly all names are short enough to be compared as one number.
+struct Table<'a> {
+    short: FxHashMap<u64, Name>,
+    long: FxHashMap<&'a [u8], Name>,
+}
+
+impl<'a> Table<'a> {
+    #[inline]
+    fn entry(&mut self, name: &'a [u8]) -> &mut Name {
+        match &name[1..] {
+            short if short.len() <= 8 => {
+                let packed = short.iter().fold(0, |packed, &byte| packed << 8 | u64::from(byte));
+                self.short.entry(packed).or_default()
+            }
+            long => self.long.entry(long).or_default(),
+        }
+    }
+}
+
 struct Waiting {
     name: Span,
     index: u32,
@@ -55,7 +74,7 @@ pub(super) struct Names<'a> {
     text: Text<'a>,
     pub values: Values,
     pub place: Place,
-    names: FxHashMap<&'a [u8], Name>,
+    names: Table<'a>,
     waiting: Vec<Waiting>,
     in_scope: Vec<Span>,
 }
@@ -63,7 +82,8 @@ pub(super) struct Names<'a> {
 impl<'a> Names<'a> {
     pub fn new(text: Text<'a>) -> Self {
         let guess = (text.0.len() / 96).min(1 << 16);
-        let names = FxHashMap::with_capacity_and_hasher(guess, Default::default());
+        let short = FxHashMap::with_capacity_and_hasher(guess, Default::default());
+let names = Table { short, long: FxHashMap::default() };
         let (defs, uses) = (Vec::with_capacity(guess), Vec::with_capacity(guess * 3 / 2));
         let values = Values { defs, uses, has_namesakes: false };
         Self {
@@ -85,7 +105,7 @@ impl<'a> Names<'a> {
     pub fn reveal(&mut self, defs: Indices) -> Result<()> {
         for def in defs.range() {
             let Def { name: span, position: 0, .. } = self.values.defs[def] else { continue };
-            let name = self.names.entry(self.text.get(span)).or_default();
+            let name = self.names.entry(self.text.get(span));
             if name.def.replace(def as u32).is_some() {
                 return Err(fault(self.text, span, "is defined twice"));
             }
@@ -101,7 +121,7 @@ impl<'a> Names<'a> {
     /// Gives a new definition the earlier uses of its name within its region.
     fn settle(&mut self, span: Span, def: u32) -> Result<()> {
         let key = self.text.get(span);
-        let mut next = self.names[key].waiting;
+        let mut next = self.names.entry(key).waiting;
         while let Some(waiting) = next.map(|index| &mut self.waiting[index as usize]) {
             if waiting.name.start < self.place.region_start {
                 break;
@@ -114,14 +134,14 @@ impl<'a> Names<'a> {
                 self.join(index as usize, def, number, usage)?;
             }
         }
-        self.names.entry(key).or_default().waiting = next;
+        self.names.entry(key).waiting = next;
         Ok(())
     }
 
     pub fn refer(&mut self, name: Span, span: Span, number: u32, usage: Usage) -> Result<()> {
         let index = self.values.uses.len();
         self.values.uses.push(Use { span, def: None });
-        let known = self.names.entry(self.text.get(name)).or_default();
+        let known = self.names.entry(self.text.get(name));
         if let Some(def) = known.def {
             return self.join(index, def, number, usage);
         }
@@ -154,7 +174,7 @@ impl<'a> Names<'a> {
 
     pub fn leave(&mut self, depth: usize) {
         for span in self.in_scope.drain(depth..) {
-            self.names.entry(self.text.get(span)).or_default().def = None;
+            self.names.entry(self.text.get(span)).def = None;
         }
     }
 
@@ -166,7 +186,9 @@ impl<'a> Names<'a> {
                 return Err(fault(self.text, waiting.name, "is not defined"));
             }
         }
-        Ok(std::mem::take(&mut self.values))
+        self.values.defs.shrink_to_fit();
+self.values.uses.shrink_to_fit();
+Ok(std::mem::take(&mut self.values))
     }
 }
 
