@@ -24,8 +24,8 @@ pub use analysis::Level;
 pub use formats::{Format, ron};
 pub use ir::{Kind, Reason, SourcePosition, Unit};
 pub use workspace::{
-    Changes, Counts, Error, Explainer, Input, Options, Output, Position, QueryStats, RuleFile, RuleStats,
-    Stats, Workspace,
+    Changes, Counts, Error, Explainer, Input, Options, Output, Position, QueryStats, RuleFile,
+    RuleStats, Stats, Workspace,
 };
 
 #[cfg(doctest)]

@@ -17,13 +17,21 @@ const BORDERS: [(&str, &[&str]); 6] = [
 fn assert_never_names(part: &str, forbidden: &[&str]) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(part);
     let files = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
-    for file in files.filter(|file| file.path().extension().is_some_and(|extension| extension == "rs")) {
+    for file in
+        files.filter(|file| file.path().extension().is_some_and(|extension| extension == "rs"))
+    {
         let text = std::fs::read_to_string(file.path()).unwrap();
-        let is_code = |line: &&str| !line.trim_start().starts_with("//") && !line.contains("cfg_attr(feature");
+        let is_code = |line: &&str| {
+            !line.trim_start().starts_with("//") && !line.contains("cfg_attr(feature")
+        };
         for line in text.lines().filter(is_code) {
             let paths = line.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
             for path in paths.filter(|path| path.contains("::")) {
-                let module = path.trim_start_matches("crate::").trim_start_matches("std::").split("::").next();
+                let module = path
+                    .trim_start_matches("crate::")
+                    .trim_start_matches("std::")
+                    .split("::")
+                    .next();
                 assert!(!forbidden.contains(&module.unwrap()), "{}: {line}", file.path().display());
             }
         }

@@ -47,7 +47,10 @@ impl Work {
         }
     }
 
-    fn of(workspace: &mut Workspace, edit: impl FnOnce(&mut Workspace) -> Changes) -> (Self, Changes) {
+    fn of(
+        workspace: &mut Workspace,
+        edit: impl FnOnce(&mut Workspace) -> Changes,
+    ) -> (Self, Changes) {
         let before = Self::so_far(workspace);
         let changes = edit(workspace);
         let mut work = Self::so_far(workspace);
@@ -104,7 +107,8 @@ fn a_new_promise_analyses_its_callers_without_reading_them() {
 #[test]
 fn a_whole_new_text_costs_only_the_symbols_that_differ() {
     let text = PROGRAM.replace("%x, 1", "%x, 2");
-    let (work, _) = Work::of(&mut load(Level::All), |workspace| workspace.replace_text("a.ll", text).unwrap());
+    let (work, _) =
+        Work::of(&mut load(Level::All), |workspace| workspace.replace_text("a.ll", text).unwrap());
     assert_eq!(work.ran(), ONE_FUNCTION);
 }
 
@@ -113,7 +117,8 @@ fn new_roots_read_nothing_again() {
     let mut workspace = load(Level::Dead);
     let mut options = workspace.options().clone();
     options.roots = vec!["main".into()];
-    let (work, changes) = Work::of(&mut workspace, |workspace| workspace.set_options(options).unwrap());
+    let (work, changes) =
+        Work::of(&mut workspace, |workspace| workspace.set_options(options).unwrap());
     assert!(!work.queries.contains_key("read") && !work.queries.contains_key("body"), "{work:?}");
     assert_eq!(changes.now_dead, ["helper", "other"]);
 }

@@ -1,8 +1,8 @@
 //! The integration tests, as modules of one binary so that they are linked once.
 
+mod architecture;
 #[cfg(all(feature = "cli", feature = "llvm", feature = "wasm"))]
 mod cli;
-mod architecture;
 mod edits;
 #[cfg(feature = "llvm")]
 mod explain;
@@ -10,10 +10,10 @@ mod explain;
 mod incremental;
 #[cfg(feature = "llvm")]
 mod llvm;
-#[cfg(feature = "mlir")]
-mod mlir;
 #[cfg(all(feature = "lsp", feature = "llvm"))]
 mod lsp;
+#[cfg(feature = "mlir")]
+mod mlir;
 #[cfg(feature = "cli")]
 mod report;
 mod ron;

@@ -13,8 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::stage::{Phase, extended};
 use super::table::{Entry, Mentioners, Table};
 use crate::analysis::Draft;
-use crate::analysis::local::Due;
 use crate::analysis::links::{Cell, Learned, Port};
+use crate::analysis::local::Due;
 use crate::analysis::values::{Circuit, Lattice, Signals};
 use crate::datalog::Error;
 use crate::ir::{Constant, SymbolId};
@@ -107,9 +107,9 @@ impl Phase for Constants {
         let inputs = circuits.get(draft.links.own.id)?.inputs().iter();
         let news = inputs.filter_map(|&(cell, _)| Some((cell, self.constant(cell)?.clone())));
         Some(match extended(&draft.learned.constants, news, |entry| entry.0) {
-            Some(constants) => {
-                Arc::new(draft.knowing(Learned { constants, ..draft.learned.clone() }).simplified(Due::FOLD))
-            }
+            Some(constants) => Arc::new(
+                draft.knowing(Learned { constants, ..draft.learned.clone() }).simplified(Due::FOLD),
+            ),
             None => draft.clone(),
         })
     }

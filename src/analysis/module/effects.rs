@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::facts::Facts;
 use super::stage::Phase;
 use super::table::{Entry, Mentioners, Table};
-use crate::analysis::local::Due;
 use crate::analysis::links::{Behaviour, Learned, TargetFlags};
+use crate::analysis::local::Due;
 use crate::analysis::{Draft, Level, Summary, local, rules};
 use crate::datalog::{Error, Relation};
 use crate::ir::{self, OpId, Opcode, SymbolId};
@@ -88,7 +88,11 @@ impl Phase for Effects {
             return Some(draft.clone());
         }
         let taught = draft.knowing(Learned { behaviour, ..draft.learned.clone() });
-        Some(Arc::new(if frees_a_call(draft, &taught) { taught.simplified(Due::SWEEP) } else { taught }))
+        Some(Arc::new(if frees_a_call(draft, &taught) {
+            taught.simplified(Due::SWEEP)
+        } else {
+            taught
+        }))
     }
 }
 

@@ -72,9 +72,9 @@ impl Phase for Need {
                 !self.facts.engine.contains(self.needed, &[symbol.raw(), port.0])
             });
         Some(match extended(&draft.learned.unneeded, news, |&cell| cell) {
-            Some(unneeded) => {
-                Arc::new(draft.knowing(Learned { unneeded, ..draft.learned.clone() }).simplified(Due::all()))
-            }
+            Some(unneeded) => Arc::new(
+                draft.knowing(Learned { unneeded, ..draft.learned.clone() }).simplified(Due::all()),
+            ),
             None => draft.clone(),
         })
     }

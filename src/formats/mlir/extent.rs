@@ -32,7 +32,6 @@ impl Parts {
     }
 
     pub fn attribute(&self, text: Text<'_>, name: &str) -> Option<Span> {
-
         self.entries(text).find(|entry| entry.name == name.as_bytes()).map(|entry| entry.value)
     }
 

@@ -168,7 +168,10 @@ impl Defined<'_> {
 
 /// The attributes of a function in the `llvm` dialect.
 pub(super) fn llvm_attributes(parts: &Parts, text: Text<'_>, aliases: &Aliases) -> Attributes {
-    parts.entries(text).map(|entry| llvm_attribute(entry.name, text.get(entry.value), aliases)).collect()
+    parts
+        .entries(text)
+        .map(|entry| llvm_attribute(entry.name, text.get(entry.value), aliases))
+        .collect()
 }
 
 /// One attribute of a function or a call in the `llvm` dialect.
@@ -177,7 +180,9 @@ pub(super) fn llvm_attribute(name: &[u8], value: &[u8], aliases: &Aliases) -> At
     match name {
         b"no_unwind" => Attributes::NO_UNWIND,
         b"will_return" => Attributes::WILL_RETURN,
-        b"memory_effects" | b"memory" if value().starts_with(b"#llvm") => Attributes::memory(tokens(value())),
+        b"memory_effects" | b"memory" if value().starts_with(b"#llvm") => {
+            Attributes::memory(tokens(value()))
+        }
         b"denormal_fp_math" | b"denormal_fp_math_f32" => Attributes::STRICT_FLOATS,
         b"passthrough" => items(value()).map(passed_through).collect(),
         _ => Attributes::named(name),

@@ -113,8 +113,9 @@ impl<'a> Reader<'a> {
                 if holds(definition.name, at) {
                     continue;
                 }
-                let find = || parts.attribute(self.context.text, "comdat").unwrap_or(definition.comdat);
-if holds(*comdat.get_or_insert_with(find), at) {
+                let find =
+                    || parts.attribute(self.context.text, "comdat").unwrap_or(definition.comdat);
+                if holds(*comdat.get_or_insert_with(find), at) {
                     kind = MentionKind::Member;
                 }
                 is_in_signature |= holds(parts.operands, at) || holds(parts.outputs, at);

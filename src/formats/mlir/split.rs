@@ -444,7 +444,8 @@ pub(super) fn resplit(
     let keeps_names = keys.eq(old.iter().filter_map(|(header, _)| Some(&(*header)?.key)));
     // Blank lines and comments belong to the symbol after them.
     let strands_lines = headers.last()?.is_none() && old.last()?.0.is_some();
-    if strands_lines || headers.iter().all(Option::is_none) || module.has_separators && !keeps_names {
+    if strands_lines || headers.iter().all(Option::is_none) || module.has_separators && !keeps_names
+    {
         return None;
     }
     chunks(module, new, &pieces, headers).ok()

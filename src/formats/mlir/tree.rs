@@ -196,7 +196,9 @@ impl Region {
         let mut waiting: Vec<_> = self.blocks.iter().flat_map(|block| &block.ops).collect();
         std::iter::from_fn(move || {
             let op = waiting.pop()?;
-            waiting.extend(op.regions.iter().flat_map(|region| &region.blocks).flat_map(|block| &block.ops));
+            waiting.extend(
+                op.regions.iter().flat_map(|region| &region.blocks).flat_map(|block| &block.ops),
+            );
             Some(op)
         })
     }

@@ -5,11 +5,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use fastrand::Rng;
-<<<<<<< HEAD
 use whylive::explain::{DeadFilter, DeadList, Explanation, Search, Subject};
-=======
-use whylive::explain::{DeadFilter, DeadList, LiveSymbol, Ranking};
->>>>>>> 749e203 (Test the explanations, and add three example rule files)
 use whylive::{Changes, Error, Input, Options, Workspace};
 
 use super::program::{FUNCTIONS, GLOBALS, Name, Program};
@@ -32,30 +28,20 @@ struct Answers {
     is_live: BTreeMap<Name, bool>,
     outputs: Result<Vec<String>, Error>,
     warnings: Vec<Error>,
-<<<<<<< HEAD
     chains: Vec<Explanation>,
     dead: Result<DeadList, Error>,
-=======
-    dead: DeadList,
-    chains: Ranking<LiveSymbol>,
->>>>>>> 749e203 (Test the explanations, and add three example rule files)
 }
 
 impl Answers {
     fn of(workspace: &Workspace) -> Self {
         let (names, explainer) = (FUNCTIONS.into_iter().chain(GLOBALS), workspace.explain());
-<<<<<<< HEAD
         let why = |name| explainer.why(Subject::Name(name), &Search::default()).ok();
-=======
->>>>>>> 749e203 (Test the explanations, and add three example rule files)
         Self {
             chains: names.clone().filter_map(why).collect(),
             dead: explainer.dead(&DeadFilter::default()),
             is_live: names.filter_map(|name| Some((name, workspace.is_live(name).ok()?))).collect(),
             outputs: outputs(workspace),
             warnings: workspace.warnings(),
-            dead: explainer.dead(&DeadFilter::default()).unwrap(),
-            chains: explainer.live_symbols(),
         }
     }
 

@@ -87,7 +87,7 @@ impl Lowering<'_, '_> {
 
     fn site(&self, op: &Op) -> Site {
         static RETURNED: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(b"llvm.returned"));
-let (text, is_llvm, mut site) = (self.text, op.is_llvm(self.text), Site::default());
+        let (text, is_llvm, mut site) = (self.text, op.is_llvm(self.text), Site::default());
         for entry in op.parts.entries(text) {
             let value = text.get(entry.value);
             match entry.name {
@@ -96,13 +96,15 @@ let (text, is_llvm, mut site) = (self.text, op.is_llvm(self.text), Site::default
                 b"TailCallKind" => site.is_tail |= value.ends_with(b"musttail>"),
                 b"arg_attrs" | b"res_attrs" => site.is_fixed |= value.starts_with(b"#"),
                 b"op_bundle_tags" => site.is_fixed |= value != b"[]",
-                _ if is_llvm => site.attributes |= llvm_attribute(entry.name, value, self.context.aliases),
+                _ if is_llvm => {
+                    site.attributes |= llvm_attribute(entry.name, value, self.context.aliases)
+                }
                 _ => {}
             }
         }
         if is_llvm {
             if !op.is_generic {
-            site.is_fixed |= op.has_bundles(text);
+                site.is_fixed |= op.has_bundles(text);
                 let keywords = Span { end: op.parts.operands.start, ..op.head() };
                 site.is_tail |= text.has_token(keywords, b"musttail");
                 let clauses = Span { start: op.parts.operands.end, end: op.parts.inputs.start };

@@ -32,7 +32,9 @@ impl Lowering<'_, '_> {
                 None => reads,
             },
             Role::Store if count > 1 => self.store(op),
-            Role::Write(target) if count > usize::from(target) => self.writes_to(target.into(), Opcode::Write),
+            Role::Write(target) if count > usize::from(target) => {
+                self.writes_to(target.into(), Opcode::Write)
+            }
             Role::Transfer(target) if count > 1 => self.writes_to(target.into(), Opcode::Transfer),
             _ => return None,
         })

@@ -83,7 +83,7 @@ impl<'a> Names<'a> {
     pub fn new(text: Text<'a>) -> Self {
         let guess = (text.0.len() / 96).min(1 << 16);
         let short = FxHashMap::with_capacity_and_hasher(guess, Default::default());
-let names = Table { short, long: FxHashMap::default() };
+        let names = Table { short, long: FxHashMap::default() };
         let (defs, uses) = (Vec::with_capacity(guess), Vec::with_capacity(guess * 3 / 2));
         let values = Values { defs, uses, has_namesakes: false };
         Self {
@@ -187,8 +187,8 @@ let names = Table { short, long: FxHashMap::default() };
             }
         }
         self.values.defs.shrink_to_fit();
-self.values.uses.shrink_to_fit();
-Ok(std::mem::take(&mut self.values))
+        self.values.uses.shrink_to_fit();
+        Ok(std::mem::take(&mut self.values))
     }
 }
 
