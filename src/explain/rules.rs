@@ -1,8 +1,9 @@
 //! The rows of relations, and how rules derive them.
 
 use std::fmt;
+use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::names::{demangled, printable};
 
@@ -30,12 +31,17 @@ impl fmt::Display for Citation {
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Value {
-    /// A symbol's raw name.
-    Symbol(String),
+    /// A symbol's raw name, which all its rows share.
+    #[serde(serialize_with = "as_text")]
+    Symbol(Arc<str>),
     /// A string.
     Text(String),
     /// A number.
     Integer(u32),
+}
+
+fn as_text<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(text)
 }
 
 impl fmt::Display for Value {

@@ -162,8 +162,9 @@ fn without_arguments(name: &str) -> String {
             _ => plain.push(character),
         }
     }
-    let plain = plain.trim_end_matches(" const").trim_end_matches(" ");
-    let clone = plain.find('.').filter(|&dot| dot > 0 && !plain[dot..].contains("::"));
+    let plain = plain.trim_end_matches(" const").trim_end();
+    let clone =
+        plain.find('.').filter(|&dot| plain[..dot].contains("::") && !plain[dot..].contains("::"));
     [&plain[..clone.unwrap_or(plain.len())], operator].concat()
 }
 

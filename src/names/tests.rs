@@ -47,6 +47,7 @@ fn patterns_match_no_more_than_that() {
         ("write", WRITE),
         ("area(int)", "_Z4areaii"),
         ("main", "main.1"),
+        ("runtime", "runtime.(*m).park"),
         ("func", "func[3]"),
         ("std::allocator*", PUSH_BACK),
         ("app::*", "core::ptr::drop_in_place<app::Point>"),

@@ -79,10 +79,11 @@ fn export(tables: &[Table], folder: &Path, shared: &Shared) -> Outcome {
 
 /// Free of tabs, line ends and quotes, and different for different values.
 fn field(value: &Value) -> String {
+    let escaped =
+        |text: &str| printable(&text.replace('\\', "\\\\").replace('"', "\\u{22}")).into_owned();
     match value {
-        Value::Symbol(text) | Value::Text(text) => {
-            printable(&text.replace('\\', "\\\\").replace('"', "\\u{22}")).into_owned()
-        }
+        Value::Symbol(name) => escaped(name),
+        Value::Text(text) => escaped(text),
         Value::Integer(number) => number.to_string(),
     }
 }

@@ -4,7 +4,7 @@ use super::Explainer;
 use crate::explain::graph::Node;
 use crate::explain::{DeadFilter, DeadKind, Denial, Policy, Verdict};
 use crate::ir::Kind;
-use crate::names;
+use crate::names::{self, Patterns, printable};
 use crate::workspace::Error;
 
 impl Explainer<'_> {
@@ -38,12 +38,16 @@ impl Explainer<'_> {
         policy: &Policy,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Denial>, Error> {
-        let mut nodes = self.select(glob).unwrap_or_else(|error| {
-            warnings.push(format!("--deny: {error}"));
-            Vec::new()
-        });
+        let selected = self.select(glob);
+        let mut nodes = selected.clone().unwrap_or_default();
         nodes.retain(|&node| self.is_live(node));
         if nodes.is_empty() {
+            let inlined = || {
+                let host = self.symbol(self.live_host(&Patterns::new([(glob, true)]).or_ends())?);
+                Some(format!("`{}` is dead, but it was inlined into `{host}`", printable(glob)))
+            };
+            let doubt = selected.err().map(|error| error.to_string()).or_else(inlined);
+            warnings.extend(doubt.map(|doubt| format!("--deny: {doubt}")));
             return Ok(None);
         }
         let mut explanation = self.explanation(nodes, None, &policy.search)?;

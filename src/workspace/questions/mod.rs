@@ -8,6 +8,7 @@ mod graphs;
 mod labels;
 mod locate;
 mod operations;
+mod proofs;
 mod rules;
 mod select;
 mod sites;

@@ -136,7 +136,12 @@ fn needs(view: &View<'_>, lowered: &Lowered, wanted: Part) -> Option<Vec<(Span, 
             },
             _ => None,
         };
-        chain.extend(spans[number as usize].or(made_up).map(|span| (span, need)));
+        match (spans[number as usize].or(made_up), chain.last_mut()) {
+            (Some(span), _) => chain.push((span, need)),
+            // What a branch without text tests stands in for that branch.
+            (None, Some((_, tested))) if need == Need::Controls => *tested = need,
+            (None, _) => {}
+        }
         at = by;
     }
     chain.reverse();

@@ -1,4 +1,4 @@
-//! Queries and proofs.
+//! The rows of relations.
 
 use std::sync::Arc;
 
@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::Explainer;
 use crate::analysis::module::Facts;
 use crate::analysis::{map_all, rules};
-use crate::datalog::{self, Absence, Cell, Engine, Program, Proof, Relation, RuleInfo, Source};
-use crate::explain::graph::{Chain, Link, Node};
-use crate::explain::{Citation, Column, Inference, Table, Value};
+use crate::datalog::{self, Engine, Program, Relation, Source};
+use crate::explain::graph::Node;
+use crate::explain::{Column, Table, Value};
 use crate::ir::{Kind, Linkage, MentionKind, SymbolId};
 use crate::names::Patterns;
 use crate::workspace::{Error, Position, Workspace};
@@ -52,8 +52,8 @@ impl Explainer<'_> {
     pub fn query(&self, atom: &str, prove: bool) -> Result<Table, Error> {
         let (program, query) = rules::with_query(self.rule_files(), atom)?;
         let facts = self.final_facts(Arc::new(program))?;
-        let name = |node: Node| self.header(node).name.to_string();
-        let rows = self.sorted_rows(&facts.engine, query.answers, &name);
+        let names: Vec<_> = self.all().map(|node| self.raw_name(node)).collect();
+        let rows = self.sorted_rows(&facts.engine, query.answers, &names);
         let mut proof = Vec::new();
         if let Some(found) =
             rows.first().filter(|_| prove).and_then(|(_, row)| facts.engine.proof(query.asked, row))
@@ -72,9 +72,8 @@ impl Explainer<'_> {
     pub fn relations(&self) -> Result<Vec<Table>, Error> {
         let facts = self.final_facts(rules::with_user_rules(self.rule_files())?)?;
         let names = self.distinct_names();
-        let name = |node: Node| names[node as usize].clone();
         let whole = |relation| {
-            table(&facts.program, relation, self.sorted_rows(&facts.engine, relation, &name))
+            table(&facts.program, relation, self.sorted_rows(&facts.engine, relation, &names))
         };
         Ok(facts.program.relations().map(whole).collect())
     }
@@ -106,12 +105,12 @@ impl Explainer<'_> {
     }
 
     /// Definitions have the first claim to a name.
-    fn distinct_names(&self) -> Vec<String> {
+    fn distinct_names(&self) -> Vec<Arc<str>> {
         let mut nodes: Vec<_> = self.all().collect();
         nodes.sort_by_key(|&node| {
             (self.header(node).kind == Kind::Group, self.header(node).linkage == Linkage::Elsewhere)
         });
-        let mut names = vec![String::new(); nodes.len()];
+        let mut names = vec![Arc::default(); nodes.len()];
         let mut claims = FxHashMap::from_iter([(String::new(), 1)]);
         for node in nodes {
             let mut name = self.header(node).name.to_string();
@@ -120,7 +119,7 @@ impl Explainer<'_> {
                 name = format!("{name}#{count}");
             }
             claims.insert(name.clone(), 1);
-            names[node as usize] = name;
+            names[node as usize] = name.into();
         }
         names
     }
@@ -129,31 +128,36 @@ impl Explainer<'_> {
         &self,
         engine: &'e Engine,
         relation: Relation,
-        name: &dyn Fn(Node) -> String,
+        names: &[Arc<str>],
     ) -> Vec<(Vec<Value>, &'e [u32])> {
-        let spelt = |row| (self.values(engine, relation, row, name), row);
+        let name = |node: Node| names[node as usize].clone();
+        let spelt = |row| (self.values(engine, relation, row, &name), row);
         let mut rows: Vec<_> = engine.rows(relation).map(spelt).collect();
         rows.sort_unstable();
         rows
     }
 
-    fn values(
+    pub(super) fn raw_name(&self, node: Node) -> Arc<str> {
+        Arc::from(&*self.header(node).name)
+    }
+
+    pub(super) fn values(
         &self,
         engine: &Engine,
         relation: Relation,
         row: &[u32],
-        name: &dyn Fn(Node) -> String,
+        name: &dyn Fn(Node) -> Arc<str>,
     ) -> Vec<Value> {
         let cells = engine.program().columns(relation).iter().zip(row);
         cells.map(|(&column, &cell)| self.value(engine, column, cell, name)).collect()
     }
 
-    fn value(
+    pub(super) fn value(
         &self,
         engine: &Engine,
         column: datalog::Column,
         cell: u32,
-        name: &dyn Fn(Node) -> String,
+        name: &dyn Fn(Node) -> Arc<str>,
     ) -> Value {
         match column {
             datalog::Column::Symbol => Value::Symbol(name(self.nodes[SymbolId::from_raw(cell)])),
@@ -176,78 +180,4 @@ fn table(program: &Program, relation: Relation, rows: Vec<(Vec<Value>, &[u32])>)
         proof: Vec::new(),
         warnings: Vec::new(),
     }
-}
-
-/// Proofs.
-impl Explainer<'_> {
-    pub(super) fn fact_of(&self, link: Link) -> (Relation, [u32; 2]) {
-        let ends = if link.is_reversed { [link.to, link.from] } else { [link.from, link.to] };
-        (rules::MENTIONS[link.kind as usize].1, ends.map(|node| self.id(node).raw()))
-    }
-
-    /// The user's rule that added a root or reference.
-    pub(super) fn rule_behind(&self, relation: Relation, row: &[u32]) -> Option<Citation> {
-        let engine = &self.workspace.solver.first_facts().engine;
-        Some(cite(engine.program().rule(engine.proof(relation, row)?.steps.last()?.rule?)))
-    }
-
-    /// Runs `rules/reach.dl` on the facts of one chain, so that the proof is of that chain.
-    pub(super) fn prove_chain(&self, chain: &Chain) -> Vec<Inference> {
-        let mut engine = Engine::new(rules::REACH.clone(), u64::MAX);
-        engine.insert(rules::ROOT, &[self.id(chain.start).raw()]);
-        for (relation, row) in chain.links.iter().map(|&link| self.fact_of(link)) {
-            engine.insert(relation, &row);
-        }
-        let end = self.id(chain.links.last().map_or(chain.start, |link| link.to));
-        let reach = rules::derived(&rules::REACH, "reach");
-        let mut inferences = Vec::new();
-        if let Some(proof) = engine.settle().ok().and_then(|()| engine.proof(reach, &[end.raw()])) {
-            self.append_proof(&engine, &proof, &mut inferences);
-        }
-        inferences
-    }
-
-    /// Where `engine` was handed what a user's rules derived, that derivation comes along.
-    fn append_proof(&self, engine: &Engine, proof: &Proof, inferences: &mut Vec<Inference>) {
-        let (program, first) = (engine.program(), &self.workspace.solver.first_facts().engine);
-        let name = |node: Node| self.header(node).name.to_string();
-        let mut positions = Vec::with_capacity(proof.steps.len());
-        for step in &proof.steps {
-            // The rule's own text shows which names it matches.
-            if step.relation == program.matching() {
-                positions.push(None);
-                continue;
-            }
-            let may_be_added = step.rule.is_none()
-                && !std::ptr::eq(engine, first)
-                && (step.relation == rules::ROOT
-                    || rules::MENTIONS.iter().any(|mention| mention.1 == step.relation));
-            match may_be_added.then(|| first.proof(step.relation, &step.row)).flatten() {
-                Some(inner) => self.append_proof(first, &inner, inferences),
-                None => inferences.push(Inference {
-                    relation: program.name(step.relation).to_owned(),
-                    row: self.values(engine, step.relation, &step.row, &name),
-                    rule: step.rule.map(|rule| cite(program.rule(rule))),
-                    premises: step.premises.iter().filter_map(|&at| positions[at]).collect(),
-                    absent: step.negated.iter().map(|atom| self.absence(engine, atom)).collect(),
-                }),
-            }
-            positions.push(Some(inferences.len() - 1));
-        }
-    }
-
-    fn absence(&self, engine: &Engine, absence: &Absence) -> String {
-        let (program, name) = (engine.program(), |node| self.header(node).name.to_string());
-        let cells = program.columns(absence.relation).iter().zip(&absence.cells);
-        let cells = cells.map(|(&column, cell)| match *cell {
-            Cell::Value(value) => self.value(engine, column, value, &name).to_string(),
-            Cell::Any => "_".to_owned(),
-            Cell::Named(pattern) => format!("{:?}", program.patterns()[pattern as usize].text),
-        });
-        format!("{}({})", program.name(absence.relation), cells.collect::<Vec<_>>().join(", "))
-    }
-}
-
-fn cite(rule: &RuleInfo) -> Citation {
-    Citation { file: rule.file.clone(), line: rule.line, text: rule.text.clone() }
 }

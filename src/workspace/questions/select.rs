@@ -26,11 +26,27 @@ impl Explainer<'_> {
             found.retain(|&node| self.header(node).kind != Kind::Group);
         }
         found.retain(|&node| !self.stands_for_another(node));
-        if found.is_empty() {
-            let known = self.workspace.program.headers().flat_map(names);
-            return Err(Error::not_found("no symbol matches", text, known));
+        if found.is_empty() { Err(self.no_match(text)) } else { Ok(found) }
+    }
+
+    pub(super) fn no_match(&self, text: &str) -> Error {
+        match self.live_host(&Patterns::new([(text, true)]).or_ends()) {
+            Some(host) => {
+                let host = self.symbol(host);
+                Error::new(format!("no symbol matches `{text}`, but it was inlined into `{host}`"))
+            }
+            None => {
+                let known = self.workspace.program.headers().flat_map(names);
+                Error::not_found("no symbol matches", text, known)
+            }
         }
-        Ok(found)
+    }
+
+    /// The first live function into which a match was inlined.
+    pub(super) fn live_host(&self, pattern: &Patterns) -> Option<Node> {
+        self.all().into_par_iter().find_first(|&node| {
+            self.is_live(node) && self.inlined_into(node).iter().any(|name| pattern.matches(name))
+        })
     }
 
     /// Whether each node is among those that any of the texts means.

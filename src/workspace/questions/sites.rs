@@ -8,6 +8,7 @@ use crate::explain::graph::{Basis, Link, Node, Tree};
 use crate::explain::{Location, Search, Site};
 use crate::ir::{MentionKind, SourcePosition};
 use crate::names::Patterns;
+use crate::workspace::lookup::names;
 
 impl Explainer<'_> {
     /// The sites that lead to `ends`, and warnings about the globs that choose them.
@@ -20,19 +21,21 @@ impl Explainer<'_> {
         if search.from.is_empty() {
             return Default::default();
         }
-        let mut is_chosen = vec![false; self.ids.len()];
-        let (patterns, mut warnings) = (Patterns::globs(&search.from), Vec::new());
+        let (mut patterns, mut warnings) = (Vec::new(), Vec::new());
         for glob in &search.from {
-            match self.select(glob) {
-                Ok(nodes) => nodes.into_iter().for_each(|node| is_chosen[node as usize] = true),
-                Err(_) if self.has_inlined(glob) => {}
-                Err(error) => warnings.push(format!("--from: {error}")),
+            let whole = Patterns::new([(glob.as_str(), true)]);
+            let fits_any = |pattern: &Patterns| {
+                !self.matching(|name| pattern.matches(name)).is_empty()
+                    || self.live_host(pattern).is_some()
+            };
+            match [whole.clone(), whole.or_ends()].into_iter().find(fits_any) {
+                Some(pattern) => patterns.push(pattern),
+                None => warnings.push(format!("--from: {}", self.no_match(glob))),
             }
         }
+        let is_chosen = |name: &str| patterns.iter().any(|pattern| pattern.matches(name));
         let behind = self.graph().backwards(ends, |node| avoided[node as usize]);
-        let found = map_all(&behind.order, |&holder| {
-            self.sites_in(holder, is_chosen[holder as usize], &patterns, &behind)
-        });
+        let found = map_all(&behind.order, |&holder| self.sites_in(holder, is_chosen, &behind));
         let mut found: Vec<_> = found.into_iter().flatten().collect();
         found.sort_by_key(|(link, at)| (behind.depth(link.to), link.from, at.line, at.offset));
 
@@ -54,20 +57,15 @@ impl Explainer<'_> {
         (found.into_iter().enumerate().map(site).collect(), warnings)
     }
 
-    fn has_inlined(&self, glob: &str) -> bool {
-        let pattern = Patterns::new([(glob, true)]);
-        self.all().any(|node| self.inlined_into(node).iter().any(|name| pattern.matches(name)))
-    }
-
     /// An optimiser may have inlined a chosen function into one that is not.
     fn sites_in(
         &self,
         holder: Node,
-        is_chosen: bool,
-        patterns: &Patterns,
+        chooses: impl Fn(&str) -> bool,
         behind: &Tree,
     ) -> Vec<(Link, Location)> {
-        if !is_chosen && !self.inlined_into(holder).iter().any(|name| patterns.matches(name)) {
+        let is_chosen = names(self.header(holder)).any(&chooses);
+        if !is_chosen && !self.inlined_into(holder).iter().any(|name| chooses(name)) {
             return Vec::new();
         }
         let (locator, mut verdicts) = (self.locator(holder), FxHashMap::default());
@@ -75,7 +73,7 @@ impl Explainer<'_> {
             let Some(name) = frame.function.as_ref().filter(|_| frame.line > 0) else {
                 return false;
             };
-            *verdicts.entry(name.clone()).or_insert_with(|| patterns.matches(name))
+            *verdicts.entry(name.clone()).or_insert_with(|| chooses(name))
         };
         let mut sites = Vec::new();
         for mention in self.live_mentions(holder) {

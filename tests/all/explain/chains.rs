@@ -26,7 +26,7 @@ define ptr @main() {
         let path = why(&load("a.ll", &text, options(Level::Functions)).unwrap(), "second").path;
         let steps: Vec<_> =
             path.iter().map(|step| (step.edge, step.location.line.unwrap())).collect();
-        assert_eq!(names(&path), "main table first pair second");
+        assert_eq!(names(&path), "main table first $pair second");
         let edges = [Edge::Root, Edge::Load, Edge::Address, Edge::Member, Edge::Group];
         assert_eq!(steps, edges.into_iter().zip([9, 10, 2, 3, 6]).collect::<Vec<_>>());
         assert_eq!(path[0].root.as_deref(), Some("it is visible outside the module"));

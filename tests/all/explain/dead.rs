@@ -87,6 +87,18 @@ fn an_inlined_function_and_its_callees_are_used_in_the_source() {
 }
 
 #[test]
+fn denying_what_was_inlined_gives_no_silent_pass() {
+    let workspace = load("a.ll", INLINED, from_main(Level::Functions)).unwrap();
+    let mut policy = Policy::default();
+    policy.deny = vec!["app::work".into(), "index".into(), "helper".into()];
+    let expected = [
+        "--deny: `app::work` is dead, but it was inlined into `main`",
+        "--deny: no symbol matches `index`, but it was inlined into `main`",
+    ];
+    assert_eq!(workspace.explain().check(&policy).unwrap().warnings, expected);
+}
+
+#[test]
 fn paths_choose_by_source_file() {
     let workspace = load("a.ll", INLINED, from_main(Level::Functions)).unwrap();
     for glob in ["/app/src", "/app/src/", "*/src/*.rs", "main.rs"] {
