@@ -32,7 +32,7 @@ use std::time::Duration;
 pub(crate) use engine::Engine;
 pub(crate) use local::{Facts, LocalRules};
 pub(crate) use program::{Pattern, Program, Query, Relation, RuleId, RuleInfo};
-pub(crate) use proof::{Absence, Cell, Proof, Step};
+pub(crate) use proof::{Absence, Cell, Proof};
 
 /// What the numbers in a column stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
