@@ -88,8 +88,10 @@ impl Phase for Effects {
             return Some(draft.clone());
         }
         let taught = draft.knowing(Learned { behaviour, ..draft.learned.clone() });
+        let taught_constants = !taught.learned.constants.is_empty();
         Some(Arc::new(if frees_a_call(draft, &taught) {
-            taught.simplified(Due::SWEEP)
+            // A known result may have waited for its call to lose its effects.
+            taught.simplified(if taught_constants { Due::all() } else { Due::SWEEP })
         } else {
             taught
         }))
