@@ -51,6 +51,7 @@ given! { MODULE_FACTS:
     DIVERGES_ITSELF = diverges_itself(Symbol);
     NEVER_WRITES = never_writes(Symbol);
     NEVER_UNWINDS = never_unwinds(Symbol);
+    NEVER_DIVERGES = never_diverges(Symbol);
     PROGRESSES = progresses(Symbol);
     RECURSES = recurses(Symbol);
     NEEDS = needs(Symbol, Integer);

@@ -18,6 +18,8 @@ pub struct Summary {
     pub effects: Effects,
     /// What it promises that a call does not do, whatever those do.
     pub rules_out: Effects,
+    /// It promises that its own loops and recursion end, which does not bind those that it runs.
+    pub progresses: bool,
     pub runs: Vec<SymbolId>,
 }
 
@@ -46,11 +48,7 @@ impl Summary {
 
     fn find_effects(&mut self, view: &View<'_>, pointers: &Pointers) {
         self.rules_out = !view.links.own.effects;
-        self.rules_out.set(
-            Effects::DIVERGE,
-            self.rules_out.contains(Effects::DIVERGE)
-                || view.body.flags.contains(BodyFlags::PROGRESS),
-        );
+        self.progresses = view.body.flags.contains(BodyFlags::PROGRESS);
         for op in view.all_ops() {
             let effects = view.body.ops[op].effects;
             match view.callee(op) {

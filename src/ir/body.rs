@@ -53,7 +53,7 @@ impl Body {
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct BodyFlags: u8 {
-        /// A run without effects is sure to end, loops and recursion included.
+        /// Its loops and recursion end or have effects. This does not bind the functions that it calls.
         const PROGRESS = 1;
         /// The function's results may be dropped.
         const DROP_RESULTS = 2;

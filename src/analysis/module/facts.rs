@@ -112,7 +112,8 @@ impl Facts {
                 (rules::DIVERGES_ITSELF, summary.effects.contains(Effects::DIVERGE)),
                 (rules::NEVER_WRITES, summary.rules_out.contains(writes)),
                 (rules::NEVER_UNWINDS, summary.rules_out.contains(Effects::UNWIND)),
-                (rules::PROGRESSES, summary.rules_out.contains(Effects::DIVERGE)),
+                (rules::NEVER_DIVERGES, summary.rules_out.contains(Effects::DIVERGE)),
+                (rules::PROGRESSES, summary.progresses),
             ]
         };
         for ((relation, here), (_, there)) in properties(these).into_iter().zip(properties(others))
