@@ -8,10 +8,10 @@ mod hover;
 mod removal;
 mod server;
 mod text;
+mod wire;
 
-use std::io::{self, BufReader, Read, Write};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread;
+use std::io::{self, Read, Write};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
@@ -23,6 +23,7 @@ use serde_json::Value;
 use crate::{Error, Format, Options};
 use client::Client;
 use server::Server;
+use wire::{read_in_background, send};
 
 /// How long the editor must be silent before diagnostics are pushed.
 const IDLE: Duration = Duration::from_millis(200);
@@ -134,24 +135,6 @@ impl Phase {
             (Self::ShutDown, _) => refuse(ErrorCode::InvalidRequest, "the server has shut down"),
         }
     }
-}
-
-fn read_in_background(input: impl Read + Send + 'static) -> Receiver<io::Result<Message>> {
-    let (sender, receiver) = mpsc::sync_channel(64);
-    thread::spawn(move || {
-        let mut input = BufReader::new(input);
-        let mut messages = std::iter::from_fn(|| Message::read(&mut input).transpose());
-        messages.try_for_each(|message| sender.send(message).ok())
-    });
-    receiver
-}
-
-fn send(message: impl Into<Message>, output: &mut impl Write) -> io::Result<()> {
-    // One write for header and body, so that the editor wakes once.
-    let mut framed = Vec::new();
-    message.into().write(&mut framed)?;
-    output.write_all(&framed)?;
-    output.flush()
 }
 
 fn complaint(message: String) -> Notification {

@@ -45,7 +45,7 @@ impl Watch {
             return Err(Error::new("`watch` needs files, not standard input or output"));
         }
         let mut session = Session::new(&self, shared);
-        let mut saves = Saves::start(&self.files(shared, &session))?;
+        let mut saves = Saves::start(&self.files(shared, &session));
         let (mut saved, mut is_first) = (Vec::new(), true);
         loop {
             let (started, was_loaded) = (Instant::now(), session.workspace().is_some());

@@ -7,13 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant, SystemTime};
 
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::Error;
 use crate::cli::atomic::folder_of;
 use crate::cli::destination::resolved;
 
@@ -59,8 +58,11 @@ fn stamps(files: &[PathBuf]) -> Stamps {
 }
 
 pub struct Saves {
-    watcher: RecommendedWatcher,
+    /// `None` if the system has none to give, as in an emulator or past a limit.
+    watcher: Option<RecommendedWatcher>,
     events: Receiver<notify::Result<Event>>,
+    /// Without a sender, a wait for events would end at once.
+    _sender: Sender<notify::Result<Event>>,
     known: Stamps,
     /// The files as notifications name them.
     watched: BTreeSet<PathBuf>,
@@ -70,16 +72,15 @@ pub struct Saves {
 
 impl Saves {
     /// A save after this call is never missed.
-    pub fn start(files: &[PathBuf]) -> Result<Self, Error> {
+    pub fn start(files: &[PathBuf]) -> Self {
         let (sender, events) = mpsc::channel();
         let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
-        let watcher =
-            RecommendedWatcher::new(sender, notify::Config::default().with_event_kinds(kinds))
-                .map_err(|error| Error::new(format!("cannot watch files: {error}")))?;
+        let config = notify::Config::default().with_event_kinds(kinds);
+        let watcher = RecommendedWatcher::new(sender.clone(), config).ok();
         let (known, watched, open) = (stamps(files), BTreeSet::new(), BTreeSet::new());
-        let mut saves = Self { watcher, events, known, watched, open };
+        let mut saves = Self { watcher, events, _sender: sender, known, watched, open };
         saves.watch(files);
-        Ok(saves)
+        saves
     }
 
     /// Waits until some of the files that `list` gives have changed, come or gone.
@@ -124,9 +125,10 @@ impl Saves {
             [resolved(path), resolved(folder_of(path)).join(path.file_name().unwrap_or_default())]
         };
         self.watched = files.iter().flat_map(spellings).collect();
+        let Some(watcher) = &mut self.watcher else { return };
         for folder in self.watched.iter().map(|path| folder_of(path)).collect::<BTreeSet<_>>() {
             // Looking every second covers a folder that cannot be watched.
-            _ = self.watcher.watch(folder, RecursiveMode::NonRecursive);
+            _ = watcher.watch(folder, RecursiveMode::NonRecursive);
         }
     }
 
