@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use super::super::syntax::{self, Atom, Clause, Term, Value};
 use super::super::proof::Step;
+use super::super::syntax::{self, Atom, Clause, Term, Value};
 use super::super::{Absence, Cell, Proof};
 use super::generate::{TEXTS, domain, variables};
 use super::{Column, NAMES, Program, Relation, Set, Supply, fits_glob, source};

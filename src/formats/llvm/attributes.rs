@@ -129,13 +129,10 @@ impl<'t> Cursor<'t> {
         self.skip_arguments()
     }
 
-    /// `"key"` or `"key"="value"`, of which it gives the key.
-    fn string_attribute(&mut self) -> Parse<&'t [u8]> {
+    /// `"key"` or `"key"="value"`.
+    pub fn string_attribute(&mut self) -> Parse<(&'t [u8], &'t [u8])> {
         let key = self.string()?;
-        if self.eat(b'=') {
-            self.string()?;
-        }
-        Ok(key)
+        Ok((key, if self.eat(b'=') { self.string()? } else { b"" }))
     }
 
     pub fn prefix(&mut self) -> Parse<Prefix<'t>> {
@@ -192,7 +189,7 @@ impl<'t> Cursor<'t> {
 
     pub fn function_attribute(&mut self) -> Parse<Attributes> {
         if self.peek() == b'"' {
-            return self.string_attribute().map(Attributes::named);
+            return self.string_attribute().map(|(key, value)| Attributes::valued(key, value));
         }
         let word = self.word();
         if word.is_empty() {

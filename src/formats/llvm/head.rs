@@ -187,6 +187,9 @@ impl<'t> Head<'t> {
             }
             word @ (b"prefix" | b"prologue" | b"personality") => {
                 cursor.pass(word);
+                if word == b"prologue" {
+                    self.attributes = self.attributes.map(|known| known | Attributes::HIDES_CODE);
+                }
                 let ty = cursor.ty()?;
                 self.constant(ty, cursor)?;
             }
@@ -213,6 +216,8 @@ impl<'t> Head<'t> {
             name = cursor.name()?;
             cursor.expect(b')')?;
         }
+        // The linker may take this copy of the group for all of them, so it must stay complete.
+        self.pinned |= name != self.name;
         self.comdat = Some(Comdat { name, span: cursor.since(before) });
         Ok(())
     }

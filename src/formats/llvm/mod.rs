@@ -41,6 +41,8 @@ struct LlvmModule {
     text: Bytes,
     nodes: Nodes,
     groups: FxHashMap<u32, Attributes>,
+    /// Where the list starts of each group that names symbols.
+    naming_groups: FxHashMap<u32, u32>,
     types: FxHashMap<Name<'static>, u32>,
     /// The labels that a `blockaddress` names, by the key of their function.
     taken: FxHashMap<Key, FxHashSet<Name<'static>>>,
@@ -82,6 +84,7 @@ impl LlvmModule {
             text,
             nodes: Nodes::new(scan.nodes)?,
             groups: FxHashMap::default(),
+            naming_groups: scan.naming_groups.into_iter().collect(),
             types: scan.types.into_iter().map(|(name, at)| (name.into_owned(), at)).collect(),
             taken: FxHashMap::default(),
             fragile_lengths: fragile.map(|piece| piece.len).collect(),

@@ -46,6 +46,8 @@ pub(super) struct Scan<'t> {
     pub pieces: Vec<Piece<'t>>,
     pub nodes: Vec<(u32, u32)>,
     pub groups: Vec<(u32, Attributes)>,
+    /// The attribute groups that name symbols, and where their lists start.
+    pub naming_groups: Vec<(u32, u32)>,
     pub types: Vec<(Name<'t>, u32)>,
     /// The function and the label of each `blockaddress`.
     pub addresses: Vec<(Name<'t>, Name<'t>)>,
@@ -115,6 +117,7 @@ impl<'t> Scan<'t> {
         other.pieces.into_iter().for_each(|piece| self.push(piece));
         self.nodes.extend(other.nodes);
         self.groups.extend(other.groups);
+        self.naming_groups.extend(other.naming_groups);
         self.types.extend(other.types);
         self.addresses.extend(other.addresses);
         self.module_flags = other.module_flags.or(self.module_flags);
@@ -187,11 +190,14 @@ impl<'t> Scan<'t> {
         let number = cursor.numbered(b'#').ok_or_else(|| cursor.expected("`#` and a number"))?;
         cursor.expect(b'=')?;
         cursor.expect(b'{')?;
-        let mut attributes = Attributes::empty();
+        let (start, mut attributes) = (cursor.at as u32, Attributes::empty());
         while !cursor.eat(b'}') {
             attributes |= cursor.function_attribute()?;
         }
         self.groups.push((number, attributes));
+        if attributes.contains(Attributes::NAMES_SYMBOLS) {
+            self.naming_groups.push((number, start));
+        }
         Ok(Entity::Inert)
     }
 

@@ -17,11 +17,15 @@ bitflags! {
         const NAKED = 1 << 5;
         /// A coroutine that has not been split yet.
         const COROUTINE = 1 << 6;
-        /// Floating-point results depend on the environment, or denormal inputs are flushed.
+        /// Floating-point operations depend on the environment, and raise its flags.
         const STRICT_FLOATS = 1 << 7;
         const NULL_IS_VALID = 1 << 8;
         /// It names parameters by position, or describes the result.
         const FIXES_SIGNATURE = 1 << 9;
+        /// Code runs that the body does not show, or the body is not to be looked into.
+        const HIDES_CODE = 1 << 10;
+        /// Its value names symbols, to which references are added later.
+        const NAMES_SYMBOLS = 1 << 11;
     }
 }
 
@@ -36,19 +40,28 @@ impl Attributes {
             b"returns_twice" => Self::RETURNS_TWICE,
             b"naked" => Self::NAKED,
             b"presplitcoroutine" | b"coroutine.presplit" => Self::COROUTINE,
-            b"strictfp" | b"denormal-fp-math" | b"denormal-fp-math-f32" | b"denormal_fpenv" => {
-                Self::STRICT_FLOATS
-            }
+            b"strictfp" => Self::STRICT_FLOATS,
             b"null_pointer_is_valid" | b"null-pointer-is-valid" => Self::NULL_IS_VALID,
-            b"allocsize"
-            | b"allockind"
-            | b"vector-function-abi-variant"
-            | b"modular-format"
-            | b"interrupt"
-            | b"signal"
-            | b"thunk"
-            | b"preallocated" => Self::FIXES_SIGNATURE,
+            b"allocsize" | b"allockind" | b"interrupt" | b"signal" | b"thunk" | b"preallocated" => {
+                Self::FIXES_SIGNATURE
+            }
+            b"vector-function-abi-variant" | b"modular-format" => {
+                Self::FIXES_SIGNATURE | Self::NAMES_SYMBOLS
+            }
+            b"trap-func-name" | b"probe-stack" | b"alloc-variant-zeroed" => Self::NAMES_SYMBOLS,
+            b"noipa" | b"loader-replaceable" => Self::HIDES_CODE,
+            _ if name.starts_with(b"instrument-function-") => {
+                Self::HIDES_CODE | Self::NAMES_SYMBOLS
+            }
             _ => Self::empty(),
+        }
+    }
+
+    /// The attribute `"name"="value"`.
+    pub fn valued(name: &[u8], value: &[u8]) -> Self {
+        match (name, value) {
+            (b"probe-stack", b"inline-asm") => Self::empty(),
+            _ => Self::named(name),
         }
     }
 
@@ -63,8 +76,8 @@ impl Attributes {
         let mut effects = Effects::all();
         effects.set(Effects::WRITE, !self.contains(Self::NO_WRITE));
         effects.set(Effects::UNWIND, !self.contains(Self::NO_UNWIND));
-        // What must make progress and cannot write has no way to make it but to return.
-        if self.contains(Self::WILL_RETURN) || self.contains(Self::MUST_PROGRESS | Self::NO_WRITE) {
+        // `mustprogress` is not enough: the function may wait for ever on a callee without it.
+        if self.contains(Self::WILL_RETURN) {
             effects -= Effects::DIVERGE | Effects::TRAP;
         }
         effects

@@ -72,7 +72,8 @@ impl Declared<'_> {
         header.effects = intrinsic.map_or(attributes.effects(), Intrinsic::effects);
         header.returns_twice =
             attributes.contains(Attributes::RETURNS_TWICE) || platform::returns_twice(&header.name);
-        if attributes.intersects(Attributes::NAKED | Attributes::COROUTINE) {
+        if attributes.intersects(Attributes::NAKED | Attributes::COROUTINE | Attributes::HIDES_CODE)
+        {
             header.exactness = Exactness::Never;
             header.pinned = true;
         }
@@ -85,6 +86,8 @@ impl Declared<'_> {
             Private | Internal => (Linkage::Private, Rooting::IfChosen, Always),
             External if self.interposable => (Linkage::Strong, Rooting::Visible, InClosedWorld),
             External => (Linkage::Strong, Rooting::Visible, Always),
+            // It belongs to the comdat of what it names, and no group may lose a part.
+            LinkOnce if kind == Kind::Alias => (Linkage::Weak, Rooting::Visible, InClosedWorld),
             LinkOnce => (Linkage::Weak, Rooting::IfChosen, InClosedWorld),
             Weak => (Linkage::Weak, Rooting::Visible, InClosedWorld),
             AvailableExternally | ExternWeak => (Linkage::Elsewhere, Rooting::IfChosen, Never),
@@ -107,14 +110,23 @@ impl Declared<'_> {
             Some("the linker joins it to its namesakes")
         } else if self.section.is_some_and(|name| platform::walks_section(name, is_function)) {
             Some("the platform may walk its section")
-        } else if self.linkage == LinkageName::Private {
-            None
-        } else if platform::code_generator_uses(&header.name) {
-            Some("the code generator may use it")
-        } else if !self.linkage.is_local() && platform::runtime_uses(&header.name) {
-            Some("the runtime may use it")
         } else {
-            None
+            match self.linkage {
+                LinkageName::Private => None,
+                LinkageName::Internal => code_generator_use(&header.name),
+                _ => implied_use(&header.name),
+            }
         }
     }
+}
+
+fn code_generator_use(name: &str) -> Option<&'static str> {
+    platform::code_generator_uses(name).then_some("the code generator may use it")
+}
+
+/// Why a visible definition of this name may be used although nothing mentions it.
+pub(crate) fn implied_use(name: &str) -> Option<&'static str> {
+    code_generator_use(name)
+        .or_else(|| platform::runtime_uses(name).then_some("the runtime may use it"))
+        .or_else(|| name.starts_with('\u{1}').then_some("it may be used under another spelling"))
 }

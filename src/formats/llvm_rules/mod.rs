@@ -9,4 +9,5 @@ mod platform;
 pub(crate) use assembly::assembly_names;
 pub(crate) use attributes::Attributes;
 pub(crate) use intrinsics::Intrinsic;
-pub(crate) use linkage::{Declared, LinkageName};
+pub(crate) use linkage::{Declared, LinkageName, implied_use};
+pub(crate) use platform::catches_faults;

@@ -4,7 +4,7 @@
 pub(super) fn code_generator_uses(name: &str) -> bool {
     let name = name.trim_start_matches('\u{1}');
     match name.strip_prefix("__") {
-        Some(reserved) => is_support_routine(reserved),
+        Some(reserved) => is_support_routine(reserved) || is_library_variant(reserved),
         None => is_string_routine(name) || is_maths_routine(name) || is_target_routine(name),
     }
 }
@@ -34,6 +34,9 @@ pub(super) fn runtime_uses(name: &str) -> bool {
         "__cyg_profile_",
         "__rust_",
         "__rg_",
+        "__size_returning_new",
+        "argp_program_",
+        "objc_",
     ];
     const NAMES: &[&str] = &[
         "malloc",
@@ -56,11 +59,7 @@ pub(super) fn runtime_uses(name: &str) -> bool {
         "_ZSt9terminatev",
         "mcount",
         "_mcount",
-        "puts",
-        "putchar",
-        "fputc",
-        "fputs",
-        "fwrite",
+        "_IO_stdin_used",
         "DllMain",
         "_tls_used",
         "_tls_index",
@@ -68,6 +67,7 @@ pub(super) fn runtime_uses(name: &str) -> bool {
         "rust_eh_personality",
     ];
     NAMES.contains(&name)
+        || is_substitute(name)
         || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || name.starts_with("_RNvC") && name.contains("7___rustc")
 }
@@ -78,6 +78,11 @@ pub(super) fn returns_twice(name: &str) -> bool {
         name.trim_start_matches('_'),
         "setjmp" | "setjmp3" | "setjmpex" | "sigsetjmp" | "savectx" | "vfork" | "getcontext"
     )
+}
+
+/// Whether a personality of this name catches hardware faults, which any instruction may raise.
+pub(crate) fn catches_faults(name: &[u8]) -> bool {
+    matches!(name, b"__C_specific_handler" | b"_except_handler3" | b"_except_handler4")
 }
 
 /// Whether something may find a symbol by its section alone. A linker script or `__start_NAME`
@@ -108,6 +113,45 @@ pub(super) fn walks_section(section: &[u8], is_function: bool) -> bool {
     !suffixes.any(|suffix| matches!(suffix.first(), None | Some(b'.' | b',')))
 }
 
+/// A routine of the C library that the optimiser calls in another's place, as `puts` for `printf`.
+fn is_substitute(name: &str) -> bool {
+    matches!(
+        name.strip_suffix("_unlocked").unwrap_or(name),
+        "puts"
+            | "putchar"
+            | "fputc"
+            | "fputs"
+            | "fwrite"
+            | "sprintf"
+            | "snprintf"
+            | "vsprintf"
+            | "vsnprintf"
+            | "iprintf"
+            | "siprintf"
+            | "fiprintf"
+            | "__small_printf"
+            | "__small_sprintf"
+            | "__small_fprintf"
+            | "memccpy"
+            | "memrchr"
+            | "strcat"
+            | "strncat"
+            | "strlcat"
+            | "strncmp"
+            | "strncpy"
+            | "stpncpy"
+            | "strlcpy"
+            | "strdup"
+    )
+}
+
+/// After two underscores: a checked, finite or AIX form of a routine of the C library.
+fn is_library_variant(name: &str) -> bool {
+    name.strip_suffix("_chk").is_some_and(is_string_routine)
+        || name.strip_suffix("_finite").is_some_and(is_maths_routine)
+        || name.strip_prefix('_').is_some_and(|aix| is_string_routine(aix.trim_end_matches("64")))
+}
+
 fn is_string_routine(name: &str) -> bool {
     matches!(
         name,
@@ -119,6 +163,8 @@ fn is_string_routine(name: &str) -> bool {
             | "mempcpy"
             | "bcmp"
             | "bzero"
+            | "memset_pattern4"
+            | "memset_pattern8"
             | "memset_pattern16"
             | "strlen"
             | "wcslen"
@@ -190,8 +236,9 @@ fn is_target_routine(name: &str) -> bool {
     const PREFIXES: &[&str] = &["_Unwind_", "_Q_", "_Qp_", "_GLOBAL_OFFSET_TABLE_"];
     const NAMES: &[&str] = &[
         "_chkstk", "_alloca", "_fltused", "_alldiv", "_aulldiv", "_allrem", "_aullrem", "_allmul",
+        ".div", ".udiv", ".rem", ".urem", ".umul",
     ];
-    name.starts_with('_')
+    name.starts_with(['_', '.'])
         && (NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
 }
 
@@ -233,6 +280,13 @@ fn is_support_routine(name: &str) -> bool {
         "fentry__",
         "x86_indirect_thunk",
         "x86_return_thunk",
+        "memcpy_4",
+        "dtoi64",
+        "dtou64",
+        "stoi64",
+        "stou64",
+        "i64to",
+        "u64to",
     ];
     const OPERATIONS: &[&str] = &[
         "add", "sub", "mul", "div", "udiv", "mod", "umod", "neg", "ashl", "ashr", "lshr", "clz",
@@ -253,7 +307,17 @@ mod tests {
 
     #[test]
     fn support_routines_are_told_from_other_reserved_names() {
-        for name in ["memcpy", "__udivti3", "__fixunsdfdi", "powf", "__stack_chk_fail", "ceill"] {
+        for name in [
+            "memcpy",
+            "__udivti3",
+            "__fixunsdfdi",
+            "powf",
+            "__stack_chk_fail",
+            "ceill",
+            "__expf_finite",
+            "___memset64",
+            ".udiv",
+        ] {
             assert!(code_generator_uses(name), "{name}");
         }
         for name in ["memcpy2", "__address", "__func__.main", "power", "logfile"] {

@@ -7,7 +7,7 @@ use super::lexer::Result;
 use super::table::Symbol;
 use super::text::{Text, first_token, in_angles, is_empty, items, tokens, unescaped, unquoted};
 use super::types;
-use crate::formats::llvm_rules::{Attributes, Declared, LinkageName};
+use crate::formats::llvm_rules::{Attributes, Declared, LinkageName, implied_use};
 use crate::ir::{Constant, Exactness, Header, Kind, Linkage, Rooting};
 
 /// A definition, with all that is needed to understand it.
@@ -34,7 +34,7 @@ impl Defined<'_> {
             Symbol::Module | Symbol::GpuModule => self.scope(header),
             Symbol::Comdat => header.kind = Kind::Scope,
             Symbol::Selector => header.kind = Kind::Group,
-            Symbol::Function | Symbol::GpuFunction => self.by_visibility(header),
+            Symbol::Function | Symbol::GpuFunction => self.function(header),
             Symbol::Buffer => self.buffer(header),
             Symbol::LlvmFunction => {
                 let attributes = llvm_attributes(&self.definition.parts, self.text, self.aliases);
@@ -69,6 +69,22 @@ impl Defined<'_> {
             true => Rooting::Visible,
             false => Rooting::IfChosen,
         };
+    }
+
+    /// Lowering turns operations into calls, as of `malloc`, which a public namesake then answers.
+    fn function(&self, header: &mut Header) {
+        self.by_visibility(header);
+        if header.kind == Kind::Function
+            && self.is_public()
+            && let Some(reason) = implied_use(&self.own_name())
+        {
+            (header.rooting, header.pinned) = (Rooting::Needed(reason), true);
+        }
+    }
+
+    /// LLVM's rules go by the name without its scopes.
+    fn own_name(&self) -> Box<str> {
+        String::from_utf8_lossy(&unescaped(self.text.get(self.definition.name))).into()
     }
 
     fn by_visibility(&self, header: &mut Header) {
@@ -119,7 +135,7 @@ impl Defined<'_> {
             matches!(self.linkage(), LinkageName::External | LinkageName::ExternWeak);
         let is_declaration = value.is_none() && !has_body && may_be_elsewhere;
         header.kind = if is_declaration { Kind::Declaration } else { Kind::Global };
-        if types::is_scalar(header.ty) {
+        if types::is_scalar(header.ty) && !header.pinned {
             header.initial = match value {
                 Some(value) => types::attribute(value, header.ty, self.aliases),
                 None => self.zero_from_region(header),
@@ -158,9 +174,7 @@ impl Defined<'_> {
             other_address_space: is_set("addr_space"),
             attributes,
         };
-        // LLVM's rules go by the name without its scopes.
-        let own = String::from_utf8_lossy(&unescaped(self.text.get(self.definition.name))).into();
-        let name = std::mem::replace(&mut header.name, own);
+        let name = std::mem::replace(&mut header.name, self.own_name());
         declared.describe(header);
         header.name = name;
     }
@@ -183,7 +197,9 @@ pub(super) fn llvm_attribute(name: &[u8], value: &[u8], aliases: &Aliases) -> At
         b"memory_effects" | b"memory" if value().starts_with(b"#llvm") => {
             Attributes::memory(tokens(value()))
         }
-        b"denormal_fp_math" | b"denormal_fp_math_f32" => Attributes::STRICT_FLOATS,
+        b"instrument_function_entry" | b"instrument_function_exit" => {
+            Attributes::HIDES_CODE | Attributes::NAMES_SYMBOLS
+        }
         b"passthrough" => items(value()).map(passed_through).collect(),
         _ => Attributes::named(name),
     }
@@ -191,6 +207,6 @@ pub(super) fn llvm_attribute(name: &[u8], value: &[u8], aliases: &Aliases) -> At
 
 /// From `"name"` or `["name", "value"]`.
 fn passed_through(item: &[u8]) -> Attributes {
-    let name = tokens(item).find(|token| token[0] == b'"').unwrap_or_default();
-    Attributes::named(unquoted(name))
+    let mut strings = tokens(item).filter(|token| token[0] == b'"').map(unquoted);
+    Attributes::valued(strings.next().unwrap_or_default(), strings.next().unwrap_or_default())
 }

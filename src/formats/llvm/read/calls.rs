@@ -25,7 +25,9 @@ impl Reader<'_> {
 
     pub(super) fn marked_call(&mut self) -> Parse<Shape> {
         self.cursor.expect_keyword("call")?;
-        self.call()
+        // With `-tailcallopt`. The other conventions that promise it are never changed.
+        let may_jump = { self.cursor }.prefix()?.convention == b"fastcc";
+        self.call().map(|shape| Shape { may_jump, ..shape })
     }
 
     /// Both prototypes must match, and the result must be returned.
@@ -85,6 +87,11 @@ impl Reader<'_> {
         }
         if passing.contains(Passing::RIGID) || attributes.contains(Attributes::FIXES_SIGNATURE) {
             shape = shape.fixed();
+        }
+        // Even a callee that writes no memory may raise floating-point flags.
+        if attributes.contains(Attributes::STRICT_FLOATS) && !matches!(callee, Callee::Intrinsic(_))
+        {
+            shape = Shape { effects: shape.effects | Effects::WRITE, ..shape }.fixed();
         }
         if attributes.contains(Attributes::RETURNS_TWICE) {
             shape.flags |= OpFlags::RETURNS_TWICE;
@@ -173,9 +180,14 @@ impl Reader<'_> {
         loop {
             let at = self.cursor.at;
             if let Some(number) = self.cursor.numbered(b'#') {
-                attributes |= self.group(number, at);
+                attributes |= self.group(self.current_op(), number, at)?;
             } else if self.cursor.at_function_attribute(|w| w == b"to" || Form::of(w).is_some()) {
-                attributes |= self.cursor.function_attribute()?;
+                let attribute = self.cursor.function_attribute()?;
+                if attribute.contains(Attributes::NAMES_SYMBOLS) {
+                    let own = Cursor::new(&self.cursor.text[..self.cursor.end], at);
+                    self.mention_by_attributes(self.current_op(), own, at)?;
+                }
+                attributes |= attribute;
             } else {
                 return Ok(attributes);
             }

@@ -21,6 +21,8 @@ pub(super) struct Shape {
     /// [`Type::UNKNOWN`] until a use tells it.
     pub result: Option<Type>,
     pub non_null: bool,
+    /// A call that may be promised not to grow the stack, for as long as its result is returned.
+    pub may_jump: bool,
     pub flow: Flow,
 }
 
@@ -35,7 +37,7 @@ pub(super) enum Flow {
 impl Shape {
     pub fn new(opcode: Opcode, effects: Effects) -> Self {
         let (flags, flow) = (OpFlags::empty(), Flow::Continues);
-        Self { opcode, effects, flags, result: None, non_null: false, flow }
+        Self { opcode, effects, flags, result: None, non_null: false, may_jump: false, flow }
     }
 
     pub fn pure(opcode: Opcode, result: Type) -> Self {
@@ -156,6 +158,9 @@ impl<'t> Reader<'t> {
             Some(ty) => {
                 let mut flags = ValueFlags::FOLD | ValueFlags::COPY;
                 flags.set(ValueFlags::NON_NULL, shape.non_null);
+                if shape.may_jump && self.cursor.word() == b"ret" {
+                    flags -= ValueFlags::FOLD;
+                }
                 let value = self.out.builder.result(op, ty, flags);
                 self.define_value(definition, value)?;
             }

@@ -6,6 +6,7 @@ mod debug;
 mod instructions;
 mod locals;
 mod memory;
+mod strings;
 mod values;
 
 use std::cell::RefCell;
@@ -16,12 +17,12 @@ use self::control::{Incoming, Phi};
 use self::locals::{Local, LocalId};
 use super::LlvmModule;
 use super::attributes::Passing;
-use super::cursor::{Cursor, Name, Parse, globals_in, unescape};
+use super::cursor::{Cursor, Name, Parse, globals_in};
 use super::head::Head;
 use super::syntax::{Lookup, Syntax};
 use super::types::{Class, Ty};
 use crate::formats::Parsed;
-use crate::formats::llvm_rules::{Attributes, assembly_names};
+use crate::formats::llvm_rules::{Attributes, catches_faults};
 use crate::ir::{
     BlockFlags, BlockId, Body, BodyFlags, Builder, EdgeFlags, Header, Kind, MentionKind, Owner,
     Slot, Span, ValueFlags, ValueId,
@@ -73,10 +74,6 @@ struct Reader<'t> {
     frozen: bool,
 }
 
-/// The personalities that catch hardware faults, which any instruction may raise.
-const ASYNCHRONOUS: [&[u8]; 3] =
-    [b"__C_specific_handler", b"_except_handler3", b"_except_handler4"];
-
 pub(super) fn read(module: &LlvmModule, header: &Header, text: &[u8]) -> Parse<Parsed> {
     thread_local! {
         static SCRATCH: RefCell<Scratch> = RefCell::default();
@@ -115,9 +112,14 @@ impl<'t> Reader<'t> {
         self.out.syntax.note_global(self.cursor.text, head.name_at)?;
         self.attributes = head.attributes.unwrap_or_default();
         for &(number, at) in &head.groups {
-            let group = self.group(number, at as usize);
+            let group = self.group(Owner::Symbol, number, at as usize)?;
             self.attributes |= group;
         }
+        if head.attributes.is_some_and(|own| own.contains(Attributes::NAMES_SYMBOLS)) {
+            let own = Cursor::new(&self.cursor.text[..self.cursor.end], head.name_at);
+            self.mention_by_attributes(Owner::Symbol, own, head.name_at + 1)?;
+        }
+        self.mention_other_spellings(&head);
         let parameters =
             if head.kind == Kind::Function { self.parameters(&head)? } else { Vec::new() };
         self.head_mentions(&head)?;
@@ -133,18 +135,23 @@ impl<'t> Reader<'t> {
         for &constant in &head.constants {
             self.mention_globals(Owner::Symbol, constant)?;
             self.frozen |= globals_in(text, constant).any(|at| {
-                Cursor::new(text, at)
-                    .name()
-                    .is_ok_and(|name| ASYNCHRONOUS.contains(&&*name.plain()))
+                Cursor::new(text, at).name().is_ok_and(|name| catches_faults(&name.plain()))
             });
         }
         if let Some(comdat) = &head.comdat {
             let slot = self.out.builder.slot(&comdat.name.comdat_key(), true);
             let at = Cursor::new(text, comdat.span.start as usize).at;
             self.out.builder.mention(Owner::Symbol, MentionKind::Member, slot, at);
+            // COFF finds a group by the member of its name, which so may not leave it.
+            if comdat.name != head.name {
+                let slot = self.out.builder.slot(&comdat.name.global_key(), false);
+                self.out.builder.mention(Owner::Symbol, MentionKind::Requires, slot, at);
+            }
         }
         for &(name, node) in &head.attachments {
             self.out.syntax.note_nodes(text, node)?;
+            // It names parameters by position.
+            self.fixed_signature |= name == b"callback";
             if matches!(name, b"associated" | b"implicit.ref") {
                 self.require_node(node)?;
             }
@@ -220,10 +227,13 @@ impl<'t> Reader<'t> {
         if promised && ty.is_pointer() { ValueFlags::NON_NULL } else { ValueFlags::empty() }
     }
 
-    fn group(&mut self, number: u32, at: usize) -> Attributes {
+    fn group(&mut self, owner: Owner, number: u32, at: usize) -> Parse<Attributes> {
         let attributes = self.module.group(number);
         self.out.syntax.lookups.push(Lookup { at: at as u32, answer: attributes.bits() });
-        attributes
+        if attributes.contains(Attributes::NAMES_SYMBOLS) {
+            self.mention_by_group(owner, number, at)?;
+        }
+        Ok(attributes)
     }
 
     /// An intrinsic needs no declaration.
@@ -244,13 +254,6 @@ impl<'t> Reader<'t> {
             self.out.builder.mention(owner, MentionKind::Address, slot, at);
         }
         Ok(())
-    }
-
-    fn mention_assembly(&mut self, owner: Owner, string: &[u8], at: usize) {
-        assembly_names(&unescape(string), |name| {
-            let slot = self.out.builder.slot(name, false);
-            self.out.builder.mention(owner, MentionKind::Assembly, slot, at);
-        });
     }
 
     /// The operation that is being read.

@@ -5,7 +5,8 @@ use super::super::cursor::{Cursor, Parse, globals_in};
 use super::super::syntax::{Spelling, Target};
 use super::super::types::{Class, Ty};
 use super::Reader;
-use crate::ir::{Owner, Span, Type, ValueId};
+use crate::formats::llvm_rules::Attributes;
+use crate::ir::{Owner, Span, Type, ValueFlags, ValueId};
 
 impl Reader<'_> {
     #[inline]
@@ -22,7 +23,14 @@ impl Reader<'_> {
         let value = match self.cursor.constant(ty)? {
             Literal::Known(constant) => self.out.builder.constant(ty.id, constant),
             Literal::Plain => self.out.builder.opaque(ty.id),
-            Literal::NamesGlobals => self.address(ty, self.cursor.since(at))?,
+            Literal::NamesGlobals => {
+                let address = self.address(ty, self.cursor.since(at))?;
+                // It may be thread-local, and a coroutine may go on in another thread.
+                if self.attributes.contains(Attributes::COROUTINE) {
+                    self.out.builder.value_mut(address).flags |= ValueFlags::CONFINED;
+                }
+                address
+            }
         };
         self.out.syntax.values.push(Spelling::At(at as u32));
         Ok(value)

@@ -110,6 +110,11 @@ impl Lowering<'_, '_> {
                 let clauses = Span { start: op.parts.operands.end, end: op.parts.inputs.start };
                 site.is_variadic |= text.has_token(clauses, b"vararg");
             }
+            // Even a callee that writes no memory may raise floating-point flags.
+            if self.attributes.contains(Attributes::STRICT_FLOATS) {
+                site.attributes -= Attributes::NO_WRITE;
+                site.is_fixed = true;
+            }
             site.is_fixed |= site.attributes.contains(Attributes::FIXES_SIGNATURE)
                 || RETURNED.find(text.get(op.span)).is_some();
         }

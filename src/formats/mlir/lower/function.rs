@@ -2,20 +2,23 @@
 
 use super::{Ending, Lowering};
 use crate::formats::Fault;
-use crate::formats::llvm_rules::Attributes;
+use crate::formats::llvm_rules::{Attributes, catches_faults};
 use crate::formats::mlir::definition::Definition;
 use crate::formats::mlir::header::llvm_attributes;
 use crate::formats::mlir::lexer::Result;
 use crate::formats::mlir::table::Symbol;
-use crate::formats::mlir::text::{items, tokens};
+use crate::formats::mlir::text::{items, tokens, unescaped};
 use crate::formats::mlir::tree::Region;
-use crate::ir::{BlockFlags, BodyFlags, Builder, Effects, OpFlags, Opcode, Span, Type, ValueFlags};
+use crate::ir::{
+    BlockFlags, BodyFlags, Builder, Effects, OpFlags, Opcode, Owner, Span, Type, ValueFlags,
+};
 
 impl Lowering<'_, '_> {
     pub fn function(&mut self, definition: &Definition, region: &mut Region) -> Result<()> {
         let (text, aliases) = (self.text, self.context.aliases);
         if definition.symbol == Symbol::LlvmFunction {
             self.attributes = llvm_attributes(&definition.parts, text, aliases);
+            self.llvm_function(definition);
         }
         let signature = definition.signature(text, aliases)?;
         let (count, args) = (signature.params().count(), region.blocks[0].args);
@@ -66,6 +69,20 @@ impl Lowering<'_, '_> {
         }
         self.builder.describe(results, flags);
         Ok(())
+    }
+
+    fn llvm_function(&mut self, definition: &Definition) {
+        let (text, parts) = (self.text, &definition.parts);
+        let personality = definition.attribute(text, self.context.aliases, "personality");
+        self.is_frozen |= personality.is_some_and(|name| catches_faults(&unescaped(name)));
+        if self.attributes.contains(Attributes::NAMES_SYMBOLS) {
+            let all = parts.entries(text).filter(|entry| entry.name != b"sym_name");
+            for token in all.flat_map(|entry| text.tokens(entry.value)) {
+                if text.get(token)[0] == b'"' {
+                    self.mentions.assembly(self.builder, text, token, Owner::Symbol);
+                }
+            }
+        }
     }
 
     fn parameter_attribute(&mut self, word: &[u8]) -> ValueFlags {

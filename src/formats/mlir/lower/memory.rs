@@ -3,7 +3,7 @@
 use super::operations::Meaning;
 use super::{Lowering, REPLACEABLE};
 use crate::formats::mlir::table::{Regions, Role};
-use crate::formats::mlir::text::{first_token, tokens};
+use crate::formats::mlir::text::{first_token, tokens, unquoted};
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
 use crate::ir::{Constant, Def, Effects, Opcode, Span, Type, ValueFlags};
@@ -54,7 +54,8 @@ impl Lowering<'_, '_> {
     }
 
     fn alloca(&mut self, op: &Op) -> Meaning {
-        if self.text.has_token(self.between_name_and_types(op), b"inalloca") {
+        let mut words = tokens(self.text.get(self.between_name_and_types(op)));
+        if words.any(|word| unquoted(word) == b"inalloca") {
             return Meaning::other(Effects::WRITE);
         }
         let element = if op.is_generic {
@@ -89,7 +90,7 @@ impl Lowering<'_, '_> {
 
     /// Whether an access is volatile or atomic.
     fn is_ordered(&self, op: &Op) -> bool {
-        let mut words = tokens(self.text.get(self.between_name_and_types(op)));
+        let mut words = tokens(self.text.get(self.between_name_and_types(op))).map(unquoted);
         while let Some(word) = words.next().filter(|_| op.is_llvm(self.text)) {
             match word {
                 b"volatile" | b"volatile_" | b"atomic" => return true,
