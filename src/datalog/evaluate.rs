@@ -16,6 +16,10 @@ use super::table::{Handle, Table};
 /// only one in this many is timed.
 const SAMPLING: u32 = 16;
 
+/// A product that has added this many rows is counted to its end before it goes on. Counting is far
+/// quicker than storing and takes no memory, so a runaway is refused before it fills any.
+const COUNT_AHEAD_AT: usize = 1 << 12;
+
 /// The rule that went past the tuple limit.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Overflow(pub RuleId);
@@ -155,10 +159,15 @@ impl<'a> Evaluation<'a> {
     ) -> Result<(), Overflow> {
         let Store { tables, flips, supports, stats, join, room } = &mut *self.store;
         let head = &self.program.rules[id].head;
+        let (weight, count_at) = (weight(self.program, head.relation), added.len() + COUNT_AHEAD_AT);
         while join.advance_to_new(plan, head, tables) {
             let values = head.values(&join.slots);
-            *room -= weight(self.program, head.relation);
-            if *room < 0 {
+            *room -= weight;
+            let counts_ahead = added.len() == count_at && plan.is_product && weight > 0;
+            if *room < 0
+                || counts_ahead
+                    && join.exceeds(*room as u64 + tables[head.relation].len(), plan, tables)
+            {
                 return Err(Overflow(id));
             }
             let row = tables[head.relation].add(values.clone());

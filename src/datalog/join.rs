@@ -47,6 +47,16 @@ impl Join {
         self.search(plan, tables, |slots| known.first(head.values(slots)).is_none())
     }
 
+    /// Whether the rest of a product derives more than `rows` rows, old or new.
+    #[cold]
+    pub fn exceeds(&self, rows: u64, plan: &Plan, tables: &Tables) -> bool {
+        let mut rest = self.clone();
+        (0..=rows).all(|_| {
+            rest.cursors.truncate(plan.head_depth);
+            rest.advance(plan, tables)
+        })
+    }
+
     /// Asks `is_wanted` as soon as the slots of the head are bound.
     #[inline]
     fn search(&mut self, plan: &Plan, tables: &Tables, is_wanted: impl Fn(&[u32]) -> bool) -> bool {

@@ -22,6 +22,8 @@ pub(super) struct Plan {
     pub loops: Vec<Loop>,
     /// How many of the loops it takes to fix the head. The rest only look for a witness.
     pub head_depth: usize,
+    /// Several loops fix the head, and each choice of their rows gives another row of it.
+    pub is_product: bool,
 }
 
 #[derive(Debug)]
@@ -104,6 +106,9 @@ impl<'a> Planner<'a> {
             let open: Vec<_> = cells(atom).filter(|&(_, slot)| !self.bound[slot]).collect();
             plan.loops.push(Loop { lookup, intake: self.intake(open.into_iter()) });
         }
+        let mut bound = plan.loops[..plan.head_depth].iter().flat_map(|it| &it.intake.bind);
+        plan.is_product =
+            plan.head_depth > 1 && bound.all(|(_, slot)| self.rule.head.slots.contains(slot));
         plan
     }
 

@@ -134,6 +134,22 @@ fn a_runaway_rule_is_named_and_stopped_inside_one_join() {
 }
 
 #[test]
+fn counting_ahead_refuses_nothing_that_fits() {
+    let meets_old_rows = "pair(a, b) :- calls(a, b). pair(a, b) :- root(a), root(b).";
+    let repeats_itself = "pair(a, b) :- calls(a, _), calls(b, _).";
+    for rules in [meets_old_rows, repeats_itself] {
+        for (limit, fits) in [(10_000, true), (9_999, false)] {
+            let mut engine = host(parse(rules).unwrap(), limit);
+            for f in 0..100 {
+                engine.insert(ROOT, &[f]);
+                (0..4).for_each(|g| engine.insert(CALLS, &[f, g]));
+            }
+            assert_eq!(engine.settle().is_ok(), fits, "{rules}");
+        }
+    }
+}
+
+#[test]
 fn the_hosts_rows_do_not_count_even_where_rules_add_to_them() {
     let mut engine = host(parse("root(\"b\").").unwrap(), 1);
     (10..100).for_each(|f| engine.insert(ROOT, &[f]));

@@ -134,10 +134,3 @@ fn a_named_descriptor_is_appended_to() {
     project.shell("whylive prune a.ll -o /dev/fd/3 3>> log").ok();
     assert_eq!(project.read("log"), ["earlier\n", MAIN].concat());
 }
-
-#[test]
-fn a_file_past_the_limit_is_refused_without_being_read() {
-    let project = project();
-    File::create(project.path("huge.ll")).unwrap().set_len(1 << 32).unwrap();
-    project.shell("ulimit -v 3000000 || true; whylive prune huge.ll").is_refused("limit of 4 GiB");
-}

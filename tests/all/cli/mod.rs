@@ -7,6 +7,8 @@ mod config;
 mod faults;
 mod guide;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod limits;
 mod prune;
 mod questions;
 #[cfg(unix)]
