@@ -1,13 +1,17 @@
-//! Runs the commands of `docs/guide.md`, and checks the examples that it investigates.
+//! Runs the commands of the README and `docs/guide.md`, and checks the examples that they use.
 
 use super::*;
 
+const README: &str = include_str!("../../../README.md");
 const GUIDE: &str = include_str!("../../../docs/guide.md");
 
-/// The commands of a section's `console` blocks, each with the output that the guide shows.
-fn sessions(heading: &str) -> Vec<(&str, Vec<&str>)> {
-    let section = GUIDE.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
-    let blocks = section.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
+fn guide(heading: &str) -> &'static str {
+    GUIDE.split("\n## ").find(|section| section.starts_with(heading)).unwrap()
+}
+
+/// The commands of the `console` blocks, each with the output that is shown.
+fn commands(text: &str) -> Vec<(&str, Vec<&str>)> {
+    let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
     let steps = blocks.flat_map(|block| block.split("\n$ ").skip(1)).map(str::lines);
     steps.map(|mut lines| (lines.next().unwrap(), lines.collect())).collect()
 }
@@ -18,9 +22,9 @@ fn shows(output: &str, shown: &[&str]) -> bool {
     parts.try_fold(output, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
 
-/// A command must succeed, unless the guide goes on to show its status.
-fn follow(heading: &str) -> Project {
-    let (project, steps) = (Project::with_examples(), sessions(heading));
+/// A command must succeed, unless the text goes on to show its status.
+fn follow(text: &str) {
+    let (project, steps) = (Project::with_examples(), commands(text));
     let (mut folder, mut status) = (".", 0);
     assert!(steps.len() > 4);
     for (position, (command, shown)) in steps.iter().enumerate() {
@@ -39,19 +43,23 @@ fn follow(heading: &str) -> Project {
             status = run.status;
         }
     }
-    project
+}
+
+#[test]
+fn the_examples_go_as_the_readme_says() {
+    follow(&README.replace("$ cargo run -- ", "$ whylive "));
 }
 
 #[test]
 #[ignore = "needs clang, LLVM and make"]
 fn the_c_investigation_goes_as_the_guide_says() {
-    follow("C");
+    follow(guide("C"));
 }
 
 #[test]
 #[ignore = "builds the standard library with fat LTO, which is slow"]
 fn the_rust_investigation_goes_as_the_guide_says() {
-    follow("Rust");
+    follow(guide("Rust"));
 }
 
 #[test]
