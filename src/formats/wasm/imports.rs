@@ -27,6 +27,25 @@ impl Import {
     }
 }
 
+/// wabt 1.0 starts a compact section with the number of imports, where the specification has the
+/// number of groups. For such a section, this gives its contents as the specification has them.
+pub(super) fn recounted(contents: &[u8]) -> Option<Vec<u8>> {
+    let mut reader = reader_at(contents, 0);
+    let (count, mut groups, mut imports) = (reader.read_var_u32().ok()? as usize, 0, 0);
+    while !reader.eof() {
+        imports += reader.read::<Imports<'_>>().ok()?.into_iter().count();
+        groups += 1;
+    }
+    (count == imports && count > groups).then(|| {
+        // The number keeps its length, so that no offset moves.
+        let (mut contents, len) = (contents.to_vec(), number_len(contents));
+        for (position, byte) in contents[..len].iter_mut().enumerate() {
+            *byte = *byte & 0x80 | (groups >> (7 * position)) as u8 & 0x7f;
+        }
+        contents
+    })
+}
+
 pub(super) fn parse(binary: &[u8], section: ImportSectionReader<'_>) -> Result<Vec<Import>> {
     let after_name = |at| {
         let mut reader = reader_at(binary, at);

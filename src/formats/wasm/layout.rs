@@ -6,9 +6,9 @@ use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use wasmparser::types::Types;
 use wasmparser::{
-    BlockType, CompositeInnerType, Data, DataKind, Encoding, FromReader, FuncToValidate,
-    GlobalType, Operator, Parser, Payload, RecGroup, SectionLimited, TypeRef, ValidPayload,
-    Validator, ValidatorResources,
+    BinaryReader, BlockType, CompositeInnerType, Data, DataKind, Encoding, FromReader,
+    FuncToValidate, GlobalType, Operator, Parser, Payload, RecGroup, SectionLimited, TypeRef,
+    ValidPayload, Validator, ValidatorResources,
 };
 
 use super::fragment::number_len;
@@ -72,6 +72,8 @@ pub(super) struct Layout {
     /// In the order of the file.
     pub entries: Vec<Entry>,
     pub imports: Vec<Import>,
+    /// See [`imports::recounted`]. The output must suit the tools that made the input.
+    pub counts_each_import: bool,
     pub exports: Vec<Export>,
     pub start: Option<u32>,
     pub types: Vec<TypeInfo>,
@@ -100,7 +102,17 @@ impl Layout {
         let (mut parser, mut validator) = (Parser::new(0), Validator::new_with_features(FEATURES));
         parser.set_features(FEATURES);
         for payload in parser.parse_all(&binary) {
-            let payload = payload?;
+            let recounted;
+            let mut payload = payload?;
+            if let Payload::ImportSection(section) = &payload
+                && let Some(contents) = imports::recounted(&binary[narrow(section.range())])
+            {
+                recounted = contents;
+                let reader =
+                    BinaryReader::new_features(&recounted, section.range().start, FEATURES);
+                payload = Payload::ImportSection(SectionLimited::new(reader)?);
+                layout.counts_each_import = true;
+            }
             if let Payload::Version { encoding: Encoding::Component, .. } = payload {
                 let message = "this is a component: prune its core modules before composing them";
                 return Err(Fault::new(4, message));
@@ -132,7 +144,7 @@ impl Layout {
     }
 
     /// A reader of what follows a custom section's name.
-    pub fn custom_data(&self, section: &Section) -> wasmparser::BinaryReader<'_> {
+    pub fn custom_data(&self, section: &Section) -> BinaryReader<'_> {
         let start = section.custom.as_ref().map_or(section.contents.start, |custom| custom.1);
         reader_at(&self.binary[..section.contents.end], start)
     }

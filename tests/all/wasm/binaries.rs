@@ -184,3 +184,20 @@ fn text_as_people_save_it_gives_the_same_result() {
         assert_eq!(prune(&saved), prune(TWO_FUNCTIONS));
     }
 }
+
+#[test]
+fn compact_imports_stay_counted_as_they_were() {
+    let module = |count: u8, fields: &[u8], callees: &[u8]| {
+        let group = [1, b'm', 0, 0x7f, fields.len() as u8];
+        let fields = fields.iter().flat_map(|&field| [1, field, 0, 0]);
+        let imports: Vec<u8> = [count].into_iter().chain(group).chain(fields).collect();
+        let exports = [2, 1, b'x', 0, callees[0], 1, b'y', 0, callees[1]];
+        let (types, ids) = ([1, 4, 1, 0x60, 0, 0], [2, imports.len() as u8]);
+        [&b"\0asm\x01\0\0\0"[..], &types, &ids, &imports, &[7, 9], &exports].concat()
+    };
+    for (before, after) in [(1, 1), (3, 2)] {
+        let pruned = output(&module(before, b"abc", &[0, 2]), &Options::default());
+        assert_eq!(pruned.to_vec(), module(after, b"ac", &[0, 1]));
+    }
+    assert!(error(&module(2, b"abc", &[0, 2])).contains("byte offset"));
+}

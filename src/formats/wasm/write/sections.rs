@@ -164,7 +164,8 @@ impl Output<'_> {
             members.iter().for_each(|(item, import)| group.copy(item, import.own.clone()));
             groups.push(group);
         }
-        self.fragments(&groups.iter().collect::<Vec<_>>(), false)
+        let count = if layout.counts_each_import { kept.len() } else { groups.len() };
+        Ok(vector(count, self.fragments(&groups.iter().collect::<Vec<_>>(), false)?))
     }
 
     fn defined(&self, space: Space) -> impl Iterator<Item = (u32, &Fragment<'_>)> {
@@ -177,7 +178,7 @@ impl Output<'_> {
 
     fn definitions(&self, space: Space) -> Result<Vec<Bytes>, Fault> {
         let fragments: Vec<_> = self.defined(space).map(|(_, fragment)| fragment).collect();
-        self.fragments(&fragments, space == Space::Function)
+        Ok(vector(fragments.len(), self.fragments(&fragments, space == Space::Function)?))
     }
 
     /// With `sized`, each starts with its size, which is worked out anew.
@@ -197,7 +198,7 @@ impl Output<'_> {
             Ok(Bytes::from(out))
         });
         let batches: Result<Vec<_>, Site> = batches.collect();
-        Ok(vector(fragments.len(), batches.map_err(|site| gone(site.space, site.index))?))
+        batches.map_err(|site| gone(site.space, site.index))
     }
 
     /// Items that are some bytes and then an index.
