@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::links::{Learned, Links};
 use super::local::Due;
+use super::values::addresses;
 use super::view::View;
 use super::{Level, Summary, local};
 use crate::ir::{Body, Plan};
@@ -48,6 +49,7 @@ impl Draft {
         if !self.learned.unneeded.is_empty() {
             local::drop_unneeded(&mut view);
         }
+        addresses::fold(&mut view);
         local::simplify(&mut view, Level::All, due);
         if view.plan.edits() == self.plan.edits() {
             return self;

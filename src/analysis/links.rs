@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 use index_vec::IndexVec;
 
-use crate::ir::{Constant, Effects, Slot, SymbolId, Type};
+use crate::ir::{Constant, Effects, MentionId, Slot, SymbolId, Type, ValueId};
 
 /// A body's names, resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,6 +65,7 @@ bitflags! {
         const RETURNS_TWICE = 16;
         /// It is defined in another file, which relies on its declaration staying true.
         const FOREIGN = 32;
+        const PORTABLE = 64;
     }
 }
 
@@ -101,6 +102,15 @@ pub struct Learned {
     pub constants: Vec<(Cell, Constant)>,
     pub behaviour: Vec<(SymbolId, Behaviour)>,
     pub unneeded: Vec<Cell>,
+    pub addresses: Vec<(ValueId, Returned)>,
+}
+
+/// The variable whose address a call always gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Returned {
+    pub variable: Target,
+    /// Where the call names its callee.
+    pub call: MentionId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,8 +125,12 @@ impl Behaviour {
 }
 
 impl Learned {
-    pub const NOTHING: &'static Self =
-        &Self { constants: Vec::new(), behaviour: Vec::new(), unneeded: Vec::new() };
+    pub const NOTHING: &'static Self = &Self {
+        constants: Vec::new(),
+        behaviour: Vec::new(),
+        unneeded: Vec::new(),
+        addresses: Vec::new(),
+    };
 
     pub fn constant(&self, cell: Cell) -> Option<&Constant> {
         lookup(&self.constants, cell)

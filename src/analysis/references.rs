@@ -41,18 +41,19 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
             target: target.id,
             kind,
             exposes,
-            mention: Some(mention),
+            mention: Some(view.returned(mention).map_or(mention, |returned| returned.call)),
             block: op.map(|op| body.ops[op].block),
             op,
         };
         visit(site);
-        for target in view.links.namesakes_of(body.mentions[mention].slot) {
+        let Some(written) = body.mentions.get(mention) else { return };
+        for target in view.links.namesakes_of(written.slot) {
             visit(Site { target, kind: MentionKind::Requires, exposes: true, ..site });
         }
     };
 
     // An address that is only offset, and never used after that, must still name a symbol.
-    let mut only_derived = index_vec![None; body.mentions.len()];
+    let mut only_derived = index_vec![None; view.mentions()];
     for found in &pointers.uses {
         let Place::Symbol(mention) = found.pointer.place else { continue };
         let is_global =
@@ -89,11 +90,11 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
                     refer(id, mention.kind, false, None);
                 }
             }
-            Owner::Value(_) if only_derived[id] == Some(true) => {
-                refer(id, MentionKind::Address, false, None)
-            }
             Owner::Value(_) => {}
         }
+    }
+    for (mention, _) in only_derived.iter_enumerated().filter(|(_, only)| **only == Some(true)) {
+        refer(mention, MentionKind::Address, false, None);
     }
 }
 

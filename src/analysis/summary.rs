@@ -1,9 +1,10 @@
 //! What the module's rules need to know about one symbol. Most edits of a body leave it equal.
 
-use super::links::TargetFlags;
+use super::links::{Target, TargetFlags};
 use super::local::cfg::{Cfg, WayOut, WaysOut};
 use super::local::pointers::{Place, Pointers};
 use super::references;
+use super::values::addresses;
 use super::view::View;
 use crate::ir::{BodyFlags, Effects, MentionKind, SymbolId};
 
@@ -21,6 +22,8 @@ pub struct Summary {
     /// It promises that its own loops and recursion end, which does not bind those that it runs.
     pub progresses: bool,
     pub runs: Vec<SymbolId>,
+    /// The variable whose address it always returns.
+    pub returns: Option<Box<Target>>,
 }
 
 impl Summary {
@@ -37,6 +40,7 @@ impl Summary {
             && !view.body.flags.contains(BodyFlags::FROZEN)
         {
             summary.find_effects(view, &pointers);
+            summary.returns = addresses::returned(view, &pointers).map(Box::new);
         } else if !links.own.is(TargetFlags::GLOBAL) {
             summary.effects = links.own.effects;
         }

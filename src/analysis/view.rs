@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::links::{Learned, Links, Target};
+use super::links::{Learned, Links, Returned, Target};
 use crate::ir::{
     Binary, BlockId, Body, Constant, Def, EdgeId, Effects, MentionId, OpFlags, OpId, Opcode, Plan,
     Run, ValueId,
@@ -78,8 +78,30 @@ impl<'a> View<'a> {
         self.body.ops[op].flags.contains(OpFlags::FIXED)
     }
 
+    /// The addresses that calls were folded to count as mentions, after those of the body.
+    pub fn mentions(&self) -> usize {
+        self.body.mentions.len() + self.learned.addresses.len()
+    }
+
+    pub fn returned(&self, mention: MentionId) -> Option<&'a Returned> {
+        let position = mention.index().checked_sub(self.body.mentions.len())?;
+        Some(&self.learned.addresses[position].1)
+    }
+
     pub fn mentioned(&self, mention: MentionId) -> Option<&'a Target> {
-        self.links.targets[self.body.mentions[mention].slot].as_ref()
+        match self.body.mentions.get(mention) {
+            Some(written) => self.links.targets[written.slot].as_ref(),
+            None => self.returned(mention).map(|returned| &returned.variable),
+        }
+    }
+
+    /// The mention of the symbol whose address a literal or a folded value is.
+    pub fn address(&self, value: ValueId) -> Option<MentionId> {
+        if let Def::Symbol(mention) = self.body.values[value].def {
+            return Some(mention);
+        }
+        let position = self.learned.addresses.binary_search_by_key(&value, |entry| entry.0).ok()?;
+        Some(self.body.mentions.next_idx() + position)
     }
 
     /// The symbol that a call names, whether or not it fits the call.
@@ -96,23 +118,22 @@ impl<'a> View<'a> {
         self.named_callee(op).filter(|callee| callee.ty.matches(signature) && !self.is_fixed(op))
     }
 
-    /// A literal's value, or what the plan folded a value to.
+    /// A literal's value, or what the plan folded a value to, unless that is an address.
     pub fn constant(&self, value: ValueId) -> Option<&Constant> {
         match self.body.values[value].def {
             Def::Constant(constant) => Some(&self.body.constants[constant]),
-            _ => self.plan.folded(value),
+            _ => self.plan.folded(value).filter(|folded| !matches!(folded, Constant::Address(_))),
         }
     }
 
     /// Whether two resolved values can be written in each other's place.
     pub fn are_same(&self, a: ValueId, b: ValueId) -> bool {
-        let (first, second) = (&self.body.values[a], &self.body.values[b]);
-        let slot = |mention: MentionId| self.body.mentions[mention].slot;
+        let symbol = |value| Some(self.mentioned(self.address(value)?)?.id);
         a == b
-            || first.ty == second.ty
-                && match (first.def, second.def) {
-                    (Def::Symbol(a), Def::Symbol(b)) => slot(a) == slot(b),
-                    _ => {
+            || self.body.values[a].ty == self.body.values[b].ty
+                && match symbol(a) {
+                    Some(first) => Some(first) == symbol(b),
+                    None => {
                         self.constant(a).is_some_and(|constant| Some(constant) == self.constant(b))
                     }
                 }

@@ -159,7 +159,8 @@ impl<'a> Evaluation<'a> {
     ) -> Result<(), Overflow> {
         let Store { tables, flips, supports, stats, join, room } = &mut *self.store;
         let head = &self.program.rules[id].head;
-        let (weight, count_at) = (weight(self.program, head.relation), added.len() + COUNT_AHEAD_AT);
+        let (weight, count_at) =
+            (weight(self.program, head.relation), added.len() + COUNT_AHEAD_AT);
         while join.advance_to_new(plan, head, tables) {
             let values = head.values(&join.slots);
             *room -= weight;

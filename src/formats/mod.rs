@@ -26,7 +26,7 @@ pub use detect::Format;
 #[cfg(feature = "cli")]
 pub(crate) use detect::{MAX_FILE_BYTES, NATIVE_ADVICE};
 
-use crate::ir::{Header, Lowered, OpFlags, Plan};
+use crate::ir::{Header, Key, Lowered, OpFlags, Plan, SymbolId};
 pub use crate::ir::{SourcePosition, Unit};
 
 /// How deep types, constants and regions may nest in text.
@@ -122,6 +122,9 @@ pub(crate) enum Part<'a> {
     },
 }
 
+/// The key of a symbol whose address a plan puts in the place of a value.
+pub(crate) type KeyOf<'a> = &'a (dyn Fn(SymbolId) -> Key + Sync);
+
 #[derive(Default)]
 pub(crate) struct Written {
     /// The output in order, sharing untouched text with the input.
@@ -149,7 +152,7 @@ pub(crate) trait Module: Any + Send + Sync {
     fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, Fault>;
 
     /// Writes the file. It is not called when there is nothing to remove.
-    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault>;
+    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, Fault>;
 
     /// Cuts up `new`, which an edit has made of the consecutive chunks `old`. `None` if the edit
     /// is malformed or may matter to other chunks: the whole file is then split again.

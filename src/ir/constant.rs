@@ -6,6 +6,8 @@ use std::sync::Arc;
 use num_bigint::{BigInt, BigUint};
 use num_traits::{One, ToPrimitive};
 
+use super::SymbolId;
+
 /// A type that can be compared across bodies. Two words, so that it aligns like an id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
@@ -52,6 +54,8 @@ pub enum Constant {
     Null,
     /// Some pointer other than null. It decides null tests and is never written.
     NonNull,
+    /// The address of a [portable](super::Header::portable) variable. Only plans hold it.
+    Address(SymbolId),
 }
 
 impl Constant {

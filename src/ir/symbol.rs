@@ -140,6 +140,9 @@ pub struct Header {
     pub returns_twice: bool,
     /// Its address is certainly not null.
     pub non_null: bool,
+    /// A variable whose address means the same, and can be written, in every function that can
+    /// call one that mentions it.
+    pub portable: bool,
     /// A global that nothing may write.
     pub immutable: bool,
     /// What a global holds at first, if that is a constant of type `ty`.
@@ -162,6 +165,7 @@ impl Header {
             pinned: false,
             returns_twice: false,
             non_null: false,
+            portable: false,
             immutable: false,
             initial: None,
         }

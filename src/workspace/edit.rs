@@ -216,8 +216,9 @@ impl Workspace {
     fn strands_a_mention(&self, staged: &Staged) -> bool {
         let (program, module) = (&self.program, &*self.program.files[staged.file].module);
         staged.removed.iter().any(|&removed| {
-            let mentioners = self.solver.mentioners().of(removed).iter().map(|&id| &program[id]);
+            let mentioners = self.solver.mentioners().of(removed).iter();
             mentioners
+                .filter_map(|&id| program.symbols[id].as_ref())
                 .filter(|other| {
                     other.file == staged.file && !staged.replaces.contains(&other.chunk)
                 })

@@ -177,7 +177,7 @@ impl Workspace {
             Written { pieces: file.good_pieces(), ..Written::default() }
         } else {
             file.module
-                .write(&parts)
+                .write(&parts, &|id| program[id].header.key.clone())
                 .map_err(|fault| Error::new(fault.message).in_file(&file.name))?
         };
         let warnings = written

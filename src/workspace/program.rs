@@ -144,6 +144,7 @@ impl Program {
         flags.set(TargetFlags::GLOBAL, header.kind == Kind::Global);
         flags.set(TargetFlags::IMMUTABLE, header.immutable);
         flags.set(TargetFlags::NON_NULL, header.non_null);
+        flags.set(TargetFlags::PORTABLE, header.portable);
         flags.set(TargetFlags::RETURNS_TWICE, header.returns_twice);
         Target { id, ty: header.ty, effects: header.effects, flags }
     }
@@ -169,7 +170,7 @@ impl Program {
         let mut target = self.target(chosen);
         target.flags.set(TargetFlags::FOREIGN, Some(chosen) != local);
         if definitions.len() > 1 {
-            target.flags -= TargetFlags::EXACT;
+            target.flags -= TargetFlags::EXACT | TargetFlags::PORTABLE;
         }
         if let Some(declared) =
             local.filter(|&local| local != chosen).map(|local| self.target(local))

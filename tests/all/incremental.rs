@@ -135,3 +135,35 @@ fn a_broken_edit_leaves_the_analysis_alone() {
     assert_eq!(work.ran(), [("read", 1)]);
     assert!(workspace.is_live("leaf").unwrap());
 }
+
+#[test]
+fn a_returned_address_follows_edits_of_the_function_and_the_variable() {
+    let program = "@a = internal global i32 1
+@b = internal global i32 2
+define internal ptr @place() {
+  ret ptr @a
+}
+define internal void @other() {
+  ret void
+}
+define i32 @main() {
+  call void @other()
+  %place = call ptr @place()
+  %value = load i32, ptr %place
+  ret i32 %value
+}
+";
+    let mut workspace = Workspace::load([Input::new("a.ll", program)], Options::default()).unwrap();
+    workspace.expect_edits();
+    for (old, new, expected) in [
+        ("i32 1", "i32 7", "ret i32 7"),
+        ("ptr @a", "ptr @b", "ret i32 2"),
+        ("ret void", "store i32 3, ptr @b\n  ret void", "load i32, ptr @b"),
+        ("store i32 3", "store i32 2", "ret i32 2"),
+        ("@b = internal", "@b = internal thread_local", "call ptr @place()"),
+    ] {
+        replace(&mut workspace, old, new);
+        let output = String::from_utf8(workspace.output().unwrap()[0].to_vec()).unwrap();
+        assert!(output.contains(expected), "after `{new}`:\n{output}");
+    }
+}

@@ -81,6 +81,10 @@ impl Pointers {
                 pointers.by_value[value] = Some(Pointer { place: Place::Symbol(id), is_at_start });
             }
         }
+        for &(value, _) in &view.learned.addresses {
+            let pointer = |mention| Pointer { place: Place::Symbol(mention), is_at_start: true };
+            pointers.by_value[value] = view.address(value).map(pointer);
+        }
         let (mut derived, mut returns_twice) = (Vec::new(), false);
         for op in view.all_ops() {
             match (body.ops[op].opcode, body.ops[op].results.first()) {

@@ -1,12 +1,13 @@
-//! Which symbols are still reached, what their calls may do, and which of them escape.
+//! Which symbols are still reached, what their calls may do and give, and which of them escape.
 
 use std::sync::Arc;
 
 use super::facts::Facts;
-use super::stage::Phase;
+use super::stage::{Phase, extended};
 use super::table::{Entry, Mentioners, Table};
-use crate::analysis::links::{Behaviour, Learned, TargetFlags};
+use crate::analysis::links::{Behaviour, Learned, Target, TargetFlags};
 use crate::analysis::local::Due;
+use crate::analysis::values::addresses;
 use crate::analysis::{Draft, Level, Summary, local, rules};
 use crate::datalog::{Error, Relation};
 use crate::ir::{self, OpId, Opcode, SymbolId};
@@ -56,23 +57,28 @@ impl Phase for Effects {
         let seen_by_others = self.effects.iter().map(|effect| effect.0).chain([self.escapes]);
         let mut differing: Vec<_> =
             seen_by_others.flat_map(|relation| self.facts.changed(relation)).collect();
+        let returns_another = |(symbol, old): &&Entry<Summary>| {
+            returns(old.as_ref()) != returns(summaries.get(*symbol))
+        };
+        differing.extend(changed.iter().filter(returns_another).map(|entry| entry.0));
         differing.sort_unstable();
         differing.dedup();
         let stale = differing.into_iter().flat_map(|symbol| mentioners.with_itself(symbol));
         Ok(stale.chain(self.facts.changed(self.reach)).collect())
     }
 
-    fn teach(&self, draft: &Arc<Draft>, _: &Table<Summary>) -> Option<Arc<Draft>> {
+    fn teach(&self, draft: &Arc<Draft>, summaries: &Table<Summary>) -> Option<Arc<Draft>> {
+        let is_reached = self.facts.holds(self.reach, draft.links.own.id);
+        is_reached.then(|| with_addresses(self.with_behaviour(draft), summaries))
+    }
+}
+
+impl Effects {
+    fn with_behaviour(&self, draft: &Arc<Draft>) -> Arc<Draft> {
         let links = &draft.links;
-        if !self.facts.holds(self.reach, links.own.id) {
-            return None;
-        }
-        let exact = links
-            .targets
-            .iter()
-            .flatten()
-            .chain([&links.own])
-            .filter(|target| target.is(TargetFlags::EXACT));
+        let returned = draft.learned.addresses.iter().map(|(_, returned)| &returned.variable);
+        let named = links.targets.iter().flatten().chain(returned).chain([&links.own]);
+        let exact = named.filter(|target| target.is(TargetFlags::EXACT));
         let mut behaviour: Vec<_> =
             exact.map(|target| (target.id, self.behaviour(target.id))).collect();
         behaviour.retain(|&(symbol, known)| {
@@ -85,26 +91,38 @@ impl Phase for Effects {
         behaviour.sort_unstable_by_key(|entry| entry.0);
         behaviour.dedup();
         if behaviour.iter().all(|&(symbol, known)| draft.learned.behaviour(symbol) == known) {
-            return Some(draft.clone());
+            return draft.clone();
         }
         let taught = draft.knowing(Learned { behaviour, ..draft.learned.clone() });
         let taught_constants = !taught.learned.constants.is_empty();
-        Some(Arc::new(if frees_a_call(draft, &taught) {
+        Arc::new(if frees_a_call(draft, &taught) {
             // A known result may have waited for its call to lose its effects.
             taught.simplified(if taught_constants { Due::all() } else { Due::SWEEP })
         } else {
             taught
-        }))
+        })
     }
-}
 
-impl Effects {
     fn behaviour(&self, symbol: SymbolId) -> Behaviour {
         let found = self.effects.iter().filter(|effect| self.facts.holds(effect.0, symbol));
         Behaviour {
             effects: found.map(|effect| effect.1).collect(),
             is_sealed: !self.facts.holds(self.escapes, symbol),
         }
+    }
+}
+
+fn returns(summary: Option<&Arc<Summary>>) -> Option<Target> {
+    summary?.returns.as_deref().copied()
+}
+
+fn with_addresses(draft: Arc<Draft>, summaries: &Table<Summary>) -> Arc<Draft> {
+    let news = addresses::foldable(&draft.view(), |callee| returns(summaries.get(callee)));
+    match extended(&draft.learned.addresses, news.into_iter(), |entry| entry.0) {
+        Some(addresses) => Arc::new(
+            draft.knowing(Learned { addresses, ..draft.learned.clone() }).simplified(Due::all()),
+        ),
+        None => draft,
     }
 }
 

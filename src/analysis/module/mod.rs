@@ -117,7 +117,7 @@ impl Solver {
 
     fn run_rounds(&mut self, mut changes: Vec<Entry<Draft>>) -> Result<Vec<Entry<Draft>>, Error> {
         for round in &mut self.rounds {
-            changes = round.advance(changes, &self.mentioners)?;
+            changes = round.advance(changes, &mut self.mentioners)?;
         }
         let is_settled = |rounds: &[Round]| rounds.last().is_some_and(Round::is_settled);
         if self.last_rounds.take().is_none() && is_settled(&self.rounds) {
@@ -127,12 +127,12 @@ impl Solver {
             let input = self.rounds.last().map_or(&self.reach.output, Round::output);
             let mut next = self.rounds.last().cloned().unwrap_or_default();
             next.facts_mut().into_iter().for_each(|facts| facts.engine.reset_stats());
-            next.advance(input.changes_from(next.input()), &self.mentioners)?;
+            next.advance(input.changes_from(next.input()), &mut self.mentioners)?;
             if self.expects_changes && self.rounds.len() < MAINTAINED_ROUNDS {
                 next.facts_mut().into_iter().for_each(|facts| facts.engine.expect_changes());
                 self.rounds.push(next);
             } else {
-                next.repeat(&self.mentioners)?;
+                next.repeat(&mut self.mentioners)?;
                 self.last_rounds = Some(next);
             }
         }

@@ -64,11 +64,16 @@ impl Round {
     pub fn advance(
         &mut self,
         changes: Vec<Entry<Draft>>,
-        mentioners: &Mentioners,
+        mentioners: &mut Mentioners,
     ) -> Result<Vec<Entry<Draft>>, Error> {
         let mut touched: Vec<_> = changes.iter().map(|change| change.0).collect();
         let changes = self.constants.advance(changes, mentioners)?;
         let changes = self.effects.advance(changes, mentioners)?;
+        for (symbol, draft) in &changes {
+            for (_, returned) in draft.iter().flat_map(|draft| &draft.learned.addresses) {
+                mentioners.acquire(*symbol, returned.variable.id);
+            }
+        }
         let changes = self.need.advance(changes, mentioners)?;
         touched.extend(changes.iter().map(|change| change.0));
         for symbol in touched {
@@ -84,7 +89,7 @@ impl Round {
     }
 
     /// Feeds the round its own output until that changes nothing.
-    pub fn repeat(&mut self, mentioners: &Mentioners) -> Result<(), Error> {
+    pub fn repeat(&mut self, mentioners: &mut Mentioners) -> Result<(), Error> {
         let mut changes = self.output().changes_from(self.input());
         while !self.is_settled() {
             changes = self.advance(changes, mentioners)?;

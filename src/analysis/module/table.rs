@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::ir::SymbolId;
@@ -60,30 +61,39 @@ impl<T> Table<T> {
     }
 }
 
-/// For each symbol, those whose bodies as read mention it.
+/// For each symbol, those whose bodies as read mention it, and those that folding ever made do so.
 #[derive(Default)]
-pub struct Mentioners(IndexVec<SymbolId, SmallVec<[SymbolId; 4]>>);
+pub struct Mentioners {
+    lists: IndexVec<SymbolId, SmallVec<[SymbolId; 4]>>,
+    acquired: FxHashSet<(SymbolId, SymbolId)>,
+}
 
 impl Mentioners {
     pub fn of(&self, symbol: SymbolId) -> &[SymbolId] {
-        self.0.get(symbol).map_or(&[], |mentioners| mentioners)
+        self.lists.get(symbol).map_or(&[], |mentioners| mentioners)
     }
 
     pub fn with_itself(&self, symbol: SymbolId) -> impl Iterator<Item = SymbolId> {
         [symbol].into_iter().chain(self.of(symbol).iter().copied())
     }
 
+    pub fn acquire(&mut self, mentioner: SymbolId, mentioned: SymbolId) {
+        if self.acquired.insert((mentioner, mentioned)) {
+            self.update(mentioner, &[], &[mentioned]);
+        }
+    }
+
     pub fn update(&mut self, mentioner: SymbolId, old: &[SymbolId], new: &[SymbolId]) {
         for &lost in only_in(old, new) {
             if let Some(position) = self.of(lost).iter().rposition(|&other| other == mentioner) {
-                self.0[lost].swap_remove(position);
+                self.lists[lost].swap_remove(position);
             }
         }
         for &gained in only_in(new, old) {
-            if gained >= self.0.next_idx() {
-                self.0.resize(gained.index() + 1, SmallVec::new());
+            if gained >= self.lists.next_idx() {
+                self.lists.resize(gained.index() + 1, SmallVec::new());
             }
-            self.0[gained].push(mentioner);
+            self.lists[gained].push(mentioner);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Conditional constant propagation and copy propagation.
 
+pub mod addresses;
 mod arithmetic;
 mod circuit;
 mod copies;

@@ -11,9 +11,7 @@ use crate::analysis::local::Flow;
 use crate::analysis::local::pointers::Place;
 use crate::analysis::local::versions::{Version, contents_after};
 use crate::analysis::view::View;
-use crate::ir::{
-    BlockId, Body, Constant, Def, EdgeFlags, EdgeId, OpId, Opcode, ValueFlags, ValueId,
-};
+use crate::ir::{BlockId, Body, Constant, EdgeFlags, EdgeId, OpId, Opcode, ValueFlags, ValueId};
 
 /// Where the values of ports come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,12 +89,8 @@ impl<'a> Wiring<'a> {
         if self.values[value] != NONE {
             return self.values[value];
         }
-        let is_non_null = match self.view.body.values[value].def {
-            Def::Symbol(mention) => {
-                self.view.mentioned(mention).is_some_and(|target| target.is(TargetFlags::NON_NULL))
-            }
-            _ => false,
-        };
+        let symbol = self.view.address(value).and_then(|mention| self.view.mentioned(mention));
+        let is_non_null = symbol.is_some_and(|target| target.is(TargetFlags::NON_NULL));
         let known = self.view.constant(value).cloned().or(is_non_null.then_some(Constant::NonNull));
         self.board.fixed(known.into())
     }
@@ -104,6 +98,7 @@ impl<'a> Wiring<'a> {
     fn define(&mut self, value: ValueId, wire: Wire) {
         let flags = self.view.body.values[value].flags;
         self.values[value] = match self.view.plan.folded(value) {
+            Some(Constant::Address(_)) => self.value(value),
             Some(constant) => self.board.fixed(Lattice::Constant(constant.clone())),
             None if flags.contains(ValueFlags::NON_NULL) => {
                 self.board.fixed(Lattice::Constant(Constant::NonNull))

@@ -42,6 +42,7 @@ pub(super) struct Head<'t> {
     signature: Option<Type>,
     section: Option<&'t [u8]>,
     other_address_space: bool,
+    thread_local: bool,
     pinned: bool,
     immutable: bool,
     initial: Option<Constant>,
@@ -81,6 +82,7 @@ impl<'t> Head<'t> {
             signature: None,
             section: None,
             other_address_space: false,
+            thread_local: false,
             pinned: false,
             immutable: false,
             initial: None,
@@ -129,6 +131,7 @@ impl<'t> Head<'t> {
                 b"" => return Err(cursor.expected("`global`, `constant`, `alias` or `ifunc`")),
                 word => {
                     self.other_address_space |= word == b"addrspace";
+                    self.thread_local |= word == b"thread_local";
                     self.pinned |= word == b"externally_initialized";
                     self.prefix.add(word, cursor)?;
                 }
@@ -235,6 +238,8 @@ impl<'t> Head<'t> {
             interposable: !self.prefix.bound_locally,
             section: self.section,
             other_address_space: self.other_address_space || is_absolute,
+            thread_local: self.thread_local,
+            in_comdat: self.comdat.is_some(),
             attributes: self.attributes,
         };
         (header, declared)

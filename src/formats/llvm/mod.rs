@@ -30,7 +30,9 @@ use self::metadata::{Metadata, Nodes};
 use self::scan::{BLOCK_ADDRESS, Draft, Entity, Piece, Scan};
 use self::syntax::Syntax;
 use super::llvm_rules::Attributes;
-use super::{Chunk, Fault, Item, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written};
+use super::{
+    Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written,
+};
 use crate::ir::{Header, Key, Kind, Linkage};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -142,8 +144,8 @@ impl Module for LlvmModule {
         read::read(self, header, text)
     }
 
-    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault> {
-        let mut written = write::write(self, parts)?;
+    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, Fault> {
+        let mut written = write::write(self, parts, key_of)?;
         if self.is_bitcode {
             written.pieces = vec![bitcode::assemble(&written.pieces)?];
         }

@@ -49,6 +49,8 @@ pub(crate) struct Declared<'a> {
     pub section: Option<&'a [u8]>,
     /// It may be at address zero: it is outside address space 0, or an absolute symbol.
     pub other_address_space: bool,
+    pub thread_local: bool,
+    pub in_comdat: bool,
     /// `Some` for a function.
     pub attributes: Option<Attributes>,
 }
@@ -62,6 +64,12 @@ impl Declared<'_> {
         header.non_null = self.linkage != LinkageName::ExternWeak
             && !self.other_address_space
             && header.kind != Kind::Alias;
+        // The linker may discard a comdat, so nothing outside may name its local members.
+        header.portable = self.attributes.is_none()
+            && header.kind != Kind::Alias
+            && !self.thread_local
+            && !(self.in_comdat && self.linkage.is_local())
+            && !header.name.starts_with("llvm.");
         header.pinned |= self.section.is_some() && self.attributes.is_none();
         if let Some(reason) = self.need(header) {
             header.rooting = Rooting::Needed(reason);

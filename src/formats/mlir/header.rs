@@ -172,6 +172,10 @@ impl Defined<'_> {
             interposable: self.allows_interposition && !is_bound(),
             section: section.as_deref(),
             other_address_space: is_set("addr_space"),
+            thread_local: ["thread_local", "thread_local_"]
+                .into_iter()
+                .any(|word| self.definition.says(self.text, word)),
+            in_comdat: !is_empty(self.definition.comdat) || self.attribute("comdat").is_some(),
             attributes,
         };
         let name = std::mem::replace(&mut header.name, self.own_name());

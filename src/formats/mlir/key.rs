@@ -1,5 +1,6 @@
 //! The keys of symbols: the part of the file, then each scope, then the name.
 
+use super::lexer::starts_word;
 use super::text::{number, unescaped};
 use crate::ir::Key;
 
@@ -75,6 +76,24 @@ pub(super) fn prefixes_outwards(innermost: &[u8]) -> impl Iterator<Item = &[u8]>
 /// `@a`, `@a::@b` and so on, up to the whole path.
 pub(super) fn steps(path: &[u8]) -> impl Iterator<Item = &[u8]> {
     memchr::memchr_iter(SEPARATOR, path).map(|at| &path[..at]).chain([path])
+}
+
+/// How a symbol's siblings refer to it.
+pub(super) fn reference(key: &[u8]) -> String {
+    let name = &key[prefix(key).len()..];
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$.".contains(byte);
+    if name.first().copied().is_some_and(starts_word) && name.iter().all(is_plain) {
+        return format!("@{}", name.escape_ascii());
+    }
+    let (mut quoted, mut bytes) = (String::new(), name.iter().copied());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            ESCAPE => quoted += &format!("\\{:02X}", bytes.next().unwrap_or(b'0') - b'0'),
+            b' '..=b'~' if !b"\"\\".contains(&byte) => quoted.push(byte.into()),
+            _ => quoted += &format!("\\{byte:02X}"),
+        }
+    }
+    format!("@\"{quoted}\"")
 }
 
 pub(super) fn spell(key: &[u8]) -> String {

@@ -33,7 +33,9 @@ use rustc_hash::FxHashSet;
 use self::aliases::Aliases;
 use self::lexer::Cursor;
 use self::tree::Syntax;
-use super::{Chunk, Fault, Item, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written};
+use super::{
+    Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written,
+};
 use crate::ir::{Header, Key, Kind};
 
 pub(crate) fn split(text: Bytes, reading: &Reading) -> Result<Split, Fault> {
@@ -67,8 +69,8 @@ impl Module for Mlir {
         read::read(self, header, text)
     }
 
-    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault> {
-        Ok(write::file(self, parts))
+    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, Fault> {
+        Ok(write::file(self, parts, key_of))
     }
 
     fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {

@@ -10,7 +10,7 @@ use super::origins::Origins;
 use super::text::{self, Dialect};
 use super::{chunks, header, lower, prune, tokens};
 use crate::formats::{
-    Chunk, Fault, Item, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written,
+    Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written,
 };
 use crate::ir::{Header, Plan};
 
@@ -52,7 +52,7 @@ impl Module for File {
         Ok(Parsed { lowered, syntax: Box::new(origins) })
     }
 
-    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault> {
+    fn write(&self, parts: &[Part<'_>], _: KeyOf<'_>) -> Result<Written, Fault> {
         let pieces = parts.par_iter().filter_map(|part| match *part {
             Part::Dead(_) => None,
             Part::Filler(text) | Part::Live { item: Item { text, .. }, plan: None, .. } => {

@@ -41,7 +41,9 @@ use self::sites::Site;
 use self::space::{Space, Symbol};
 use self::tables::Tables;
 use self::text::Source;
-use super::{Detail, Fault, Item, Module, Parsed, Part, Reading, Reuse, Split, Unit, Written};
+use super::{
+    Detail, Fault, Item, KeyOf, Module, Parsed, Part, Reading, Reuse, Split, Unit, Written,
+};
 use crate::ir::{Builder, Header, Kind};
 
 /// The table of operators and the scanner of sites know the encodings of exactly these.
@@ -167,7 +169,7 @@ impl Module for Wasm {
         })
     }
 
-    fn write(&self, parts: &[Part<'_>]) -> Result<Written, Fault> {
+    fn write(&self, parts: &[Part<'_>], _: KeyOf<'_>) -> Result<Written, Fault> {
         let mut written = write::write(self, parts)?;
         if let Some(source) = &self.source {
             let binary = written.pieces.concat();

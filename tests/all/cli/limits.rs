@@ -5,9 +5,8 @@ use super::*;
 /// Each input here would take more memory than the cap if it were refused late.
 fn capped(project: &Project, arguments: &str) -> Run {
     // Stacks count as data, so the number of threads must not depend on the machine.
-    project.shell(&format!(
-        "ulimit -d 300000; ulimit -t 120; RAYON_NUM_THREADS=2 whylive {arguments}"
-    ))
+    project
+        .shell(&format!("ulimit -d 300000; ulimit -t 120; RAYON_NUM_THREADS=2 whylive {arguments}"))
 }
 
 #[test]
@@ -32,7 +31,8 @@ fn deep_nesting_is_refused_in_each_text_format() {
     ];
     for (name, before, open, inside, close, after) in shapes {
         let text = [before, &open.repeat(200_000), inside, &close.repeat(200_000), after].concat();
-        capped(&Project::new(&[(name, &text)]), &format!("prune {name}")).is_refused("1,024 levels");
+        capped(&Project::new(&[(name, &text)]), &format!("prune {name}"))
+            .is_refused("1,024 levels");
     }
 }
 

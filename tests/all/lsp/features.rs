@@ -83,7 +83,7 @@ Module(version: 1, items: [
     ]),
 ])
 ",
-        dead_function: "Function(name: \"unused\", body: [])",
+        dead_function: "Function(name: \"unused\", body: []),",
         dead_operation: "Const(7)",
         call: "Call(\"helper\", []),",
         mention: "Call(\"helper",

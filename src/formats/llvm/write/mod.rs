@@ -15,8 +15,8 @@ use super::cursor::{Cursor, Parse, indent_start};
 use super::scan::BLOCK_ADDRESS;
 use super::syntax::{Spelling, Syntax};
 use super::{LlvmModule, keys};
-use crate::formats::{Item, Part, Written};
-use crate::ir::{Body, Plan, Span};
+use crate::formats::{Item, KeyOf, Part, Written};
+use crate::ir::{Body, Plan, Span, SymbolId};
 
 /// How many parts make it worth another thread.
 const BATCH: usize = 32;
@@ -29,10 +29,11 @@ struct Fates<'p> {
     numbers: FxHashMap<u32, u32>,
     /// The new number of each numbered block whose address is taken, by its function's key.
     labels: FxHashMap<(&'p [u8], u32), u32>,
+    key_of: KeyOf<'p>,
 }
 
 impl<'p> Fates<'p> {
-    fn new(module: &LlvmModule, parts: &'p [Part<'p>]) -> Self {
+    fn new(module: &LlvmModule, parts: &'p [Part<'p>], key_of: KeyOf<'p>) -> Self {
         let (mut numbers, mut labels) = (FxHashMap::default(), FxHashMap::default());
         let (mut gone, mut lost_number) = (FxHashSet::default(), false);
         for part in parts {
@@ -58,7 +59,13 @@ impl<'p> Fates<'p> {
         if !lost_number {
             numbers.clear();
         }
-        Self { gone, numbers, labels }
+        Self { gone, numbers, labels, key_of }
+    }
+
+    fn spell(&self, symbol: SymbolId) -> String {
+        let key = &(self.key_of)(symbol);
+        let renumbered = keys::number(key).and_then(|old| self.numbers.get(&old));
+        renumbered.map_or_else(|| keys::spell(key), |number| format!("@{number}"))
     }
 }
 
@@ -78,8 +85,8 @@ fn taken_labels<'p>(item: Item<'p>, plan: &'p Plan) -> impl Iterator<Item = (u32
     })
 }
 
-pub(super) fn write(module: &LlvmModule, parts: &[Part<'_>]) -> Parse<Written> {
-    let fates = Fates::new(module, parts);
+pub(super) fn write(module: &LlvmModule, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Parse<Written> {
+    let fates = Fates::new(module, parts, key_of);
     let rewrite = |part: &Part<'_>| match *part {
         Part::Filler(text) => filler(module, text, &fates),
         Part::Dead(_) => Ok(Bytes::new()),

@@ -8,7 +8,7 @@ use super::super::syntax::{Ref, Spelling, Syntax, Target};
 use super::super::types::Ty;
 use super::Fates;
 use super::layout::Layout;
-use crate::ir::{BlockId, Def, Operand, Span, ValueId};
+use crate::ir::{BlockId, Constant, Def, Operand, Span, ValueId};
 
 /// Text is copied late, in runs as long as possible, and not at all if nothing changes.
 pub(super) struct Splicer<'p> {
@@ -87,6 +87,7 @@ impl<'p> Splicer<'p> {
     /// Adds whatever now stands for a value.
     pub fn value(&mut self, layout: &Layout<'_>, used: ValueId) {
         match layout.plan.operand(used) {
+            Operand::Folded(_, &Constant::Address(symbol)) => self.push(self.fates.spell(symbol)),
             Operand::Folded(value, constant) => {
                 self.push(constants::spell(constant, layout.body.values[value].ty));
             }
@@ -257,7 +258,7 @@ impl<'p> Splicer<'p> {
 /// Whether debug info can no longer name a value. An address in its place might be of a dead symbol.
 fn is_lost(layout: &Layout<'_>, used: ValueId) -> bool {
     match layout.plan.operand(used) {
-        Operand::Folded(..) => false,
+        Operand::Folded(_, constant) => matches!(constant, Constant::Address(_)),
         Operand::Value(value) => match layout.body.values[value].def {
             Def::Constant(_) => false,
             Def::Param(..) | Def::Result(_) => layout.plan.is_gone(layout.body, value),

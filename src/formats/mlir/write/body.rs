@@ -7,11 +7,11 @@ use super::constants::{Constants, Style};
 use super::edits::{Edits, Output};
 use super::names::Names;
 use super::signature;
-use crate::formats::Item;
 use crate::formats::mlir::lexer::{indentation, line_end};
 use crate::formats::mlir::table::{Role, Symbol};
 use crate::formats::mlir::text::{Text, is_empty};
 use crate::formats::mlir::tree::{Block, Op, Region, Syntax};
+use crate::formats::{Item, KeyOf};
 use crate::ir::{BlockFate, BlockId, Body, Exit, OpId, Opcode, Plan, Span};
 
 /// A body as it was read, with its plan.
@@ -64,7 +64,7 @@ pub(super) struct Blocks<'a> {
 pub(super) struct Writer<'a> {
     pub planned: Planned<'a>,
     pub names: Names<'a>,
-    pub constants: Constants,
+    pub constants: Constants<'a>,
     pub out: Output<'a>,
     /// Of the function.
     style: Style,
@@ -73,14 +73,19 @@ pub(super) struct Writer<'a> {
 }
 
 /// `None` if the text stays as it is.
-pub(super) fn write(item: Item<'_>, syntax: &Syntax, plan: &Plan) -> Option<Rest> {
+pub(super) fn write(
+    item: Item<'_>,
+    syntax: &Syntax,
+    plan: &Plan,
+    key_of: KeyOf<'_>,
+) -> Option<Rest> {
     let planned = Planned { text: Text(item.text), syntax, body: &item.parsed.lowered.body, plan };
     let mut edits = Edits::new(planned.text);
     if let Some(definition) = &syntax.definition {
         signature::edit(planned, definition, &mut edits);
     }
     let mut names = Names::new(planned);
-    let constants = Constants::new(planned, &mut names);
+    let constants = Constants::new(planned, &mut names, key_of);
     let style = Style {
         is_llvm: syntax.definition.is_some_and(|own| own.symbol == Symbol::LlvmFunction),
         is_generic: syntax.definition.is_some_and(|own| own.is_generic),
@@ -176,11 +181,8 @@ impl<'a> Writer<'a> {
         };
         for value in &self.constants.at_top {
             if let Some(constant) = plan.folded(*value) {
-                let op = self.style.constant(
-                    &self.constants.names[value],
-                    constant,
-                    body.values[*value].ty,
-                );
+                let (name, ty) = (&self.constants.names[value], body.values[*value].ty);
+                let op = self.constants.definition(self.style, name, constant, ty);
                 self.out.insert_before(first.span.start, &op);
             }
         }
@@ -232,7 +234,8 @@ impl<'a> Writer<'a> {
             && self.constants.in_place.contains(&value)
         {
             let style = Style { is_llvm: op.is_llvm(text), is_generic: op.is_generic };
-            let new = style.constant(&self.names.spell(def), constant, body.values[value].ty);
+            let (name, ty) = (self.names.spell(def), body.values[value].ty);
+            let new = self.constants.definition(style, &name, constant, ty);
             self.out.replace(op.span, &self.with_location(new, op));
         } else {
             self.out.remove(op.span);

@@ -8,6 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::Planned;
 use super::names::Names;
+use crate::formats::KeyOf;
+use crate::formats::mlir::key;
 use crate::formats::mlir::types::{spell_number, spell_type};
 use crate::ir::{Body, Constant, Def, OpFlags, Type, ValueId};
 
@@ -18,19 +20,24 @@ pub(super) struct Style {
     pub is_generic: bool,
 }
 
-#[derive(Default)]
-pub(super) struct Constants {
+pub(super) struct Constants<'a> {
     pub in_place: FxHashSet<ValueId>,
     /// In the order of their first uses.
     pub at_top: Vec<ValueId>,
     pub names: FxHashMap<ValueId, Vec<u8>>,
+    key_of: KeyOf<'a>,
 }
 
-impl Constants {
-    pub fn new(planned: Planned<'_>, names: &mut Names<'_>) -> Self {
+impl<'a> Constants<'a> {
+    pub fn new(planned: Planned<'_>, names: &mut Names<'_>, key_of: KeyOf<'a>) -> Self {
         let Planned { body, plan, .. } = planned;
-        let (mut constants, mut needed, mut seen) =
-            (Self::default(), Vec::new(), FxHashSet::default());
+        let mut constants = Self {
+            in_place: FxHashSet::default(),
+            at_top: Vec::new(),
+            names: FxHashMap::default(),
+            key_of,
+        };
+        let (mut needed, mut seen) = (Vec::new(), FxHashSet::default());
         plan.for_each_use(body, |value| {
             if plan.folded(value).is_some() && seen.insert(value) {
                 needed.push(value);
@@ -63,6 +70,19 @@ impl Constants {
             }
         }
         constants
+    }
+
+    pub fn definition(&self, style: Style, name: &[u8], constant: &Constant, ty: Type) -> Vec<u8> {
+        let &Constant::Address(symbol) = constant else {
+            return style.constant(name, constant, ty);
+        };
+        let (symbol, ty) = (key::reference(&(self.key_of)(symbol)), spell_type(ty));
+        let text = if style.is_generic {
+            format!(" = \"llvm.mlir.addressof\"() <{{global_name = {symbol}}}> : () -> {ty}")
+        } else {
+            format!(" = llvm.mlir.addressof {symbol} : {ty}")
+        };
+        [name, text.as_bytes()].concat()
     }
 }
 

@@ -15,7 +15,7 @@ use super::lexer::{Cursor, END, indentation, line_of, newline};
 use super::text::tokens;
 use super::{Mlir, syntax};
 use crate::formats::stack::with_stack;
-use crate::formats::{Item, Part, Written};
+use crate::formats::{Item, KeyOf, Part, Written};
 use crate::ir::Kind;
 
 /// What is left of a chunk.
@@ -31,8 +31,8 @@ struct Open {
     label: Option<Bytes>,
 }
 
-pub(super) fn file(module: &Mlir, parts: &[Part<'_>]) -> Written {
-    let rests: Vec<_> = parts.par_iter().map(rest).collect();
+pub(super) fn file(module: &Mlir, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Written {
+    let rests: Vec<_> = parts.par_iter().map(|part| rest(part, key_of)).collect();
     let (mut written, mut open) = (Written::default(), Vec::<Open>::new());
     let mut has_changed = false;
     for (part, rest) in parts.iter().zip(rests) {
@@ -63,14 +63,14 @@ pub(super) fn file(module: &Mlir, parts: &[Part<'_>]) -> Written {
     written
 }
 
-fn rest(part: &Part<'_>) -> Rest {
+fn rest(part: &Part<'_>, key_of: KeyOf<'_>) -> Rest {
     let kept = |text: &Bytes| Rest { text: text.clone(), again: false };
     match *part {
         Part::Filler(text) => kept(text),
         Part::Dead(item) => kept(&comments_before(item)),
         Part::Live { item, plan, .. } => {
             let written = plan.zip(syntax(item)).and_then(|(plan, syntax)| {
-                with_stack(syntax.depth, || body::write(item, syntax, plan))
+                with_stack(syntax.depth, || body::write(item, syntax, plan, key_of))
             });
             written.unwrap_or_else(|| kept(item.text))
         }

@@ -130,7 +130,8 @@ impl<'a> Writer<'a> {
 
     fn constant_of(&self, value: ValueId) -> Option<&'a Constant> {
         let Planned { body, plan, .. } = self.planned;
-        plan.folded(value).or_else(|| match body.values[value].def {
+        let folded = plan.folded(value).filter(|folded| !matches!(folded, Constant::Address(_)));
+        folded.or_else(|| match body.values[value].def {
             Def::Result(op) if body.ops[op].opcode == Opcode::Copy => {
                 match body.values[body.operands(op)[0]].def {
                     Def::Constant(constant) => Some(&body.constants[constant]),
