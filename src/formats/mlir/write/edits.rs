@@ -11,6 +11,8 @@ use crate::ir::Span;
 pub(super) struct Edits<'a> {
     pub text: Text<'a>,
     list: Vec<(Span, Vec<u8>)>,
+    /// Entries go from a dictionary all at once, since neighbours share their commas.
+    lost_entries: Vec<(Span, &'static str)>,
 }
 
 /// Which positions of a list go.
@@ -18,7 +20,7 @@ pub(super) type Dropped<'d> = &'d dyn Fn(usize) -> bool;
 
 impl<'a> Edits<'a> {
     pub fn new(text: Text<'a>) -> Self {
-        Self { text, list: Vec::new() }
+        Self { text, list: Vec::new(), lost_entries: Vec::new() }
     }
 
     pub fn replace(&mut self, span: Span, new: impl Into<Vec<u8>>) {
@@ -73,9 +75,26 @@ impl<'a> Edits<'a> {
     /// Drops from the arrays that give each argument and result its attributes.
     pub fn drop_attributes(&mut self, parts: &Parts, arguments: Dropped<'_>, results: Dropped<'_>) {
         for (name, dropped) in [("arg_attrs", arguments), ("res_attrs", results)] {
-            if let Some(array) = parts.attribute(self.text, name) {
-                self.drop_items(array, dropped);
+            // An empty array verifies, but crashes the translation to LLVM IR.
+            if parts.attribute(self.text, name).is_some_and(|array| self.drop_items(array, dropped))
+            {
+                self.drop_attribute(parts, name);
             }
+        }
+    }
+
+    pub fn drop_attribute(&mut self, parts: &Parts, name: &'static str) {
+        self.lost_entries.extend([(parts.properties, name), (parts.attributes, name)]);
+    }
+
+    fn drop_lost_entries(&mut self) {
+        let mut lost = std::mem::take(&mut self.lost_entries);
+        lost.sort_unstable_by_key(|(dictionary, _)| (dictionary.start, dictionary.end));
+        for lost in lost.chunk_by(|a, b| a.0 == b.0) {
+            let is_lost = |name: &[u8]| lost.iter().any(|lost| lost.1.as_bytes() == name);
+            let goes: Vec<_> =
+                self.text.entries(lost[0].0).map(|entry| is_lost(entry.name)).collect();
+            self.drop_items(lost[0].0, &|at| goes.get(at) == Some(&true));
         }
     }
 
@@ -100,6 +119,7 @@ impl<'a> Edits<'a> {
 
     /// In the order in which [`Output::apply`] takes them from the end.
     pub fn sorted(mut self) -> Vec<(Span, Vec<u8>)> {
+        self.drop_lost_entries();
         self.list.sort_by_key(|&(span, _)| (Reverse(span.start), is_empty(span), span.end));
         self.list
     }

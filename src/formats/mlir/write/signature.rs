@@ -91,8 +91,5 @@ fn make_internal(definition: &Definition, edits: &mut Edits<'_>) {
     if !is_empty(definition.comdat) {
         edits.delete_clause(definition.comdat);
     }
-    for dictionary in [parts.properties, parts.attributes] {
-        let position = text.entries(dictionary).position(|entry| entry.name == b"comdat");
-        edits.drop_items(dictionary, &|at| Some(at) == position);
-    }
+    edits.drop_attribute(parts, "comdat");
 }
