@@ -1,7 +1,7 @@
 //! A symbol as the analysis has left it so far.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::links::{Learned, Links};
 use super::local::Due;
@@ -17,12 +17,25 @@ pub struct Draft {
     pub links: Arc<Links>,
     pub plan: Arc<Plan>,
     pub summary: Arc<Summary>,
-    pub learned: Learned,
+    pub learned: Option<Box<Learned>>,
 }
 
 impl Draft {
+    pub fn without_code(body: Arc<Body>, links: Arc<Links>) -> Self {
+        static NO_EDITS: LazyLock<Arc<Plan>> =
+            LazyLock::new(|| Arc::new(Plan::new(&Body::default())));
+        let plan =
+            if body.values.is_empty() { NO_EDITS.clone() } else { Arc::new(Plan::new(&body)) };
+        let summary = Arc::new(Summary::new(&View::new(&body, &links, Learned::NOTHING, &plan)));
+        Self { body, links, plan, summary, learned: None }
+    }
+
+    pub fn learned(&self) -> &Learned {
+        self.learned.as_deref().unwrap_or(Learned::NOTHING)
+    }
+
     pub fn view(&self) -> View<'_> {
-        View::new(&self.body, &self.links, &self.learned, &self.plan)
+        View::new(&self.body, &self.links, self.learned(), &self.plan)
     }
 
     pub fn has_code_of(&self, other: &Self) -> bool {
@@ -39,14 +52,14 @@ impl Draft {
             links: links.clone(),
             plan: plan.clone(),
             summary: summary.clone(),
-            learned,
+            learned: Some(Box::new(learned)),
         }
     }
 
     /// Removes all that can go now.
     pub fn simplified(mut self, due: Due) -> Self {
         let mut view = self.view();
-        if !self.learned.unneeded.is_empty() {
+        if !self.learned().unneeded.is_empty() {
             local::drop_unneeded(&mut view);
         }
         addresses::fold(&mut view);
@@ -67,8 +80,11 @@ impl Draft {
 
     fn knows_its_callers(&self) -> bool {
         let own = self.links.own.id;
-        self.learned.constants.iter().any(|&((symbol, port), _)| symbol == own && port.is_inward())
-            || self.learned.unneeded.iter().any(|&(symbol, _)| symbol == own)
+        self.learned()
+            .constants
+            .iter()
+            .any(|&((symbol, port), _)| symbol == own && port.is_inward())
+            || self.learned().unneeded.iter().any(|&(symbol, _)| symbol == own)
     }
 
     /// The plan to write.

@@ -1,9 +1,8 @@
 //! What a body knows of the rest of the program: first by declarations, then by analysis.
 
 use bitflags::bitflags;
-use index_vec::IndexVec;
 
-use crate::ir::{Constant, Effects, MentionId, Slot, SymbolId, Type, ValueId};
+use crate::ir::{Array, Constant, Effects, MentionId, Slot, SymbolId, Type, ValueId};
 
 /// A body's names, resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,11 +13,11 @@ pub struct Links {
     pub is_open: bool,
     pub initial: Option<Constant>,
     /// `None` for an optional name that no symbol has.
-    pub targets: IndexVec<Slot, Option<Target>>,
+    pub targets: Array<Slot, Option<Target>>,
     /// Sorted. What else a name keeps alive: its declaration, and copies that the linker may pick.
-    pub namesakes: Vec<(Slot, SymbolId)>,
+    pub namesakes: Box<[(Slot, SymbolId)]>,
     /// What a user's rules say that it keeps alive.
-    pub keeps: Vec<SymbolId>,
+    pub keeps: Box<[SymbolId]>,
 }
 
 impl Links {
@@ -66,6 +65,8 @@ bitflags! {
         /// It is defined in another file, which relies on its declaration staying true.
         const FOREIGN = 32;
         const PORTABLE = 64;
+        /// It is known to be open without a look at its body.
+        const OPEN = 128;
     }
 }
 

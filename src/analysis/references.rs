@@ -13,6 +13,8 @@ pub struct Site {
     pub kind: MentionKind,
     /// It is more than a direct call, load or store that could be rewritten.
     pub exposes: bool,
+    /// The target is known to be open, and so learns nothing from its uses.
+    pub is_open: bool,
     /// `None` where a user's rule made the reference.
     pub mention: Option<MentionId>,
     /// The block that must run for it to count, if there is just one.
@@ -28,6 +30,7 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
             target,
             kind: MentionKind::Requires,
             exposes: true,
+            is_open: false,
             mention: None,
             block: None,
             op: None,
@@ -41,6 +44,7 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
             target: target.id,
             kind,
             exposes,
+            is_open: target.is(TargetFlags::OPEN),
             mention: Some(view.returned(mention).map_or(mention, |returned| returned.call)),
             block: op.map(|op| body.ops[op].block),
             op,
@@ -48,7 +52,13 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
         visit(site);
         let Some(written) = body.mentions.get(mention) else { return };
         for target in view.links.namesakes_of(written.slot) {
-            visit(Site { target, kind: MentionKind::Requires, exposes: true, ..site });
+            visit(Site {
+                target,
+                kind: MentionKind::Requires,
+                exposes: true,
+                is_open: false,
+                ..site
+            });
         }
     };
 

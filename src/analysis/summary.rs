@@ -1,5 +1,7 @@
 //! What the module's rules need to know about one symbol. Most edits of a body leave it equal.
 
+use smallvec::SmallVec;
+
 use super::links::{Target, TargetFlags};
 use super::local::cfg::{Cfg, WayOut, WaysOut};
 use super::local::pointers::{Place, Pointers};
@@ -13,15 +15,15 @@ use crate::ir::{BodyFlags, Effects, MentionKind, SymbolId};
 pub struct Summary {
     pub is_root: bool,
     pub is_open: bool,
-    pub references: Vec<(MentionKind, SymbolId)>,
-    pub exposes: Vec<SymbolId>,
+    pub references: Box<[(MentionKind, SymbolId)]>,
+    pub exposes: Box<[SymbolId]>,
     /// What a call of it may do, apart from what those that it `runs` do.
     pub effects: Effects,
     /// What it promises that a call does not do, whatever those do.
     pub rules_out: Effects,
     /// It promises that its own loops and recursion end, which does not bind those that it runs.
     pub progresses: bool,
-    pub runs: Vec<SymbolId>,
+    pub runs: Box<[SymbolId]>,
     /// The variable whose address it always returns.
     pub returns: Option<Box<Target>>,
 }
@@ -29,14 +31,20 @@ pub struct Summary {
 impl Summary {
     pub fn new(view: &View<'_>) -> Self {
         let (links, pointers) = (view.links, Pointers::new(view));
-        let mut summary =
-            Self { is_root: links.is_root, is_open: links.is_open, ..Self::default() };
+        let (mut references, mut exposes) = (List::new(), List::new());
         references::for_each(view, &pointers, |site| {
-            summary.references.push((site.kind, site.target));
-            summary.exposes.extend(site.exposes.then_some(site.target));
+            references.push((site.kind, site.target));
+            exposes.extend(site.exposes.then_some(site.target));
         });
+        let mut summary = Self {
+            is_root: links.is_root,
+            is_open: links.is_open,
+            references: sorted(references),
+            exposes: sorted(exposes),
+            ..Self::default()
+        };
         if links.own.is(TargetFlags::EXACT)
-            && !view.body.blocks.is_empty()
+            && view.body.has_code()
             && !view.body.flags.contains(BodyFlags::FROZEN)
         {
             summary.find_effects(view, &pointers);
@@ -44,21 +52,19 @@ impl Summary {
         } else if !links.own.is(TargetFlags::GLOBAL) {
             summary.effects = links.own.effects;
         }
-        tidy(&mut summary.references);
-        tidy(&mut summary.exposes);
-        tidy(&mut summary.runs);
         summary
     }
 
     fn find_effects(&mut self, view: &View<'_>, pointers: &Pointers) {
         self.rules_out = !view.links.own.effects;
         self.progresses = view.body.flags.contains(BodyFlags::PROGRESS);
+        let mut runs = List::new();
         for op in view.all_ops() {
             let effects = view.body.ops[op].effects;
             match view.callee(op) {
                 _ if effects.is_empty() => {}
                 Some(callee) if (effects & callee.effects).is_empty() => {}
-                Some(callee) if callee.is(TargetFlags::EXACT) => self.runs.push(callee.id),
+                Some(callee) if callee.is(TargetFlags::EXACT) => runs.push(callee.id),
                 Some(callee) => self.effects |= effects & callee.effects,
                 // A caller cannot see a function's locals, even those that escape.
                 None if matches!(pointers.written(view, op), Some(Place::Local(_))) => {
@@ -73,8 +79,8 @@ impl Summary {
         if writes || may_loop_for_ever(view) {
             self.effects |= Effects::DIVERGE - self.rules_out;
         }
-        if writes && (self.effects | self.rules_out).contains(Effects::UNWIND) {
-            self.runs.clear();
+        if !(writes && (self.effects | self.rules_out).contains(Effects::UNWIND)) {
+            self.runs = sorted(runs);
         }
     }
 
@@ -92,8 +98,10 @@ fn may_loop_for_ever(view: &View<'_>) -> bool {
         .any(|&block| cfg.closes_endless_loop(view, block) || ways_out.from(block) == WayOut::Never)
 }
 
-fn tidy<T: Ord>(list: &mut Vec<T>) {
+type List<T> = SmallVec<[T; 32]>;
+
+fn sorted<T: Copy + Ord>(mut list: List<T>) -> Box<[T]> {
     list.sort_unstable();
     list.dedup();
-    list.shrink_to_fit();
+    list[..].into()
 }

@@ -101,7 +101,7 @@ impl<'a> View<'a> {
             return Some(mention);
         }
         let position = self.learned.addresses.binary_search_by_key(&value, |entry| entry.0).ok()?;
-        Some(self.body.mentions.next_idx() + position)
+        Some(MentionId::new(self.body.mentions.len() + position))
     }
 
     /// The symbol that a call names, whether or not it fits the call.

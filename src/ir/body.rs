@@ -4,11 +4,10 @@
 //! format. The flags say which edits the format can write, and a plan holds no others.
 
 use bitflags::bitflags;
-use index_vec::IndexVec;
 
 use super::{
-    BlockId, Constant, ConstantId, EdgeId, Effects, MentionId, OpId, Opcode, Run, Slot, Type,
-    ValueId,
+    Array, BlockId, Constant, ConstantId, EdgeId, Effects, MentionId, OpId, Opcode, Run, Slot,
+    Type, ValueId,
 };
 
 /// Holds neither positions nor names, so that it compares equal when only those change.
@@ -18,18 +17,22 @@ pub struct Body {
     pub flags: BodyFlags,
     /// How many results the function has.
     pub results: u32,
-    pub blocks: IndexVec<BlockId, Block>,
-    pub ops: IndexVec<OpId, Op>,
-    pub values: IndexVec<ValueId, Value>,
-    pub edges: IndexVec<EdgeId, Edge>,
-    pub mentions: IndexVec<MentionId, Mention>,
-    pub constants: IndexVec<ConstantId, Constant>,
+    pub blocks: Array<BlockId, Block>,
+    pub ops: Array<OpId, Op>,
+    pub values: Array<ValueId, Value>,
+    pub edges: Array<EdgeId, Edge>,
+    pub mentions: Array<MentionId, Mention>,
+    pub constants: Array<ConstantId, Constant>,
     /// Every list of operands, parameters and edge arguments, end to end.
-    pub(super) lists: Vec<ValueId>,
+    pub(super) lists: Box<[ValueId]>,
 }
 
 impl Body {
     pub const ENTRY: BlockId = BlockId::from_raw_unchecked(0);
+
+    pub fn has_code(&self) -> bool {
+        !self.blocks.is_empty()
+    }
 
     pub fn operands(&self, op: OpId) -> &[ValueId] {
         &self.lists[self.ops[op].operands.range()]
@@ -221,8 +224,8 @@ impl Span {
 /// Where the parts of a [`Body`] stand in its symbol's text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Spans {
-    pub ops: IndexVec<OpId, Span>,
-    pub mentions: IndexVec<MentionId, u32>,
+    pub ops: Array<OpId, Span>,
+    pub mentions: Array<MentionId, u32>,
     /// Block parameters that are written, counted and reported as operations.
-    pub phis: Vec<(ValueId, Span)>,
+    pub phis: Box<[(ValueId, Span)]>,
 }

@@ -1,52 +1,14 @@
 //! How a reader makes a [`Body`].
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use hashbrown::HashTable;
-use index_vec::IndexVec;
-use rustc_hash::FxBuildHasher;
+use index_vec::{Idx, IndexVec};
 
 use super::{
-    Block, BlockFlags, BlockId, Body, BodyFlags, Constant, Def, Edge, EdgeFlags, EdgeId, Effects,
-    Mention, MentionId, MentionKind, Op, OpFlags, OpId, Opcode, Owner, Run, Slot, Span, Spans,
-    Type, Value, ValueFlags, ValueId,
+    Array, Block, BlockFlags, BlockId, Body, BodyFlags, Constant, ConstantId, Def, Edge, EdgeFlags,
+    EdgeId, Effects, Mention, MentionId, MentionKind, Namer, Names, Op, OpFlags, OpId, Opcode,
+    Owner, Run, Slot, Span, Spans, Type, Value, ValueFlags, ValueId,
 };
-
-/// The keys that a body mentions, each once.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Names {
-    bytes: Vec<u8>,
-    slots: IndexVec<Slot, Name>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Name {
-    bytes: Run<usize>,
-    required: bool,
-}
-
-impl Names {
-    /// Adds a key that is not there yet.
-    pub fn push(&mut self, key: &[u8], required: bool) -> Slot {
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(key);
-        self.slots.push(Name { bytes: Run::new(start..self.bytes.len()), required })
-    }
-
-    pub fn key(&self, slot: Slot) -> &[u8] {
-        &self.bytes[self.slots[slot].bytes.range()]
-    }
-
-    /// Whether it is an error for the file to have no such symbol.
-    pub fn is_required(&self, slot: Slot) -> bool {
-        self.slots[slot].required
-    }
-
-    pub fn slots(&self) -> impl ExactSizeIterator<Item = Slot> + use<> {
-        (0..self.slots.len()).map(Slot::new)
-    }
-}
 
 /// A body with its side tables.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,6 +16,30 @@ pub struct Lowered {
     pub body: Arc<Body>,
     pub names: Names,
     pub spans: Spans,
+}
+
+/// A [`Body`] that is still growing.
+#[derive(Default)]
+pub struct Sketch {
+    pub blocks: IndexVec<BlockId, Block>,
+    pub ops: IndexVec<OpId, Op>,
+    pub values: IndexVec<ValueId, Value>,
+    pub edges: IndexVec<EdgeId, Edge>,
+    pub constants: IndexVec<ConstantId, Constant>,
+    mentions: IndexVec<MentionId, Mention>,
+    lists: Vec<ValueId>,
+    flags: BodyFlags,
+    results: u32,
+}
+
+impl Sketch {
+    pub fn operands(&self, op: OpId) -> &[ValueId] {
+        &self.lists[self.ops[op].operands.range()]
+    }
+
+    pub fn params(&self, block: BlockId) -> &[ValueId] {
+        &self.lists[self.blocks[block].params.range()]
+    }
 }
 
 /// Marks the ids that [`Builder::forward`] hands out.
@@ -65,10 +51,11 @@ const FORWARD: u32 = 1 << 31;
 /// A builder keeps its buffers, so one that is reused allocates each array once, at its final size.
 #[derive(Default)]
 pub struct Builder {
-    body: Body,
-    names: Names,
-    spans: Spans,
-    slot_by_key: HashTable<Slot>,
+    body: Sketch,
+    names: Namer,
+    op_spans: IndexVec<OpId, Span>,
+    mention_offsets: IndexVec<MentionId, u32>,
+    phis: Vec<(ValueId, Span)>,
     forwards: Vec<Option<ValueId>>,
     current: usize,
     params: Vec<ValueId>,
@@ -77,7 +64,7 @@ pub struct Builder {
 impl Builder {
     /// Forgets the body so far.
     pub fn clear(&mut self) {
-        let Body { flags, results, blocks, ops, values, edges, mentions, constants, lists } =
+        let Sketch { flags, results, blocks, ops, values, edges, mentions, constants, lists } =
             &mut self.body;
         (*flags, *results) = Default::default();
         blocks.clear();
@@ -87,20 +74,16 @@ impl Builder {
         mentions.clear();
         constants.clear();
         lists.clear();
-        self.names.bytes.clear();
-        self.names.slots.clear();
-        self.spans.ops.clear();
-        self.spans.mentions.clear();
-        self.spans.phis.clear();
-        // Clearing costs the table's capacity, which one huge body would leave to all later ones.
-        self.slot_by_key.clear();
-        self.slot_by_key.shrink_to(256, |_| 0);
+        self.names.clear();
+        self.op_spans.clear();
+        self.mention_offsets.clear();
+        self.phis.clear();
         self.forwards.clear();
         self.params.clear();
     }
 
     /// The body so far.
-    pub fn body(&self) -> &Body {
+    pub fn body(&self) -> &Sketch {
         &self.body
     }
 
@@ -134,7 +117,7 @@ impl Builder {
     /// A parameter that the format writes as an operation.
     pub fn phi(&mut self, ty: Type, flags: ValueFlags, span: Span) -> ValueId {
         let value = self.param(ty, flags);
-        self.spans.phis.push((value, span));
+        self.phis.push((value, span));
         value
     }
 
@@ -148,7 +131,7 @@ impl Builder {
         let operands = self.list(operands);
         let (block, flags, results) =
             (BlockId::new(self.current), OpFlags::empty(), Run::default());
-        self.spans.ops.push(span);
+        self.op_spans.push(span);
         self.body.ops.push(Op { opcode, effects, flags, block, results, operands })
     }
 
@@ -235,18 +218,11 @@ impl Builder {
 
     /// With `required`, it is an error for the file to have no symbol of that key.
     pub fn slot(&mut self, key: &[u8], required: bool) -> Slot {
-        let (names, hash) = (&mut self.names, FxBuildHasher.hash_one(key));
-        if let Some(&slot) = self.slot_by_key.find(hash, |&slot| names.key(slot) == key) {
-            names.slots[slot].required |= required;
-            return slot;
-        }
-        let slot = names.push(key, required);
-        self.slot_by_key.insert_unique(hash, slot, |&slot| FxBuildHasher.hash_one(names.key(slot)));
-        slot
+        self.names.slot(key, required)
     }
 
     pub fn mention(&mut self, owner: Owner, kind: MentionKind, slot: Slot, at: usize) -> MentionId {
-        self.spans.mentions.push(at as u32);
+        self.mention_offsets.push(at as u32);
         self.body.mentions.push(Mention { slot, owner, kind })
     }
 
@@ -260,8 +236,23 @@ impl Builder {
                 *value = bound.or(unbound).unwrap_or(*value);
             }
         }
-        let body = Arc::new(self.body.clone());
-        let lowered = Lowered { body, names: self.names.clone(), spans: self.spans.clone() };
+        let body = Arc::new(Body {
+            flags: self.body.flags,
+            results: self.body.results,
+            blocks: fixed(&self.body.blocks),
+            ops: fixed(&self.body.ops),
+            values: fixed(&self.body.values),
+            edges: fixed(&self.body.edges),
+            mentions: fixed(&self.body.mentions),
+            constants: fixed(&self.body.constants),
+            lists: self.body.lists[..].into(),
+        });
+        let spans = Spans {
+            ops: fixed(&self.op_spans),
+            mentions: fixed(&self.mention_offsets),
+            phis: self.phis[..].into(),
+        };
+        let lowered = Lowered { body, names: self.names.names(), spans };
         self.clear();
         lowered
     }
@@ -279,4 +270,8 @@ impl Builder {
         self.body.lists.extend_from_slice(values);
         Run::new(start..self.body.lists.len())
     }
+}
+
+fn fixed<I: Idx, T: Clone>(items: &IndexVec<I, T>) -> Array<I, T> {
+    items.clone().into_boxed_slice()
 }

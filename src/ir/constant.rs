@@ -8,8 +8,9 @@ use num_traits::{One, ToPrimitive};
 
 use super::SymbolId;
 
-/// A type that can be compared across bodies. Two words, so that it aligns like an id.
+/// A type that can be compared across bodies. Packed, so that flags fit beside it in an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed)]
 pub struct Type {
     class: u32,
     detail: u32,

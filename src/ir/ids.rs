@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use index_vec::Idx;
+use index_vec::{Idx, IndexSlice};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -33,6 +33,9 @@ ids! {
     /// An entry of a body's table of constants.
     ConstantId;
 }
+
+/// An array that no longer grows. A program has many, and most are short.
+pub type Array<I, T> = Box<IndexSlice<I, [T]>>;
 
 /// Consecutive indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

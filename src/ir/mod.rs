@@ -6,6 +6,7 @@ mod body;
 mod builder;
 mod constant;
 mod ids;
+mod names;
 mod opcode;
 mod plan;
 mod removals;
@@ -16,9 +17,10 @@ pub use body::{
     Block, BlockFlags, Body, BodyFlags, Def, Edge, EdgeFlags, Mention, MentionKind, Op, OpFlags,
     Owner, Span, Spans, Value, ValueFlags,
 };
-pub use builder::{Builder, Lowered, Names};
+pub use builder::{Builder, Lowered};
 pub use constant::{Constant, Type};
-pub use ids::{BlockId, ConstantId, EdgeId, MentionId, OpId, Run, Slot, SymbolId, ValueId};
+pub use ids::{Array, BlockId, ConstantId, EdgeId, MentionId, OpId, Run, Slot, SymbolId, ValueId};
+pub use names::{Namer, Names};
 pub use opcode::{Binary, Cast, Effects, FloatTest, IntTest, Opcode, Overflow};
 pub use plan::{BlockFate, Exit, Operand, Plan, Reason};
 pub use removals::Removal;

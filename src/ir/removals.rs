@@ -57,7 +57,7 @@ impl Plan {
                 .into_iter()
                 .for_each(|reason| visit(Removal::Operation(span), reason));
         }
-        for &param in if body.blocks.is_empty() { &[] } else { body.params(Body::ENTRY) } {
+        for &param in if !body.has_code() { &[] } else { body.params(Body::ENTRY) } {
             if let (Some(reason), Def::Param(_, position)) =
                 (self.dropped(param), body.values[param].def)
             {

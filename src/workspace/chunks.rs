@@ -125,6 +125,9 @@ impl Chunks {
                 *sums = Sums::new(std::mem::take(&mut sums.own));
             }
         }
+        if range.len() == self.list.len() {
+            return std::mem::replace(&mut self.list, new);
+        }
         self.list.splice(range, new).collect()
     }
 }

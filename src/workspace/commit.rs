@@ -8,7 +8,8 @@ use super::database::Linked;
 use super::program::Symbol;
 use super::staging::{Candidate, Piece, Staged};
 use super::{Changes, Error, Workspace};
-use crate::analysis::map_all;
+use crate::analysis::links::Links;
+use crate::analysis::{Draft, map_all};
 use crate::ir::{Header, Kind, Linkage, SymbolId};
 
 /// What commits leave for the analysis to do.
@@ -19,6 +20,13 @@ pub struct Backlog {
     removed: Vec<(SymbolId, Arc<Header>)>,
     files: BTreeSet<usize>,
     functions_read: usize,
+}
+
+/// What a symbol's first draft is made from.
+enum Basis {
+    Code(Linked),
+    /// Most symbols have no code, and then a memo would cost more than it could spare.
+    Mentions(Arc<Links>),
 }
 
 impl Workspace {
@@ -35,12 +43,12 @@ impl Workspace {
         for id in removed {
             let header = self.program[id].header.clone();
             self.announce(id, &header, false, is_linked, backlog);
-            self.program.files[file].by_key.remove(&header.key);
+            self.program.unlist(id);
             self.retire(id);
             backlog.removed.push((id, header));
         }
 
-        self.program.files[file].by_key.reserve(pieces.len().saturating_sub(replaces.len()));
+        self.program.reserve(file, pieces.len().saturating_sub(replaces.len()));
         let (mut chunks, mut has_new_key) = (Vec::with_capacity(pieces.len()), false);
         for piece in pieces {
             chunks.push(match piece {
@@ -95,15 +103,15 @@ impl Workspace {
                 self.announce(id, &before, false, is_linked, backlog);
                 self.announce(id, &header, true, is_linked, backlog);
             }
-            None => {
-                self.program.files[file].by_key.insert(header.key.clone(), id);
-                self.announce(id, &header, true, is_linked, backlog);
-            }
+            None => self.announce(id, &header, true, is_linked, backlog),
         }
         self.retire(id);
         standing.matched.iter().for_each(|&glob| self.program.root_matches[glob as usize] += 1);
         self.program.symbols[id] =
             Some(Symbol { file, chunk: 0, header, parsed, source, standing });
+        if old.is_none() {
+            self.program.list(id);
+        }
         backlog.stale.push(id);
         id
     }
@@ -160,14 +168,23 @@ impl Workspace {
         stale.sort_unstable();
         stale.dedup();
         stale.retain(|&id| self.program.symbols[id].is_some());
-        self.relink(&stale);
+        let linked = self.relink(&stale);
 
-        let (linked, first_drafts) = (&self.linked, self.solver.first_drafts());
+        let (program, first_drafts) = (&self.program, self.solver.first_drafts());
         let database = self.database.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let drafts = database.map_all(&stale, |database, &id| {
-            let draft = linked[id].draft(database, first_drafts.get(id).map(|old| &**old))?;
-            Some((id, Some(Arc::new(draft))))
+        let drafts = database.map_all(&linked, |database, (id, basis)| {
+            let old = first_drafts.get(*id).map(|old| &**old);
+            let draft = match basis {
+                Basis::Code(linked) => linked.draft(database, old),
+                Basis::Mentions(links) => {
+                    let body = &program[*id].parsed.lowered.body;
+                    let is_same = old.is_some_and(|old| (&old.body, &old.links) == (body, links));
+                    (!is_same).then(|| Draft::without_code(body.clone(), links.clone()))
+                }
+            };
+            Some((*id, Some(Arc::new(draft?))))
         });
+        drop(linked);
         let gone = removed.iter().map(|&(id, _)| (id, None));
 
         let outcomes = self.solver.update(drafts.into_iter().flatten().chain(gone).collect())?;
@@ -195,28 +212,31 @@ impl Workspace {
         Ok(changes.sorted())
     }
 
-    /// `stale` is sorted, so new ids come in the order of their inputs.
-    fn relink(&mut self, stale: &[SymbolId]) {
+    fn relink(&mut self, stale: &[SymbolId]) -> Vec<(SymbolId, Basis)> {
         let (program, level) = (&self.program, self.program.settings.options.level);
         let database = self.database.get_mut().unwrap_or_else(PoisonError::into_inner);
-        for (&id, links) in stale.iter().zip(map_all(stale, |&id| program.links(id))) {
-            if links.targets.iter().any(Option::is_none) {
+        let resolved = map_all(stale, |&id| {
+            let (links, has_code) = (program.links(id), program[id].parsed.lowered.body.has_code());
+            (id, links.targets.iter().any(Option::is_none), has_code, Arc::new(links))
+        });
+        self.linked.resize(program.symbols.len(), None);
+        let link = |(id, is_unresolved, has_code, links): (SymbolId, bool, bool, Arc<Links>)| {
+            if is_unresolved {
                 self.unresolved.insert(id);
             } else {
                 self.unresolved.remove(&id);
             }
-            match self.linked.get(id) {
-                Some(linked) => linked.update(database, program[id].source, links, level),
-                None => {
-                    _ = self.linked.push(Linked::new(
-                        database,
-                        program[id].source,
-                        Arc::new(links),
-                        level,
-                    ))
-                }
+            if !has_code {
+                return (id, Basis::Mentions(links));
             }
-        }
+            let source = program[id].source;
+            let linked = match self.linked[id] {
+                Some(linked) => linked.updated(database, source, links, level),
+                None => *self.linked[id].insert(Linked::new(database, source, links, level)),
+            };
+            (id, Basis::Code(linked))
+        };
+        resolved.into_iter().map(link).collect()
     }
 }
 

@@ -1,7 +1,8 @@
 //! The salsa database: each symbol's text is an input, and its body, plan and summary are queries.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use bytes::Bytes;
 use rayon::prelude::*;
@@ -15,8 +16,19 @@ use crate::analysis::{Draft, Level, PARALLEL_FROM, Summary, local};
 use crate::formats::{Fault, Module, Parsed};
 use crate::ir::{Body, Header, Plan};
 
-/// How often each query ran, and how often its old result was found to hold.
-type Counts = Arc<Mutex<FxHashMap<IngredientIndex, (u64, u64)>>>;
+/// How often each query ran, and how often its old result was found to hold. Threads count apart,
+/// or they would wait for each other.
+type Counts = Arc<[Tally; 16]>;
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Tally(Mutex<FxHashMap<IngredientIndex, (u64, u64)>>);
+
+impl Tally {
+    fn lock(&self) -> MutexGuard<'_, FxHashMap<IngredientIndex, (u64, u64)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 #[salsa::db]
 #[derive(Clone)]
@@ -38,7 +50,8 @@ impl Default for Database {
                 EventKind::DidValidateMemoizedValue { database_key } => (database_key, 0, 1),
                 _ => return,
             };
-            let mut counts = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut counts =
+                shared[rayon::current_thread_index().unwrap_or(0) % shared.len()].lock();
             let counts = counts.entry(query.ingredient_index()).or_default();
             *counts = (counts.0 + run, counts.1 + reused);
         };
@@ -64,14 +77,13 @@ impl Database {
     }
 
     pub fn query_stats(&self) -> Vec<QueryStats> {
-        let counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
-        let name = |query| salsa::Database::ingredient_debug_name(self, query).into_owned();
-        let mut stats: Vec<_> = counts
-            .iter()
-            .map(|(&query, &(run, reused))| QueryStats { name: name(query), run, reused })
-            .collect();
-        stats.sort_by(|a, b| a.name.cmp(&b.name));
-        stats
+        let mut totals = BTreeMap::<_, (u64, u64)>::new();
+        for (query, (run, reused)) in self.counts.iter().flat_map(|tally| tally.lock().clone()) {
+            let name = salsa::Database::ingredient_debug_name(self, query).into_owned();
+            let total = totals.entry(name).or_default();
+            *total = (total.0 + run, total.1 + reused);
+        }
+        totals.into_iter().map(|(name, (run, reused))| QueryStats { name, run, reused }).collect()
     }
 }
 
@@ -116,16 +128,23 @@ pub struct Linked {
 
 impl Linked {
     /// Setters do not compare, so this does.
-    pub fn update(self, database: &mut Database, source: Source, links: Links, level: Level) {
+    pub fn updated(
+        self,
+        database: &mut Database,
+        source: Source,
+        links: Arc<Links>,
+        level: Level,
+    ) -> Self {
         if self.source(database) != source {
             self.set_source(database).to(source);
         }
-        if **self.links(database) != links {
-            self.set_links(database).to(Arc::new(links));
+        if *self.links(database) != links {
+            self.set_links(database).to(links);
         }
         if self.level(database) != level {
             self.set_level(database).to(level);
         }
+        self
     }
 
     /// The symbol's first draft, unless `old` still is that.
@@ -136,7 +155,7 @@ impl Linked {
             links: self.links(database).clone(),
             plan: plan.clone(),
             summary: summary.clone(),
-            learned: Learned::default(),
+            learned: None,
         })
     }
 }

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
 
 use super::chunks::Chunks;
 use super::error::{Error, Position};
 use crate::formats::{Fault, Format, Module, Unit};
-use crate::ir::{Key, SymbolId};
+use crate::ir::SymbolId;
 
 pub struct File {
     pub name: String,
@@ -19,7 +19,8 @@ pub struct File {
     /// The file itself, if the chunks are of a translation.
     pub untranslated: Option<Bytes>,
     pub chunks: Chunks,
-    pub by_key: FxHashMap<Key, SymbolId>,
+    /// The keys themselves are in the symbols' headers.
+    pub by_key: HashTable<SymbolId>,
     pub warnings: Vec<String>,
     pub pending: Pending,
     /// Why the pending text is no good.

@@ -70,7 +70,7 @@ pub struct Workspace {
     solver: Solver,
     /// The lock only lets other threads share a workspace: every change goes through `&mut`.
     database: Mutex<Database>,
-    linked: IndexVec<SymbolId, Linked>,
+    linked: IndexVec<SymbolId, Option<Linked>>,
     spare_sources: SpareSources,
     free_ids: Vec<SymbolId>,
     /// The symbols with an optional name that no symbol has, such as a word of assembly text.

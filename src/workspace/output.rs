@@ -1,7 +1,9 @@
 //! The pruned files.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, IoSlice, Write};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -143,15 +145,19 @@ impl Workspace {
             (&self.program, &self.program.files[file], self.options().level);
         let plans = map_all(file.chunks.all(), |chunk| {
             let id = chunk.symbol?;
-            let plan = Some(self.solver.live().get(id)?.finished(level))
-                .filter(|plan| !plan.is_empty())?;
+            let draft = self.solver.live().get(id)?;
+            let plan = match draft.finished(level) {
+                plan if plan.is_empty() => return None,
+                Cow::Borrowed(_) => draft.plan.clone(),
+                Cow::Owned(plan) => Arc::new(plan),
+            };
             let mut counts = Counts::default();
             plan.for_each_removal(&program[id].parsed.lowered, |removal, _| match removal {
                 Removal::Operation(_) => counts.operations += 1,
                 Removal::Argument(_) => counts.arguments += 1,
                 Removal::Result(_) => counts.results += 1,
             });
-            Some((plan, counts))
+            Some((plan, Box::new(counts)))
         });
 
         let (mut removed, mut parts) = (Counts::default(), Vec::with_capacity(plans.len()));
@@ -162,7 +168,7 @@ impl Workspace {
             };
             let (item, dropped_exports) = (program.item(id), &program[id].standing.dropped_exports);
             removed.exports += dropped_exports.len() as u64;
-            plan.iter().for_each(|(_, counts)| removed += counts);
+            plan.iter().for_each(|(_, counts)| removed += &**counts);
             parts.push(if self.solver.live().get(id).is_some() {
                 Part::Live { item, plan: plan.as_ref().map(|(plan, _)| &**plan), dropped_exports }
             } else {

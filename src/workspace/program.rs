@@ -1,9 +1,10 @@
 //! The files and symbols of the last good state, and how their names link.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::database::Source;
@@ -43,6 +44,14 @@ impl std::ops::Index<SymbolId> for Program {
     }
 }
 
+fn hash(key: &[u8]) -> u64 {
+    FxBuildHasher.hash_one(key)
+}
+
+fn hash_of(symbols: &IndexVec<SymbolId, Option<Symbol>>, id: SymbolId) -> u64 {
+    symbols[id].as_ref().map_or(0, |symbol| hash(&symbol.header.key))
+}
+
 impl Program {
     /// In the order of the files and their text.
     pub fn ids(&self) -> impl Iterator<Item = SymbolId> + Clone {
@@ -68,6 +77,29 @@ impl Program {
             file.chunks.all().iter().map(|chunk| &chunk.text[..]),
             &fault,
         )
+    }
+
+    pub fn find(&self, file: usize, key: &[u8]) -> Option<SymbolId> {
+        self.files[file].by_key.find(hash(key), |&id| *self[id].header.key == *key).copied()
+    }
+
+    /// Lets a symbol be found by its key, which no other in its file has.
+    pub fn list(&mut self, id: SymbolId) {
+        let (symbols, symbol) = (&self.symbols, &self[id]);
+        let (file, own) = (symbol.file, hash(&symbol.header.key));
+        self.files[file].by_key.insert_unique(own, id, |&id| hash_of(symbols, id));
+    }
+
+    pub fn unlist(&mut self, id: SymbolId) {
+        let (file, own) = (self[id].file, hash(&self[id].header.key));
+        if let Ok(entry) = self.files[file].by_key.find_entry(own, |&other| other == id) {
+            entry.remove();
+        }
+    }
+
+    pub fn reserve(&mut self, file: usize, symbols: usize) {
+        self.symbols.reserve(symbols);
+        self.files[file].by_key.reserve(symbols, |&id| hash_of(&self.symbols, id));
     }
 
     pub fn namesakes(&self, key: &[u8]) -> &[SymbolId] {
@@ -138,9 +170,14 @@ impl Program {
     }
 
     fn target(&self, id: SymbolId) -> Target {
-        let header = &self[id].header;
+        let (Symbol { header, standing, .. }, is_exact) = (&self[id], self.is_exact(id));
+        let is_open = standing.root.is_some()
+            || header.pinned
+            || !is_exact
+            || header.linkage != Linkage::Private && !self.settings.roots.is_closed();
         let mut flags = TargetFlags::empty();
-        flags.set(TargetFlags::EXACT, self.is_exact(id));
+        flags.set(TargetFlags::EXACT, is_exact);
+        flags.set(TargetFlags::OPEN, is_open);
         flags.set(TargetFlags::GLOBAL, header.kind == Kind::Global);
         flags.set(TargetFlags::IMMUTABLE, header.immutable);
         flags.set(TargetFlags::NON_NULL, header.non_null);
@@ -151,7 +188,7 @@ impl Program {
 
     /// What a name in a file stands for, and through `keep` what else it keeps alive.
     fn resolve(&self, file: usize, key: &[u8], mut keep: impl FnMut(SymbolId)) -> Option<Target> {
-        let local = self.files[file].by_key.get(key).copied();
+        let local = self.find(file, key);
         let is_final =
             |id: SymbolId| matches!(self[id].header.linkage, Linkage::Private | Linkage::Strong);
         let definitions = if self.shared.is_empty() || local.is_some_and(is_final) {
@@ -189,19 +226,16 @@ impl Program {
             .map(|slot| self.resolve(*file, names.key(slot), |other| namesakes.push((slot, other))))
             .collect();
         let (own, is_root) = (self.target(id), standing.root.is_some());
-        let is_open = is_root
-            || header.pinned
-            || !own.is(TargetFlags::EXACT)
-            || parsed.lowered.body.flags.contains(BodyFlags::FROZEN)
-            || header.linkage != Linkage::Private && !self.settings.roots.is_closed();
+        let is_open =
+            own.is(TargetFlags::OPEN) || parsed.lowered.body.flags.contains(BodyFlags::FROZEN);
         Links {
             own,
             is_root,
             is_open,
             initial: header.initial.clone(),
             targets,
-            namesakes,
-            keeps: Vec::new(),
+            namesakes: namesakes.into(),
+            keeps: Box::default(),
         }
     }
 }

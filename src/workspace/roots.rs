@@ -1,7 +1,5 @@
 //! Which symbols and exports are roots.
 
-use smallvec::SmallVec;
-
 use super::error::Error;
 use super::options::Options;
 use crate::ir::{Header, Rooting};
@@ -27,9 +25,9 @@ pub enum Rooted {
 #[derive(Clone, Debug, Default)]
 pub struct Standing {
     pub root: Option<Rooted>,
-    pub dropped_exports: SmallVec<[u32; 2]>,
+    pub dropped_exports: Box<[u32]>,
     /// The positions of the globs that match it or its exports.
-    pub matched: SmallVec<[u32; 2]>,
+    pub matched: Box<[u32]>,
 }
 
 impl Roots {
@@ -50,15 +48,12 @@ impl Roots {
     }
 
     pub fn standing(&self, header: &Header) -> Standing {
-        let mut standing = Standing::default();
+        let mut matched = Vec::new();
         // Whether the names are chosen, and whether they are dropped.
         let mut judge = |names: &[Option<&str>]| {
-            let first = standing.matched.len();
-            standing
-                .matched
-                .extend(names.iter().flatten().flat_map(|name| self.patterns.matching(name)));
-            let is_choosing =
-                standing.matched[first..].iter().map(|&glob| (glob as usize) < self.choosing);
+            let first = matched.len();
+            matched.extend(names.iter().flatten().flat_map(|name| self.patterns.matching(name)));
+            let is_choosing = matched[first..].iter().map(|&glob| (glob as usize) < self.choosing);
             (
                 is_choosing.clone().any(|chooses| chooses),
                 is_choosing.clone().any(|chooses| !chooses),
@@ -75,7 +70,7 @@ impl Roots {
                 (rooting == Rooting::Visible && !self.is_closed()).then_some(Rooted::Visible)
             }
         };
-        let mut dropped_exports = SmallVec::new();
+        let mut dropped_exports = Vec::new();
         for (export, position) in header.exports.iter().zip(0..) {
             let (is_chosen, is_dropped) = judge(&[Some(&export.name), export.alias.as_deref()]);
             if !is_dropped && (is_chosen || !self.is_closed() || export.stays.is_some()) {
@@ -84,7 +79,7 @@ impl Roots {
                 dropped_exports.push(position);
             }
         }
-        Standing { root, dropped_exports, ..standing }
+        Standing { root, dropped_exports: dropped_exports.into(), matched: matched.into() }
     }
 
     /// `matches` counts the symbols that each glob matches.

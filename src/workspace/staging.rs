@@ -65,12 +65,11 @@ pub fn stage(
     splice: Splice,
 ) -> Result<Staged, Fault> {
     let Splice { file, replaces, module, text, chunks } = splice;
-    let by_key = &program.files[file].by_key;
     let mut end = 0;
     let cuts = chunks.into_iter().map(|Chunk { len, header }| {
         let start = end;
         end = (start + len).min(text.len());
-        let old = header.as_ref().and_then(|header| by_key.get(&header.key).copied());
+        let old = header.as_ref().and_then(|header| program.find(file, &header.key));
         Cut { start, text: text.slice(start..end), header: header.map(Arc::new), old, source: None }
     });
     let mut cuts: Vec<_> = cuts.collect();
@@ -98,8 +97,9 @@ pub fn stage(
     removed.sort_unstable();
 
     let functions_read = make_sources(program, database, spares, file, &module, &mut cuts);
-    let exists =
-        |key: &[u8]| keys.contains(key) || by_key.get(key).is_some_and(|&id| !is_replaced(id));
+    let exists = |key: &[u8]| {
+        keys.contains(key) || program.find(file, key).is_some_and(|id| !is_replaced(id))
+    };
     let pieces = database.map_all(&cuts, |database, cut| {
         let piece = read(program, database, cut)?;
         let parsed = match &piece {
@@ -189,7 +189,7 @@ pub fn undefined_name(
         .body
         .mentions
         .iter()
-        .zip(&lowered.spans.mentions)
+        .zip(lowered.spans.mentions.iter())
         .map(|(mention, &at)| (at, mention.slot));
     let (at, slot) =
         mentions.filter(|(_, slot)| missing.contains(slot)).min().unwrap_or((0, first));

@@ -52,7 +52,7 @@ bitflags! {
 /// Extends the view's plan to a fixpoint.
 pub fn simplify(view: &mut View<'_>, level: Level, mut due: Due) {
     if level > Level::Functions
-        && !view.body.blocks.is_empty()
+        && view.body.has_code()
         && !view.body.flags.contains(BodyFlags::FROZEN)
     {
         while pass(view, level, due) {

@@ -86,6 +86,8 @@ impl Pointers {
             pointers.by_value[value] = view.address(value).map(pointer);
         }
         let (mut derived, mut returns_twice) = (Vec::new(), false);
+        let mut named = view.links.targets.iter().flatten();
+        let names_setjmp = named.any(|target| target.is(TargetFlags::RETURNS_TWICE));
         for op in view.all_ops() {
             match (body.ops[op].opcode, body.ops[op].results.first()) {
                 (Opcode::Local(holds), Some(address)) => {
@@ -97,7 +99,10 @@ impl Pointers {
                     pointers.by_value[address] = Some(Pointer { place, is_at_start: true });
                 }
                 (Opcode::Offset | Opcode::Copy, _) => derived.push(op),
-                (Opcode::Call(_), _) => returns_twice |= may_return_twice(view, op),
+                (Opcode::Call(_), _) => {
+                    returns_twice |= body.ops[op].flags.contains(OpFlags::RETURNS_TWICE)
+                        || names_setjmp && calls_setjmp(view, op)
+                }
                 _ => {}
             }
         }
@@ -139,6 +144,7 @@ impl Pointers {
     }
 
     fn find_uses(&mut self, view: &View<'_>) {
+        self.uses.reserve(view.body.ops.len());
         for block in view.blocks() {
             for op in view.ops_and_terminator(block) {
                 for (position, value) in view.operands(op) {
@@ -208,7 +214,6 @@ impl Pointers {
     }
 }
 
-fn may_return_twice(view: &View<'_>, call: OpId) -> bool {
-    view.body.ops[call].flags.contains(OpFlags::RETURNS_TWICE)
-        || view.named_callee(call).is_some_and(|callee| callee.is(TargetFlags::RETURNS_TWICE))
+fn calls_setjmp(view: &View<'_>, call: OpId) -> bool {
+    view.named_callee(call).is_some_and(|callee| callee.is(TargetFlags::RETURNS_TWICE))
 }

@@ -27,9 +27,7 @@ impl Demands {
     pub fn new(view: &View<'_>) -> Self {
         let mut demands = Self::default();
         demands.list_own_ports(view);
-        if !view.body.blocks.is_empty()
-            && view.learned.behaviour.iter().any(|(_, known)| known.is_sealed)
-        {
+        if view.body.has_code() && view.learned.behaviour.iter().any(|(_, known)| known.is_sealed) {
             demands.trace(view, &Flow::new(view));
         }
         demands.needs.sort_unstable();
@@ -52,7 +50,7 @@ impl Demands {
         };
         if own.is(TargetFlags::GLOBAL) {
             list(Port::CONTENTS, true);
-        } else if !body.blocks.is_empty() {
+        } else if body.has_code() {
             for (position, param) in view.params(Body::ENTRY) {
                 list(Port::argument(position), body.values[param].flags.contains(ValueFlags::DROP));
             }
@@ -156,7 +154,7 @@ fn sinks(view: &View<'_>, flow: &Flow, dependences: &Dependences<'_>) -> Vec<(Ce
 /// compute or use them is left for the sweep.
 pub fn drop_unneeded(view: &mut View<'_>) {
     let (body, learned, own) = (view.body, view.learned, view.links.own.id);
-    if body.blocks.is_empty() {
+    if !body.has_code() {
         return;
     }
     for position in (0..body.results as usize)

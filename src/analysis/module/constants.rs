@@ -106,9 +106,11 @@ impl Phase for Constants {
     fn teach(&self, draft: &Arc<Draft>, circuits: &Table<Circuit>) -> Option<Arc<Draft>> {
         let inputs = circuits.get(draft.links.own.id)?.inputs().iter();
         let news = inputs.filter_map(|&(cell, _)| Some((cell, self.constant(cell)?.clone())));
-        Some(match extended(&draft.learned.constants, news, |entry| entry.0) {
+        Some(match extended(&draft.learned().constants, news, |entry| entry.0) {
             Some(constants) => Arc::new(
-                draft.knowing(Learned { constants, ..draft.learned.clone() }).simplified(Due::FOLD),
+                draft
+                    .knowing(Learned { constants, ..draft.learned().clone() })
+                    .simplified(Due::FOLD),
             ),
             None => draft.clone(),
         })

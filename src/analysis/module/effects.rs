@@ -76,7 +76,7 @@ impl Phase for Effects {
 impl Effects {
     fn with_behaviour(&self, draft: &Arc<Draft>) -> Arc<Draft> {
         let links = &draft.links;
-        let returned = draft.learned.addresses.iter().map(|(_, returned)| &returned.variable);
+        let returned = draft.learned().addresses.iter().map(|(_, returned)| &returned.variable);
         let named = links.targets.iter().flatten().chain(returned).chain([&links.own]);
         let exact = named.filter(|target| target.is(TargetFlags::EXACT));
         let mut behaviour: Vec<_> =
@@ -90,11 +90,11 @@ impl Effects {
         });
         behaviour.sort_unstable_by_key(|entry| entry.0);
         behaviour.dedup();
-        if behaviour.iter().all(|&(symbol, known)| draft.learned.behaviour(symbol) == known) {
+        if behaviour.iter().all(|&(symbol, known)| draft.learned().behaviour(symbol) == known) {
             return draft.clone();
         }
-        let taught = draft.knowing(Learned { behaviour, ..draft.learned.clone() });
-        let taught_constants = !taught.learned.constants.is_empty();
+        let taught = draft.knowing(Learned { behaviour, ..draft.learned().clone() });
+        let taught_constants = !taught.learned().constants.is_empty();
         Arc::new(if frees_a_call(draft, &taught) {
             // A known result may have waited for its call to lose its effects.
             taught.simplified(if taught_constants { Due::all() } else { Due::SWEEP })
@@ -118,9 +118,9 @@ fn returns(summary: Option<&Arc<Summary>>) -> Option<Target> {
 
 fn with_addresses(draft: Arc<Draft>, summaries: &Table<Summary>) -> Arc<Draft> {
     let news = addresses::foldable(&draft.view(), |callee| returns(summaries.get(callee)));
-    match extended(&draft.learned.addresses, news.into_iter(), |entry| entry.0) {
+    match extended(&draft.learned().addresses, news.into_iter(), |entry| entry.0) {
         Some(addresses) => Arc::new(
-            draft.knowing(Learned { addresses, ..draft.learned.clone() }).simplified(Due::all()),
+            draft.knowing(Learned { addresses, ..draft.learned().clone() }).simplified(Due::all()),
         ),
         None => draft,
     }

@@ -34,7 +34,7 @@ impl Phase for Need {
     }
 
     fn has_same_facts(old: &Draft, new: &Draft) -> bool {
-        old.has_code_of(new) && old.learned.behaviour == new.learned.behaviour
+        old.has_code_of(new) && old.learned().behaviour == new.learned().behaviour
     }
 
     fn update(
@@ -64,16 +64,18 @@ impl Phase for Need {
     }
 
     fn teach(&self, draft: &Arc<Draft>, demands: &Table<Demands>) -> Option<Arc<Draft>> {
-        let sealed = draft.learned.behaviour.iter().filter(|(_, known)| known.is_sealed);
+        let sealed = draft.learned().behaviour.iter().filter(|(_, known)| known.is_sealed);
         let news = sealed
             .filter_map(|&(symbol, _)| Some((symbol, demands.get(symbol)?)))
             .flat_map(|(symbol, demands)| demands.optional.iter().map(move |&port| (symbol, port)))
             .filter(|&(symbol, port)| {
                 !self.facts.engine.contains(self.needed, &[symbol.raw(), port.0])
             });
-        Some(match extended(&draft.learned.unneeded, news, |&cell| cell) {
+        Some(match extended(&draft.learned().unneeded, news, |&cell| cell) {
             Some(unneeded) => Arc::new(
-                draft.knowing(Learned { unneeded, ..draft.learned.clone() }).simplified(Due::all()),
+                draft
+                    .knowing(Learned { unneeded, ..draft.learned().clone() })
+                    .simplified(Due::all()),
             ),
             None => draft.clone(),
         })

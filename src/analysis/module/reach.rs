@@ -94,11 +94,12 @@ impl Phase for Reach {
             };
             let (is_root, is_open) =
                 (is_root || draft.links.is_root, is_root || draft.links.is_open);
-            let links = Links { is_root, is_open, keeps, ..Links::clone(&draft.links) };
+            let links =
+                Links { is_root, is_open, keeps: keeps.into(), ..Links::clone(&draft.links) };
             let summary = Arc::new(Summary::new(&View::new(
                 &draft.body,
                 &links,
-                &draft.learned,
+                draft.learned(),
                 &draft.plan,
             )));
             Arc::new(Draft { links: Arc::new(links), summary, ..Draft::clone(draft) })

@@ -70,7 +70,7 @@ impl Round {
         let changes = self.constants.advance(changes, mentioners)?;
         let changes = self.effects.advance(changes, mentioners)?;
         for (symbol, draft) in &changes {
-            for (_, returned) in draft.iter().flat_map(|draft| &draft.learned.addresses) {
+            for (_, returned) in draft.iter().flat_map(|draft| &draft.learned().addresses) {
                 mentioners.acquire(*symbol, returned.variable.id);
             }
         }

@@ -2,9 +2,11 @@
 //!
 //! Most values are plainly varying and get no gate, so a circuit is far smaller than its body.
 
+use std::iter::zip;
+
 use super::arithmetic::Arithmetic;
 use super::lattice::Lattice;
-use crate::analysis::graph::Lists;
+use crate::analysis::graph::{Lists, NONE};
 use crate::analysis::links::{Cell, lookup};
 use crate::ir::Constant;
 
@@ -55,6 +57,19 @@ impl Gate {
             Self::Select(wires) => (wires, 3),
         };
         wires.into_iter().take(count)
+    }
+
+    fn inputs_mut(&mut self) -> [Option<&mut Wire>; 3] {
+        match self {
+            Self::Fixed(_) | Self::Input | Self::Join => [None, None, None],
+            Self::Pick(wire, _) | Self::Taken { pick: wire, .. } | Self::Output(_, wire) => {
+                [Some(wire), None, None]
+            }
+            Self::Guard { control: a, value: b } | Self::Compute(_, [a, b]) => {
+                [Some(a), Some(b), None]
+            }
+            Self::Select(wires) => wires.each_mut().map(Some),
+        }
     }
 
     pub fn evaluate<'a>(&self, read: impl Fn(Wire) -> &'a Lattice) -> Lattice {
@@ -293,10 +308,39 @@ impl Board {
         }
     }
 
-    pub fn finish(mut self) -> Circuit {
+    /// Keeps the inputs, and the gates that some output depends on. The wires get new numbers.
+    pub fn without_idle_gates(mut self) -> Self {
+        let sources = self.connections.iter().map(|&(wire, user)| (user, wire));
+        let sources = Lists::new(self.gates.len(), sources);
+        let is_port =
+            |wire: &Wire| matches!(self.gates[*wire as usize], Gate::Input | Gate::Output(..));
+        let ports = (0..self.gates.len() as Wire).filter(is_port);
+        let mut pending: Vec<_> = [UNKNOWN, VARYING].into_iter().chain(ports).collect();
+        let mut numbers = vec![NONE; self.gates.len()];
+        while let Some(wire) = pending.pop() {
+            if std::mem::replace(&mut numbers[wire as usize], 0) == NONE {
+                pending.extend(sources.get(wire));
+            }
+        }
+        let kept = numbers.iter_mut().filter(|number| **number != NONE);
+        let count = kept.zip(0..).map(|(number, next)| *number = next).count();
+        let renumber = |wire: &mut Wire| *wire = numbers[*wire as usize];
+        let mut gates = Vec::with_capacity(count);
+        for (mut gate, _) in zip(self.gates, &numbers).filter(|(_, number)| **number != NONE) {
+            gate.inputs_mut().into_iter().flatten().for_each(renumber);
+            gates.push(gate);
+        }
+        self.inputs.values_mut().for_each(renumber);
+        self.connections.retain_mut(|(wire, user)| {
+            [wire, &mut *user].into_iter().for_each(renumber);
+            *user != NONE
+        });
+        Self { gates, ..self }
+    }
+
+    pub fn finish(self) -> Circuit {
         let mut inputs: Vec<_> = self.inputs.into_iter().collect();
         inputs.sort_unstable();
-        self.gates.shrink_to_fit();
         Circuit {
             users: Lists::new(self.gates.len(), self.connections.iter().copied()),
             gates: self.gates,

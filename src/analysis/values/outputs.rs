@@ -15,11 +15,9 @@ type Gift = (Cell, Wire, Wire);
 impl Circuit {
     pub fn new(view: &View<'_>) -> Self {
         let mut gifts = Vec::new();
-        let mut board = if view.body.blocks.is_empty()
-            || view.body.flags.contains(BodyFlags::FROZEN)
-        {
+        let mut board = if !view.body.has_code() || view.body.flags.contains(BodyFlags::FROZEN) {
             let pointers = Pointers::new(view);
-            references::for_each(view, &pointers, |site| gifts.push(reaches(&site, VARYING)));
+            references::for_each(view, &pointers, |site| gifts.extend(reaches(&site, VARYING)));
             let results = (0..view.body.results as usize).map(Port::result);
             gifts.extend(results.map(|port| ((view.links.own.id, port), VARYING, VARYING)));
             Board::default()
@@ -27,8 +25,10 @@ impl Circuit {
             let flow = Flow::new(view);
             let mut wiring = Wiring::new(view, &flow, Ports::Inputs);
             references::for_each(view, &flow.pointers, |site| {
-                gifts
-                    .push(reaches(&site, site.block.map_or(VARYING, |block| wiring.blocks[block])));
+                gifts.extend(reaches(
+                    &site,
+                    site.block.map_or(VARYING, |block| wiring.blocks[block]),
+                ));
             });
             give_values(view, &flow, &mut wiring, &mut gifts);
             wiring.board
@@ -47,12 +47,13 @@ impl Circuit {
             let given = if is_own_result { given } else { board.guard(runs, given) };
             board.output(cell, given);
         }
-        board.finish()
+        board.without_idle_gates().finish()
     }
 }
 
-fn reaches(site: &Site, control: Wire) -> Gift {
-    ((site.target, if site.exposes { Port::ESCAPES } else { Port::RUNS }), control, VARYING)
+fn reaches(site: &Site, control: Wire) -> Option<Gift> {
+    let port = if site.exposes { Port::ESCAPES } else { Port::RUNS };
+    (!site.is_open).then_some(((site.target, port), control, VARYING))
 }
 
 fn give_values(view: &View<'_>, flow: &Flow, wiring: &mut Wiring<'_>, gifts: &mut Vec<Gift>) {
@@ -60,7 +61,9 @@ fn give_values(view: &View<'_>, flow: &Flow, wiring: &mut Wiring<'_>, gifts: &mu
     for op in view.all_ops() {
         let (receiver, port, skipped): (_, fn(usize) -> Port, _) = match view.body.ops[op].opcode {
             Opcode::Return => (Some(&own), Port::result, 0),
-            Opcode::Call(_) => (view.callee(op), Port::argument, 1),
+            Opcode::Call(_) => {
+                (view.callee(op).filter(|it| !it.is(TargetFlags::OPEN)), Port::argument, 1)
+            }
             _ => continue,
         };
         if let Some(receiver) = receiver.filter(|receiver| receiver.is(TargetFlags::EXACT)) {
@@ -98,7 +101,10 @@ fn open_ports(view: &View<'_>, board: &mut Board) -> Wire {
             board.output((own.id, Port::CONTENTS), escapes);
         }
     }
-    if !view.body.blocks.is_empty() {
+    if view.links.is_open {
+        return VARYING;
+    }
+    if view.body.has_code() {
         view.params(Body::ENTRY)
             .for_each(|(position, _)| board.output((own.id, Port::argument(position)), escapes));
     }

@@ -4,13 +4,12 @@ use std::iter::zip;
 
 use index_vec::{IndexVec, index_vec};
 use memchr::{memchr_iter, memrchr};
-use rustc_hash::FxHashSet;
 
 use super::LlvmModule;
 use super::cursor::{Cursor, Name, is_name_byte};
 use super::syntax::{Lookup, Spelling, Syntax, Target};
 use crate::formats::{Item, Parsed, Reuse};
-use crate::ir::{Lowered, Names, Slot, Span};
+use crate::ir::{Lowered, Namer, Slot, Span};
 
 /// `None` if the symbol must be read again.
 pub(super) fn reuse(module: &LlvmModule, old: Item<'_>, text: &[u8]) -> Option<Reuse> {
@@ -109,19 +108,18 @@ impl Shifts {
         spans.mentions.iter_mut().for_each(|at| self.offset(at));
         // Each slot must still stand for one name, and each name have one slot.
         let mut keys: IndexVec<Slot, Option<Vec<u8>>> = index_vec![None; old.names.slots().len()];
-        for (mention, &at) in zip(&old.body.mentions, &spans.mentions) {
+        for (mention, &at) in zip(old.body.mentions.iter(), spans.mentions.iter()) {
             let mut cursor = Cursor::new(text, at as usize);
             let kept = || Name::Text(old.names.key(mention.slot).into());
             let name = if cursor.peek() == b'@' { cursor.name().ok()? } else { kept() };
             let key = name.global_key();
             (*keys[mention.slot].get_or_insert_with(|| key.to_vec()) == *key).then_some(())?;
         }
-        let (mut names, mut seen) = (Names::default(), FxHashSet::default());
+        let mut namer = Namer::default();
         for (slot, key) in keys.iter_enumerated() {
-            let key = key.as_deref().filter(|&key| seen.insert(key))?;
-            names.push(key, old.names.is_required(slot));
+            (namer.slot(key.as_deref()?, old.names.is_required(slot)) == slot).then_some(())?;
         }
-        Some(Lowered { body: old.body.clone(), names, spans })
+        Some(Lowered { body: old.body.clone(), names: namer.names(), spans })
     }
 }
 

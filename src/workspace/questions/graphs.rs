@@ -38,7 +38,7 @@ impl Explainer<'_> {
         let mut links = self.links_by_rules();
         for from in self.all() {
             let draft = self.first_draft(from);
-            for mention in &draft.body.mentions {
+            for mention in draft.body.mentions.iter() {
                 let target = draft.links.targets[mention.slot].map(|target| target.id);
                 let targets = target.into_iter().chain(draft.links.namesakes_of(mention.slot));
                 links.extend(

@@ -70,7 +70,7 @@ impl<'p> Fates<'p> {
 }
 
 fn changes_signature(body: &Body, plan: &Plan) -> bool {
-    !body.blocks.is_empty()
+    body.has_code()
         && (plan.drops_result(0)
             || body.params(Body::ENTRY).iter().any(|&p| plan.dropped(p).is_some()))
 }

@@ -17,7 +17,7 @@ pub(super) fn edit(planned: Planned<'_>, definition: &Definition, edits: &mut Ed
             _ => {}
         }
     }
-    if definition.symbol.is_function() && !planned.body.blocks.is_empty() {
+    if definition.symbol.is_function() && planned.body.has_code() {
         drop_ports(planned, definition, edits);
     }
 }

@@ -27,6 +27,7 @@ use super::relocations::Pointer;
 use super::sites::within;
 use super::space::{Space, Symbol};
 use super::symbols::signature;
+use crate::formats::Detail;
 use crate::ir::{
     BlockId, Builder, Effects, IntTest, MentionKind, OpFlags, OpId, Opcode, Owner, Span, Type,
     ValueFlags, ValueId,
@@ -48,6 +49,7 @@ pub(super) fn lower(
         builder,
         trace,
         pointers: wasm.relocations.within(layout.entry(Space::Function, function).range.clone()),
+        follows_values: wasm.detail == Detail::Values,
         at: 0,
         next_site: 0,
         block: None,
@@ -77,6 +79,8 @@ struct Lowering<'a> {
     builder: &'a mut Builder,
     trace: Option<&'a mut Trace>,
     pointers: Vec<Pointer>,
+    /// Constants will be propagated. If not, only literals count as constant.
+    follows_values: bool,
     /// The instruction in hand.
     at: usize,
     /// No site before this one belongs to the instruction in hand.

@@ -124,7 +124,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn push_value(&mut self, value: ValueId, known: Known, size: u16) {
-        self.push(known, size, Some(value));
+        self.push(if self.follows_values { known } else { Known::Varying }, size, Some(value));
         self.stack.needs.push(value);
     }
 
