@@ -75,6 +75,7 @@ impl Shared {
 
     /// The second half of [`Self::load`]. Warnings go to standard error.
     pub fn analyse(&self, inputs: Vec<Input>, options: Options) -> Result<Loaded, Error> {
+        super::process::prepare_for(&inputs);
         let workspace = Workspace::load(inputs, options)?;
         advise(&workspace);
         Ok(Loaded { workspace: ManuallyDrop::new(workspace), shows_stats: self.stats })

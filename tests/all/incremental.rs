@@ -100,7 +100,7 @@ fn cutting_a_call_analyses_the_caller_alone() {
 fn a_new_promise_analyses_its_callers_without_reading_them() {
     let promise = "@helper(i32) memory(none) nounwind willreturn";
     let (work, changes) = replace(&mut load(Level::Dead), "@helper(i32)", promise);
-    assert_eq!(work.ran(), [("body", 1), ("plan", 2), ("read", 1), ("summary", 2)]);
+    assert_eq!(work.ran(), [("plan", 1), ("read", 1), ("summary", 1)]);
     assert_eq!((changes.functions_read, changes.now_dead), (0, vec!["helper".to_owned()]));
 }
 
