@@ -4,6 +4,10 @@
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
+#![cfg_attr(
+    not(all(feature = "lsp", feature = "llvm", feature = "mlir", feature = "wasm")),
+    allow(dead_code, unused_imports, reason = "each feature uses only some of the shared parts")
+)]
 
 mod analysis;
 #[cfg(feature = "cli")]

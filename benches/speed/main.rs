@@ -24,6 +24,7 @@ fn main() -> Outcome {
         ["edits"] => edits::run(),
         ["batch"] => peers::batch(),
         ["peers", folder] => peers::compare(folder.as_ref()),
+        ["measure", program, ref arguments @ ..] => measure::for_parent(program, arguments),
         _ => {
             Err("usage: cargo bench -- cold | shapes [NAME] | edits | batch | peers FOLDER".into())
         }

@@ -77,14 +77,14 @@ pub fn compare(folder: &Path) -> Outcome {
         let name = input.file_name().unwrap_or_default();
         let output = scratch.path().join(name);
         for level in ["dead", "all"] {
-            let Some(mut peer) = peer(&input, &output, level) else { continue };
+            let Some(peer) = peer(&input, &output, level) else { continue };
             let mut prune = measure::prune(&input, &output, level);
             if input.extension().is_some_and(|extension| extension != "wasm") {
                 prune.args(["--root", "main"]);
             }
-            let (ours, theirs) = (measure::median(&mut prune)?, measure::once(&mut peer)?);
-            let alone = measure::median(prune.env("RAYON_NUM_THREADS", "1"))?;
-            let copy = measure::median(Command::new("cp").arg(&input).arg(&output))?;
+            let (ours, theirs) = (measure::best(&prune)?, measure::best(&peer)?);
+            let alone = measure::best(prune.env("RAYON_NUM_THREADS", "1"))?;
+            let copy = measure::best(Command::new("cp").arg(&input).arg(&output))?;
             println!(
                 "| {} | {level} | {:.3} s | {:.2} s | {:.1} | {:.1} | {:.2} | {:.0} |",
                 name.display(),
@@ -121,7 +121,7 @@ pub fn batch() -> Outcome {
     let start = Instant::now();
     let run_peer = |name: &String| {
         let mut peer = peer(&inputs.join(name), &theirs.join(name), "all").ok_or("no peer")?;
-        measure::once(&mut peer).map(drop).map_err(|error| error.to_string())
+        measure::directly(&mut peer).map(drop).map_err(|error| error.to_string())
     };
     let (first, second) = names.split_at(BATCH_FILES / 2);
     let (first, second) = rayon::join(

@@ -21,7 +21,7 @@ fn cost(text: &str, level: &str) -> Outcome<Cost> {
     let folder = tempfile::tempdir()?;
     let (input, output) = (folder.path().join("in.ll"), folder.path().join("out.ll"));
     std::fs::write(&input, text)?;
-    measure::median(&mut measure::prune(&input, &output, level))
+    measure::best(&measure::prune(&input, &output, level))
 }
 
 fn report(name: &str, generate: Generator, sizes: &[usize]) -> Outcome {

@@ -2,4 +2,4 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &[u8]| _ = whylive_fuzz::prune("input.mlir", text));
+libfuzzer_sys::fuzz_target!(|text: &[u8]| drop(whylive_fuzz::prune("input.mlir", text)));

@@ -11,7 +11,8 @@ mod values;
 
 use std::cell::RefCell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use self::control::{Incoming, Phi};
 use self::locals::{Local, LocalId};
@@ -63,7 +64,8 @@ struct Reader<'t> {
     module: &'t LlvmModule,
     cursor: Cursor<'t>,
     out: &'t mut Scratch,
-    named: FxHashMap<Name<'t>, LocalId>,
+    /// In the order of the text, which keeps the names in use together in a long function.
+    named: IndexMap<Name<'t>, LocalId, FxBuildHasher>,
     next_number: u32,
     block: BlockId,
     /// The labels that a `blockaddress` names.
@@ -84,7 +86,7 @@ pub(super) fn read(module: &LlvmModule, header: &Header, text: &[u8]) -> Parse<P
             module,
             cursor: Cursor::new(text, 0),
             out,
-            named: FxHashMap::default(),
+            named: IndexMap::default(),
             next_number: 0,
             block: Body::ENTRY,
             taken: module.taken.get(&header.key),
