@@ -54,11 +54,11 @@ impl<I> Run<I> {
         self.start as usize..self.end as usize
     }
 
-    pub fn len(self) -> usize {
+    pub fn len(&self) -> usize {
         (self.end - self.start) as usize
     }
 
-    pub fn is_empty(self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.start == self.end
     }
 }

@@ -35,4 +35,4 @@ fn run(rules: &str) -> Result<(), Error> {
     Ok(())
 }
 
-libfuzzer_sys::fuzz_target!(|rules: &str| _ = run(rules));
+libfuzzer_sys::fuzz_target!(|rules: &str| drop(run(rules)));

@@ -166,12 +166,10 @@ impl Role {
 
     /// Whether it has no effect of its own, whatever its operands and attributes are.
     pub fn is_pure(self) -> bool {
-        match self {
-            Self::Pure | Self::Constant | Self::Zero | Self::Undefined | Self::Binary(_) => true,
-            Self::Compare | Self::CompareFloats | Self::Cast(_) | Self::Select => true,
-            Self::Address | Self::View | Self::Read | Self::Yield | Self::If | Self::For => true,
-            _ => false,
-        }
+        use Role::*;
+        matches!(self, Pure | Constant | Zero | Undefined | Address | View | Read)
+            || matches!(self, Binary(_) | Compare | CompareFloats | Cast(_) | Select)
+            || matches!(self, Yield | If | For)
     }
 }
 

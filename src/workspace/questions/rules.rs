@@ -18,7 +18,7 @@ impl Workspace {
     /// A warning for each name or glob in the user's rules that fits no symbol.
     pub(in crate::workspace) fn unmatched_in_rules(&self) -> Vec<Error> {
         let has_rules = self.program.settings.user_rules.is_some();
-        has_rules.then(|| self.unmatched(self.solver.first_facts(), 0)).unwrap_or_default()
+        if has_rules { self.unmatched(self.solver.first_facts(), 0) } else { Vec::new() }
     }
 
     /// Of the patterns from the position `first` on.
