@@ -135,7 +135,7 @@ fn nesting_has_a_limit() {
 
 /// Each fixture, with a stretch cut out or copied to another place.
 #[test]
-fn damaged_text_is_refused_or_pruned_for_good() {
+fn damaged_text_refuses_or_pruned_for_good() {
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/llvm")).unwrap();
     let mut texts: Vec<_> =
         folder.map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).collect();

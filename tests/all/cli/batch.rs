@@ -83,7 +83,7 @@ fn wrong_calls_are_refused_before_any_work() {
         ("empty", "no .ll"),
         ("missing", "missing: error: "),
     ] {
-        project.run(&format!("batch {arguments} --out-dir out")).is_refused(message);
+        project.run(&format!("batch {arguments} --out-dir out")).refuses(message);
         assert!(!project.path("out").exists());
     }
 }

@@ -15,7 +15,7 @@ fn cargo_whylive(project: &Project, arguments: &str) -> Run {
 #[test]
 fn mistakes_are_found_before_any_build() {
     let project = Project::new(&[]);
-    cargo_whylive(&project, "top").is_refused("Cargo.toml");
+    cargo_whylive(&project, "top").refuses("Cargo.toml");
     project.write("Cargo.toml", MANIFEST);
     project.write("src/bin/client.rs", "fn main() {}");
     project.write("src/bin/server.rs", "fn main() {}");
@@ -27,7 +27,7 @@ fn mistakes_are_found_before_any_build() {
         ("check --bin server", "required"),
         ("prune", "unrecognized subcommand"),
     ] {
-        cargo_whylive(&project, arguments).is_refused(message);
+        cargo_whylive(&project, arguments).refuses(message);
     }
     assert!(!project.path("target").exists());
     assert!(
@@ -53,5 +53,5 @@ fn the_answer_is_about_the_build_that_was_asked_for() {
     assert!(!check("").ok().stderr.contains("Compiling"));
     assert!(!project.path("target/release").exists());
     project.write("src/main.rs", "fn main() { nonsense }");
-    check("").is_refused("the build failed");
+    check("").refuses("the build failed");
 }

@@ -51,6 +51,6 @@ fn mistakes_have_positions() {
         ("\nroots = ['main", "whylive.toml:2:"),
         ("rules = ['none.dl']", "none.dl: error: "),
     ] {
-        project(config).run("prune ir/a.ll").is_refused(message);
+        project(config).run("prune ir/a.ll").refuses(message);
     }
 }

@@ -48,11 +48,11 @@ fn a_full_disk_changes_none_of_the_files() {
     let project = project();
     project
         .shell("ulimit -f 8; whylive prune a.ll large.ll --in-place")
-        .is_refused("large.ll: error: cannot write");
+        .refuses("large.ll: error: cannot write");
     assert_eq!(project.files(""), ["a.ll", "large.ll"]);
     assert_eq!(project.read("a.ll"), [UNUSED, MAIN].concat());
     assert!(project.read("large.ll") == [UNUSED, &large()].concat());
-    project.shell("ulimit -f 8; whylive prune large.ll > out.ll").is_refused("standard output");
+    project.shell("ulimit -f 8; whylive prune large.ll > out.ll").refuses("standard output");
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_read_only_folder_is_an_error() {
     }
     let run = Run::of(command.args(["prune", "a.ll", "--in-place"]));
     set_mode(&project.path(""), 0o755);
-    run.is_refused("a.ll: error: cannot write: Permission denied");
+    run.refuses("a.ll: error: cannot write: Permission denied");
     assert_eq!(project.read("a.ll"), [UNUSED, MAIN].concat());
 }
 
@@ -114,7 +114,7 @@ fn a_link_stays_and_its_target_is_written() {
         assert_eq!(project.read(file), MAIN);
     }
     symlink("loop.ll", project.path("loop.ll")).unwrap();
-    project.run("prune a.ll -o loop.ll").is_refused("symbolic links");
+    project.run("prune a.ll -o loop.ll").refuses("symbolic links");
 }
 
 #[test]

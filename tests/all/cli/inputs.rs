@@ -63,7 +63,7 @@ fn members_of_one_name_are_kept_apart() {
         .write("lib.a", archive(&[("x.ll", CALLER.as_bytes()), ("x.ll", USED.as_bytes())], false));
     project.run("prune lib.a --out-dir out").ok().says("every member counts as linked");
     assert_eq!([project.read("out/lib/x.ll"), project.read("out/lib/2/x.ll")], [CALLER, USED]);
-    project.run("prune lib.a --in-place").is_refused("only plain files");
+    project.run("prune lib.a --in-place").refuses("only plain files");
 }
 
 #[test]
@@ -71,9 +71,9 @@ fn errors_name_the_member() {
     let project = Project::new(&[]);
     let whole = archive(&[("x.ll", BROKEN.as_bytes())], false);
     project.write("lib.a", &whole);
-    project.run("prune lib.a").is_refused("lib.a(x.ll):2:11: ");
+    project.run("prune lib.a").refuses("lib.a(x.ll):2:11: ");
     project.write("lib.a", &whole[..whole.len() - 9]);
-    project.run("prune lib.a").is_refused("lib.a: error: the archive is broken");
+    project.run("prune lib.a").refuses("lib.a: error: the archive is broken");
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn native_objects_get_the_flags_that_are_needed() {
     project.write("mixed/b.o", elf(OBJECT));
     project.write("lib.a", archive(&[("a.o", &elf(OBJECT))], false));
     for input in ["native/a.o", "native", "mixed", "lib.a", "empty"] {
-        project.run(&format!("prune {input}")).is_refused("`-flto`");
+        project.run(&format!("prune {input}")).refuses("`-flto`");
     }
 }
 

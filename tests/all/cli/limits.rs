@@ -10,14 +10,14 @@ fn capped(project: &Project, arguments: &str) -> Run {
 }
 
 #[test]
-fn a_file_past_the_limit_is_refused_without_being_read() {
+fn a_file_past_the_limit_refuses_without_being_read() {
     let project = Project::new(&[]);
     fs::File::create(project.path("huge.ll")).unwrap().set_len(1 << 32).unwrap();
-    capped(&project, "prune huge.ll").is_refused("limit of 4 GiB");
+    capped(&project, "prune huge.ll").refuses("limit of 4 GiB");
 }
 
 #[test]
-fn deep_nesting_is_refused_in_each_text_format() {
+fn deep_nesting_refuses_in_each_text_format() {
     let ron = r#"Module(version: 1, items: [Function(name: "main", body: ["#;
     let shapes = [
         ("type.ll", "@g = external global ", "[1 x ", "i8", "]", ""),
@@ -31,8 +31,7 @@ fn deep_nesting_is_refused_in_each_text_format() {
     ];
     for (name, before, open, inside, close, after) in shapes {
         let text = [before, &open.repeat(200_000), inside, &close.repeat(200_000), after].concat();
-        capped(&Project::new(&[(name, &text)]), &format!("prune {name}"))
-            .is_refused("1,024 levels");
+        capped(&Project::new(&[(name, &text)]), &format!("prune {name}")).refuses("1,024 levels");
     }
 }
 
@@ -58,8 +57,8 @@ fn runaway_rules_are_named() {
     ]);
     capped(&project, "prune a.ll --rules product.dl")
         .says("limit of 50000000 tuples")
-        .is_refused(product);
+        .refuses(product);
     capped(&project, "prune a.ll --rules recursion.dl --tuple-limit 100000")
         .says("limit of 100000 tuples")
-        .is_refused(recursion);
+        .refuses(recursion);
 }

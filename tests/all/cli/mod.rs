@@ -144,7 +144,7 @@ impl Run {
     }
 
     #[track_caller]
-    fn is_refused(&self, words: &str) {
+    fn refuses(self, words: &str) {
         assert_eq!(self.exits(2).says(words).stdout, "");
     }
 

@@ -35,8 +35,8 @@ fn text_on_standard_input_needs_a_format() {
         Run::of(project.whylive(arguments).stdin(File::open(project.path("a.ll")).unwrap()))
     };
     assert_eq!(piped("prune - --format llvm").ok().stdout, MAIN);
-    piped("prune -").is_refused("<stdin>: error: unknown format");
-    piped("prune - --format llvm --in-place").is_refused("only plain files");
+    piped("prune -").refuses("<stdin>: error: unknown format");
+    piped("prune - --format llvm --in-place").refuses("only plain files");
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn json_counts_by_kind() {
         "bytes_before": 81, "bytes_after": 35,
     });
     assert_eq!(counts, [expected]);
-    project().run("prune a.ll --json -o -").is_refused("need standard output");
+    project().run("prune a.ll --json -o -").refuses("need standard output");
 }
 
 #[test]
@@ -75,8 +75,8 @@ fn the_diff_of_webassembly_is_of_its_text() {
 #[test]
 fn several_files_are_one_program() {
     let project = Project::new(&[("src/a.ll", CALLER), ("lib/b.ll", &[USED, VISIBLE].concat())]);
-    project.run("prune src/a.ll lib/b.ll").is_refused("give --out-dir");
-    project.run("prune src/a.ll lib/b.ll -o out.ll").is_refused("give --out-dir");
+    project.run("prune src/a.ll lib/b.ll").refuses("give --out-dir");
+    project.run("prune src/a.ll lib/b.ll -o out.ll").refuses("give --out-dir");
     project.run("prune src/a.ll lib/b.ll --root main --out-dir out").ok();
     assert_eq!([project.read("out/a.ll"), project.read("out/b.ll")], [CALLER, USED]);
 }
@@ -95,7 +95,7 @@ fn an_error_starts_at_its_place_and_leaves_the_output() {
     let run = project.run("prune a.ll -o out.ll").exits(2);
     assert!(run.stderr.starts_with("a.ll:2:11: error: "), "{}", run.stderr);
     assert_eq!(project.read("out.ll"), "earlier");
-    project.run("prune missing.ll").is_refused("missing.ll: error: ");
+    project.run("prune missing.ll").refuses("missing.ll: error: ");
 }
 
 #[test]
@@ -150,5 +150,5 @@ fn help_has_examples_and_completions_have_the_options() {
     for shell in ["bash", "zsh", "fish"] {
         assert!(project.run(&format!("completions {shell}")).ok().stdout.contains("drop-root"));
     }
-    project.run("--root main prune a.ll").is_refused("--root");
+    project.run("--root main prune a.ll").refuses("--root");
 }

@@ -32,8 +32,8 @@ effect is live:
         project.run("why lib.ll unused").ok().stdout.starts_with("unused is dead: unreferenced")
     );
     assert!(project.run("why lib.ll --line 3").ok().stdout.contains("call void @effect()"));
-    project.run("why main.ll mian").is_refused("did you mean `main`?");
-    project.run("why main.ll").is_refused("a name or --line");
+    project.run("why main.ll mian").refuses("did you mean `main`?");
+    project.run("why main.ll").refuses("a name or --line");
 }
 
 #[test]

@@ -209,6 +209,6 @@ fn wrong_calls_end_at_once() {
         ("missing.ll -o out.ll", "missing.ll: "),
         ("a.ll -o out.ll --root mian", "did you mean `main`"),
     ] {
-        project.run(&format!("watch {arguments}")).is_refused(message);
+        project.run(&format!("watch {arguments}")).refuses(message);
     }
 }

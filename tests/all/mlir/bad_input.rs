@@ -6,7 +6,7 @@ use whylive::{Level, Options};
 use super::{FILE, fixtures, pruned_for_good, valid_fixtures};
 use crate::support::{options, prune, seeds};
 
-fn is_refused(text: &str) -> bool {
+fn refuses(text: &str) -> bool {
     let outcome = std::panic::catch_unwind(|| prune(FILE, text, Options::default()));
     let error = outcome.unwrap_or_else(|_| panic!("on this input:\n{text}")).err();
     assert!(error.iter().all(|error| error.position.is_some()), "{error:?}\n{text}");
@@ -18,13 +18,13 @@ fn code(text: &str) -> String {
 }
 
 #[test]
-fn a_file_cut_inside_braces_is_refused() {
+fn a_file_cut_inside_braces_refuses() {
     for (name, text) in valid_fixtures() {
         let text = code(&text);
         for end in (0..text.len()).step_by(23) {
             let start = &text[..end];
             let is_open = start.matches('{').count() > start.matches('}').count();
-            assert!(is_refused(start) || !is_open, "{name} up to byte {end}");
+            assert!(refuses(start) || !is_open, "{name} up to byte {end}");
         }
     }
 }
@@ -59,7 +59,7 @@ fn mutations_never_panic() {
             _ => text.split_inclusive([' ', '(', ')', '[', ']', ',', '\n']).collect(),
         };
         (0..rng.u8(1..4)).for_each(|_| mutate(&mut pieces, &mut rng));
-        refused += usize::from(is_refused(&pieces.concat()));
+        refused += usize::from(refuses(&pieces.concat()));
     }
     assert!(0 < refused && refused < seeds(1500).count(), "{refused}");
 }

@@ -66,7 +66,7 @@ fn a_module_is_read_however_the_ron_crate_writes_it() {
 }
 
 #[test]
-fn every_truncation_is_refused_with_a_position() {
+fn every_truncation_refuses_with_a_position() {
     for end in 0..PROGRAM.trim_end().len() {
         let error = pruned(&PROGRAM[..end]).unwrap_err();
         let line = error.strip_prefix("a.ron:").and_then(|rest| rest.split(':').next());

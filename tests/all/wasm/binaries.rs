@@ -13,7 +13,7 @@ fn error(binary: &[u8]) -> String {
 }
 
 #[test]
-fn a_truncated_module_is_refused_with_an_offset() {
+fn a_truncated_module_refuses_with_an_offset() {
     let binary = assemble(TWO_FUNCTIONS);
     for len in 1..binary.len() {
         let cut = &binary[..len];
@@ -24,7 +24,7 @@ fn a_truncated_module_is_refused_with_an_offset() {
 }
 
 #[test]
-fn a_damaged_module_is_refused_or_pruned_as_the_validator_decides() {
+fn a_damaged_module_refuses_or_pruned_as_the_validator_decides() {
     let binary = assemble(&super::programs::program(1, super::programs::Exceptions::Tables));
     let mut random = fastrand::Rng::with_seed(1);
     for _ in support::seeds(300) {
