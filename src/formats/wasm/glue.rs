@@ -77,6 +77,9 @@ impl<'a> Glue<'a> {
         }
         treatment.alias = published.iter().find_map(|name| name.strip_prefix('_'));
         treatment.needed |= published.iter().any(|name| self.property_reads(name).next().is_some());
+        let mut by_name =
+            treatment.alias.and_then(|alias| self.words.get(alias)).into_iter().flatten();
+        treatment.needed |= by_name.any(Word::is_called_by_name);
         treatment
     }
 
@@ -107,6 +110,21 @@ impl<'a> Glue<'a> {
 }
 
 impl<'a> Word<'a> {
+    /// Whether it is the string in `f("name", …)`, unless that only stores a wrapper, as
+    /// `open = cwrap("open", …)` does.
+    fn is_called_by_name(&self) -> bool {
+        let call = self.before.strip_suffix(QUOTES).and_then(|it| it.trim_end().strip_suffix('('));
+        let (Some(callee), Some(arguments)) = (call, self.after.strip_prefix(QUOTES)) else {
+            return false;
+        };
+        let is_ccall = matches!(
+            last_step(callee),
+            Some((_, Target::Variable("ccall") | Target::Property("ccall")))
+        );
+        let after = arguments.split_once(')').map_or("", |(_, after)| after.trim_start());
+        is_ccall || assignments(callee).is_empty() || after.starts_with(['(', '.'])
+    }
+
     fn as_property(&self) -> Option<(&'a str, &'a str)> {
         if let Some(object) = self.before.trim_end().strip_suffix('.') {
             return (!object.ends_with("..")).then(|| (object.trim_end(), self.after));
@@ -174,6 +192,10 @@ mod tests {
             ("var a,h;h=k._f=c.K;h(1)", Some("f"), true),
             ("k._f=c.K;k._f(1)", Some("f"), true),
             ("var a,h,b;h=c.K;g(a,h,b)", None, true),
+            (r#"k._f=c.K;var a=k.cwrap("f","number",[]),b"#, Some("f"), false),
+            (r#"k._f=c.K;var a=n("f","number",[])()"#, Some("f"), true),
+            (r#"k._f=c.K;var a=Module.ccall('f',null,[],[])"#, Some("f"), true),
+            (r#"k._f=c.K;g("f",null,[],[]);"#, Some("f"), true),
             ("n.K()", None, true),
             ("x=n.K(1)", None, true),
             ("g(x==n.K)", None, true),
