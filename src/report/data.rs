@@ -1,5 +1,7 @@
 //! What the page is given. The type definitions in `page/model.js` mirror these.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -7,6 +9,10 @@ use super::Heading;
 use crate::explain::{DeadFilter, DeadItem, DeadKind, LiveSymbol, Location, Symbol};
 use crate::names::printable;
 use crate::{Error, Explainer, Unit};
+
+/// The dead operations of a function share an entry, which quotes this many. An unoptimised program
+/// has hundreds of thousands, and the page must open at once.
+const QUOTED_PARTS: usize = 6;
 
 #[derive(Serialize)]
 pub struct PageData {
@@ -62,7 +68,9 @@ struct Dead {
     #[serde(flatten)]
     entry: Entry,
     reason: String,
-    part: Option<String>,
+    parts: Vec<String>,
+    /// How many more parts there are.
+    unlisted: usize,
 }
 
 impl PageData {
@@ -74,10 +82,15 @@ impl PageData {
             heading,
             unit: live.unit,
             live: live.items.iter().map(|symbol| files.live(symbol)).collect(),
-            dead: dead.items.iter().map(|item| files.dead(item)).collect(),
+            dead: dead.items.chunk_by(are_parts_of_one).map(|items| files.dead(items)).collect(),
             files: files.paths,
         })
     }
+}
+
+fn are_parts_of_one(a: &DeadItem, b: &DeadItem) -> bool {
+    !matches!(a.kind, DeadKind::Symbol(_))
+        && (a.kind, &a.symbol, &a.location.file) == (b.kind, &b.symbol, &b.location.file)
 }
 
 /// The source files, whose long paths are stored once each.
@@ -107,11 +120,16 @@ impl<'a> Files<'a> {
         }
     }
 
-    fn dead(&mut self, item: &'a DeadItem) -> Dead {
+    fn dead(&mut self, items: &'a [DeadItem]) -> Dead {
+        let (first, size) = (&items[0], items.iter().map(|item| item.size).sum());
+        let reasons: BTreeSet<_> = items.iter().map(|item| item.reason.to_string()).collect();
+        let quoted = items.iter().filter_map(|item| item.text.as_deref());
+        let parts: Vec<_> = quoted.clone().take(QUOTED_PARTS).map(shown).collect();
         Dead {
-            entry: self.entry(&item.symbol, item.kind, (item.size, item.data_size), &item.location),
-            reason: item.reason.to_string(),
-            part: item.text.as_deref().map(shown),
+            entry: self.entry(&first.symbol, first.kind, (size, first.data_size), &first.location),
+            reason: Vec::from_iter(reasons).join("; "),
+            unlisted: quoted.count() - parts.len(),
+            parts,
         }
     }
 

@@ -24,7 +24,7 @@ fn program() -> String {
         function("main", 0, &calls),
         function("parser", 300, r#"At((file: "parse.c", line: 12), Call("lexer", []))"#),
         function("lexer", 1500, ""),
-        function("printer", 900, ""),
+        function("printer", 900, &"Const(1), ".repeat(10)),
         function("unused", 5, ""),
     ];
     items.extend(leaves.iter().map(|name| function(name, 1, "")));
@@ -73,6 +73,8 @@ fn the_page_holds_owners_chains_and_the_dead() {
         dead.map(|item| [&item["name"], &item["reason"]]).unwrap(),
         ["unused", "unreferenced"]
     );
+    let inside = data["dead"].as_array().unwrap().iter().find(|item| item["name"] == "printer");
+    assert_eq!(inside.map(|item| [&item["size"], &item["unlisted"]]).unwrap(), [10, 4]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ function showDetails(entry, onSelect) {
     element("p", `badge ${fate}`, `${fate} ${entry.kind}`),
     element("h2", "", entry.name),
     element("p", "place", entry.raw ?? ""),
-    element("p", "part", "part" in entry ? (entry.part ?? "") : ""),
+    ...("parts" in entry ? quotes(entry) : []),
     ...places(entry),
     element("dl", "figures", ...sizes(entry)),
     element("h3", "", `Why it is ${fate}`),
@@ -24,6 +24,15 @@ function showDetails(entry, onSelect) {
   );
   panel.scrollTop = 0;
   if (hadFocus) panel.focus();
+}
+
+/**
+ * @param {Dead} entry
+ * @returns {HTMLElement[]}
+ */
+function quotes({ parts, unlisted }) {
+  const rest = unlisted ? `and ${count(unlisted)} more, which \`whylive dead\` lists` : "";
+  return [...parts.map((part) => element("p", "part", part)), element("p", "place", rest)];
 }
 
 /**

@@ -34,7 +34,7 @@
  */
 
 /** @typedef {Entry & Retention} Live */
-/** @typedef {Entry & {reason: string, part: string | null}} Dead */
+/** @typedef {Entry & {reason: string, parts: string[], unlisted: number}} Dead */
 
 /**
  * @typedef {object} PageData
