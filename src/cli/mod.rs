@@ -9,7 +9,6 @@ pub(crate) mod inputs;
 #[cfg(feature = "lsp")]
 mod lsp;
 mod patch;
-mod process;
 mod prune;
 mod questions;
 mod report;

@@ -75,7 +75,9 @@ impl Shared {
 
     /// The second half of [`Self::load`]. Warnings go to standard error.
     pub fn analyse(&self, inputs: Vec<Input>, options: Options) -> Result<Loaded, Error> {
-        super::process::prepare_for(&inputs);
+        // As a worker, this thread need not sleep through each parallel step, nor hold a heap that
+        // the others cannot use. A pool that exists already will do.
+        _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
         let workspace = Workspace::load(inputs, options)?;
         advise(&workspace);
         Ok(Loaded { workspace: ManuallyDrop::new(workspace), shows_stats: self.stats })
