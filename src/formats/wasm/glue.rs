@@ -121,8 +121,9 @@ impl<'a> Word<'a> {
             last_step(callee),
             Some((_, Target::Variable("ccall") | Target::Property("ccall")))
         );
-        let after = arguments.split_once(')').map_or("", |(_, after)| after.trim_start());
-        is_ccall || assignments(callee).is_empty() || after.starts_with(['(', '.'])
+        let is_stored = after_plain_arguments(arguments)
+            .is_some_and(|after| !after.trim_start().starts_with(['(', '.', '?', '[']));
+        is_ccall || assignments(callee).is_empty() || !is_stored
     }
 
     fn as_property(&self) -> Option<(&'a str, &'a str)> {
@@ -132,6 +133,12 @@ impl<'a> Word<'a> {
         let object = self.before.strip_suffix(QUOTES)?.trim_end().strip_suffix('[')?;
         Some((object, self.after.strip_prefix(QUOTES)?.trim_start().strip_prefix(']')?))
     }
+}
+
+/// What follows the `)` of a call, unless a nested call, a comment or a string may hide its end.
+fn after_plain_arguments(text: &str) -> Option<&str> {
+    let (arguments, after) = text.split_at(text.find([')', '(', '/'])?);
+    after.strip_prefix(')').filter(|_| arguments.matches(QUOTES).count() % 2 == 0)
 }
 
 fn is_assigned(after: &str) -> bool {
@@ -194,6 +201,10 @@ mod tests {
             ("var a,h,b;h=c.K;g(a,h,b)", None, true),
             (r#"k._f=c.K;var a=k.cwrap("f","number",[]),b"#, Some("f"), false),
             (r#"k._f=c.K;var a=n("f","number",[])()"#, Some("f"), true),
+            (r#"k._f=c.K;var a=n("f",t(1),[])()"#, Some("f"), true),
+            (r#"k._f=c.K;var a=n("f",")",[])()"#, Some("f"), true),
+            (r#"k._f=c.K;var a=n("f",/* 1) */[])()"#, Some("f"), true),
+            (r#"k._f=c.K;var a=n("f",null,[])?.()"#, Some("f"), true),
             (r#"k._f=c.K;var a=Module.ccall('f',null,[],[])"#, Some("f"), true),
             (r#"k._f=c.K;g("f",null,[],[]);"#, Some("f"), true),
             ("n.K()", None, true),
