@@ -2,7 +2,7 @@
 //!
 //! Start at [`Workspace`].
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![warn(missing_docs)]
 #![cfg_attr(
     not(all(feature = "lsp", feature = "llvm", feature = "mlir", feature = "wasm")),

@@ -10,6 +10,8 @@ use super::view::View;
 use super::{Level, Summary, local};
 use crate::ir::{Body, Plan};
 
+static NO_EDITS: LazyLock<Arc<Plan>> = LazyLock::new(Arc::default);
+
 /// Nothing more can go from the body by what is `learned`.
 #[derive(Clone)]
 pub struct Draft {
@@ -22,12 +24,22 @@ pub struct Draft {
 
 impl Draft {
     pub fn without_code(body: Arc<Body>, links: Arc<Links>) -> Self {
-        static NO_EDITS: LazyLock<Arc<Plan>> =
-            LazyLock::new(|| Arc::new(Plan::new(&Body::default())));
-        let plan =
-            if body.values.is_empty() { NO_EDITS.clone() } else { Arc::new(Plan::new(&body)) };
+        let plan = NO_EDITS.clone();
         let summary = Arc::new(Summary::new(&View::new(&body, &links, Learned::NOTHING, &plan)));
         Self { body, links, plan, summary, learned: None }
+    }
+
+    /// No more than it takes to tell which symbols are reached.
+    pub fn without_body(&self) -> Self {
+        let (targets, namesakes, keeps) = Default::default();
+        let links = Links { targets, namesakes, keeps, initial: None, ..*self.links };
+        Self {
+            body: Body::empty(),
+            links: Arc::new(links),
+            plan: NO_EDITS.clone(),
+            summary: self.summary.clone(),
+            learned: None,
+        }
     }
 
     pub fn learned(&self) -> &Learned {
@@ -63,14 +75,14 @@ impl Draft {
             local::drop_unneeded(&mut view);
         }
         addresses::fold(&mut view);
-        local::simplify(&mut view, Level::All, due);
+        let pointers = local::simplify(&mut view, Level::All, due);
         if view.plan.edits() == self.plan.edits() {
             return self;
         }
         if self.knows_its_callers() {
             view.edit().specialise();
         }
-        let (summary, plan) = (Summary::new(&view), view.plan.into_owned());
+        let (summary, plan) = (Summary::with_pointers(&view, &pointers), view.plan.into_owned());
         if summary != *self.summary {
             self.summary = Arc::new(summary);
         }

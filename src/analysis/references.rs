@@ -88,7 +88,7 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
         match mention.owner {
             Owner::Symbol if mention.kind == MentionKind::Member && view.plan.is_specialised() => {}
             Owner::Symbol => refer(id, mention.kind, false, None),
-            Owner::Op(op) if stays(view, op) => refer(id, mention.kind, false, Some(op)),
+            Owner::Op(op) if view.plan.keeps(op) => refer(id, mention.kind, false, Some(op)),
             Owner::Op(_) => {}
             Owner::Value(value) if body.values[value].def == Def::Opaque => {
                 let used = used.get_or_insert_with(|| {
@@ -106,11 +106,4 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
     for (mention, _) in only_derived.iter_enumerated().filter(|(_, only)| **only == Some(true)) {
         refer(mention, MentionKind::Address, false, None);
     }
-}
-
-/// A terminator that is cut down to one edge takes its mentions with it.
-fn stays(view: &View<'_>, op: OpId) -> bool {
-    let block = view.body.ops[op].block;
-    view.plan.removal(op).is_none()
-        && (op != view.body.terminator(block) || view.terminator(block).is_some())
 }

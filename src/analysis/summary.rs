@@ -30,9 +30,13 @@ pub struct Summary {
 
 impl Summary {
     pub fn new(view: &View<'_>) -> Self {
-        let (links, pointers) = (view.links, Pointers::new(view));
+        Self::with_pointers(view, &Pointers::new(view))
+    }
+
+    pub fn with_pointers(view: &View<'_>, pointers: &Pointers) -> Self {
+        let links = view.links;
         let (mut references, mut exposes) = (List::new(), List::new());
-        references::for_each(view, &pointers, |site| {
+        references::for_each(view, pointers, |site| {
             references.push((site.kind, site.target));
             exposes.extend(site.exposes.then_some(site.target));
         });
@@ -47,8 +51,8 @@ impl Summary {
             && view.body.has_code()
             && !view.body.flags.contains(BodyFlags::FROZEN)
         {
-            summary.find_effects(view, &pointers);
-            summary.returns = addresses::returned(view, &pointers).map(Box::new);
+            summary.find_effects(view, pointers);
+            summary.returns = addresses::returned(view, pointers).map(Box::new);
         } else if !links.own.is(TargetFlags::GLOBAL) {
             summary.effects = links.own.effects;
         }

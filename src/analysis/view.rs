@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::links::{Learned, Links, Returned, Target};
 use crate::ir::{
-    Binary, BlockId, Body, Constant, Def, EdgeId, Effects, MentionId, OpFlags, OpId, Opcode, Plan,
-    Run, ValueId,
+    Binary, BlockId, Body, Constant, Def, EdgeId, Effects, Exit, MentionId, OpFlags, OpId, Opcode,
+    Plan, Run, ValueId,
 };
 
 pub struct View<'a> {
@@ -24,6 +24,10 @@ impl<'a> View<'a> {
         self.plan.to_mut()
     }
 
+    pub fn set_exit(&mut self, block: BlockId, exit: Exit) {
+        self.plan.to_mut().set_exit(self.body, block, exit);
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = BlockId> {
         self.body.blocks.indices().filter(|&block| self.plan.has_block(block))
     }
@@ -31,15 +35,13 @@ impl<'a> View<'a> {
     /// Without the terminator.
     pub fn ops(&self, block: BlockId) -> impl DoubleEndedIterator<Item = OpId> {
         let plan = &*self.plan;
-        self.body.blocks[block].ops.iter().filter(move |&op| plan.removal(op).is_none())
+        self.body.blocks[block].ops.iter().filter(move |&op| plan.keeps(op))
     }
 
-    pub fn ops_and_terminator(&self, block: BlockId) -> impl Iterator<Item = OpId> {
-        self.ops(block).chain(self.terminator(block))
-    }
-
+    /// With the terminators.
     pub fn all_ops(&self) -> impl Iterator<Item = OpId> {
-        self.blocks().flat_map(|block| self.ops_and_terminator(block))
+        let plan = &*self.plan;
+        self.body.ops.indices().filter(move |&op| plan.keeps(op))
     }
 
     pub fn terminator(&self, block: BlockId) -> Option<OpId> {

@@ -10,8 +10,8 @@ use object::{Object, ObjectKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
-use super::{in_file, terminal};
-use crate::formats::{MAX_FILE_BYTES, NATIVE_ADVICE};
+use super::{contents, in_file, terminal};
+use crate::formats::NATIVE_ADVICE;
 use crate::{Error, Format, Input};
 
 /// The path that stands for standard input or output.
@@ -57,14 +57,20 @@ pub enum Purpose<'a> {
     Read,
     /// It is refused, since it may use what would be removed. Earlier output is not read again.
     Rewrite { output: Option<&'a Path> },
+    /// The same, for as long as the files are being edited.
+    Watch { output: Option<&'a Path> },
 }
 
 /// Reads files, the IR in folders, and the members of archives. Each counts once.
 pub fn gather(paths: &[PathBuf], purpose: Purpose) -> Result<Vec<Source>, Error> {
-    let mut found = Found::default();
+    let (rewrites, output) = match purpose {
+        Purpose::Read => (false, None),
+        Purpose::Rewrite { output } | Purpose::Watch { output } => (true, output),
+    };
+    let mut found =
+        Found { may_map: !matches!(purpose, Purpose::Watch { .. }), ..Found::default() };
     for path in paths {
         if path.is_dir() {
-            let output = if let Purpose::Rewrite { output } = purpose { output } else { None };
             found.add_folder(path, output)?;
         } else {
             found.add_file(path, path.file_name().map_or(path, Path::new))?;
@@ -76,7 +82,7 @@ pub fn gather(paths: &[PathBuf], purpose: Purpose) -> Result<Vec<Source>, Error>
             count => format!(" (and {count} more)"),
         };
         let problem = |message: String| Error::new(message).in_file(first);
-        if found.sources.is_empty() || matches!(purpose, Purpose::Rewrite { .. }) {
+        if found.sources.is_empty() || rewrites {
             return Err(problem(format!("{NATIVE_ADVICE}{others}")));
         }
         terminal::warn(&problem(format!(
@@ -85,7 +91,7 @@ pub fn gather(paths: &[PathBuf], purpose: Purpose) -> Result<Vec<Source>, Error>
     }
     found.drop_copied_members();
     let member = found.sources.iter().find(|source| source.is_member);
-    if let (Some(member), Purpose::Rewrite { .. }) = (member, purpose) {
+    if let Some(member) = member.filter(|_| rewrites) {
         let advice = "every member counts as linked: link all the pruned objects, with no archive";
         terminal::warn(&Error::new(advice).in_file(&member.name));
     }
@@ -101,6 +107,7 @@ struct Found {
     /// The names of the native objects in folders and archives.
     native: Vec<String>,
     seen: FxHashSet<PathBuf>,
+    may_map: bool,
 }
 
 impl Found {
@@ -110,13 +117,15 @@ impl Found {
         }
         let (name, contents) = if path == Path::new(STREAM) {
             let name = Path::new("<stdin>");
-            (name, read_within_limit(io::stdin().lock(), 0).map_err(in_file(name))?)
+            (name, contents::of_stream(io::stdin().lock()).map_err(in_file(name))?.into())
+        } else if self.may_map {
+            (path, contents::view(path)?)
         } else {
-            (path, read(path)?)
+            (path, contents::read(path)?.into())
         };
         let source = Source {
             name: name.to_string_lossy().into(),
-            contents: contents.into(),
+            contents,
             path: path.into(),
             short_path: short_path.into(),
             is_member: false,
@@ -260,26 +269,4 @@ pub fn files_below(
             }
         },
     )
-}
-
-/// A file's contents. One that is too large is refused before it is read.
-pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let attempt = || {
-        let file = File::open(path)?;
-        read_within_limit(&file, file.metadata()?.len())
-    };
-    attempt().map_err(in_file(path))
-}
-
-/// `expected` is 0 for a stream, whose size shows only at its end.
-fn read_within_limit(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
-    let check = |size| match size {
-        0..=MAX_FILE_BYTES => Ok(()),
-        _ => Err(io::Error::other("the file is larger than the limit of 4 GiB")),
-    };
-    check(expected)?;
-    let mut contents = Vec::new();
-    contents.try_reserve_exact(expected as usize)?;
-    check(reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut contents)? as u64)?;
-    Ok(contents)
 }

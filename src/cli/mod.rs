@@ -4,6 +4,7 @@ pub(crate) mod atomic;
 mod batch;
 mod cargo;
 mod config;
+mod contents;
 mod destination;
 pub(crate) mod inputs;
 #[cfg(feature = "lsp")]

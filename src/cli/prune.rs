@@ -7,6 +7,7 @@ use super::destination::{Destination, Targets, needs_out_dir};
 use super::inputs::{self, Purpose, STREAM, Source};
 use super::summary::Summary;
 use super::{Outcome, Shared, Status, patch, terminal};
+use crate::workspace::Use;
 use crate::{Error, Format};
 
 const EXAMPLES: &str = "\
@@ -48,7 +49,7 @@ impl Prune {
         let sources = inputs::gather(&self.inputs, purpose)?;
         let sink = self.sink(&sources, shared)?;
         let inputs = sources.iter().map(|source| source.input(shared.format)).collect();
-        let workspace = shared.analyse(inputs, options)?;
+        let workspace = shared.analyse(Use::Output, inputs, options)?;
         let outputs = workspace.output()?;
         terminal::warn_of_all(outputs.iter().flat_map(|output| &output.warnings));
 

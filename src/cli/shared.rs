@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::config::Config;
 use super::inputs::{self, Purpose};
-use super::{in_file, stats, terminal};
+use super::{contents, in_file, stats, terminal};
+use crate::workspace::Use;
 use crate::{Error, Format, Input, Options, RuleFile, Workspace};
 
 // No doc comment: clap would make it the description of every command.
@@ -64,7 +65,7 @@ impl Shared {
     /// Reads files, folders and archives as one program, for a command that only reads.
     pub fn load(&self, paths: &[PathBuf]) -> Result<Loaded, Error> {
         let options = self.options()?;
-        self.analyse(self.inputs(paths)?, options)
+        self.analyse(Use::Any, self.inputs(paths)?, options)
     }
 
     /// The first half of [`Self::load`].
@@ -74,11 +75,16 @@ impl Shared {
     }
 
     /// The second half of [`Self::load`]. Warnings go to standard error.
-    pub fn analyse(&self, inputs: Vec<Input>, options: Options) -> Result<Loaded, Error> {
+    pub fn analyse(
+        &self,
+        usage: Use,
+        inputs: Vec<Input>,
+        options: Options,
+    ) -> Result<Loaded, Error> {
         // As a worker, this thread need not sleep through each parallel step, nor hold a heap that
         // the others cannot use. A pool that exists already will do.
         _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
-        let workspace = Workspace::load(inputs, options)?;
+        let workspace = Workspace::load_for(usage, inputs, options)?;
         advise(&workspace);
         Ok(Loaded { workspace: ManuallyDrop::new(workspace), shows_stats: self.stats })
     }
@@ -95,7 +101,7 @@ pub fn advise(workspace: &Workspace) {
 }
 
 pub fn read_text(path: &Path) -> Result<String, Error> {
-    String::from_utf8(inputs::read(path)?).map_err(|_| in_file(path)("the text is not UTF-8"))
+    String::from_utf8(contents::read(path)?).map_err(|_| in_file(path)("the text is not UTF-8"))
 }
 
 /// A workspace that lasts as long as the process, since freeing it would only cost time. It prints

@@ -5,12 +5,12 @@ use std::path::Path;
 use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use super::{in_file, inputs};
+use super::{contents, in_file};
 use crate::Error;
 
 /// Sizes by the names that the IR uses. Private namesakes of several files are added up.
 pub fn read(path: &Path) -> Result<FxHashMap<String, u64>, Error> {
-    let contents = inputs::read(path)?;
+    let contents = contents::read(path)?;
     let program = object::File::parse(&*contents)
         .map_err(|error| in_file(path)(format!("--sizes needs a linked program: {error}")))?;
     let is_defined = |symbol: &object::Symbol| {

@@ -44,6 +44,11 @@ impl Fault {
         Self { offset, message: message.into() }
     }
 
+    /// The same fault in a text that has this many bytes more before it.
+    pub fn moved_by(self, bytes: usize) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+
     pub fn too_deep(offset: usize) -> Self {
         Self::new(offset, "nested deeper than the limit of 1,024 levels")
     }
@@ -82,15 +87,17 @@ pub(crate) struct Split {
 pub(crate) struct Chunk {
     pub len: usize,
     /// `None` for filler. The workspace reports two equal keys as a symbol defined twice.
-    pub header: Option<Header>,
+    pub header: Option<Arc<Header>>,
 }
 
 /// One symbol, read.
 pub(crate) struct Parsed {
     pub lowered: Lowered,
     /// Whatever else the format needs to write it.
-    pub syntax: Box<dyn Any + Send + Sync>,
+    pub syntax: AnySyntax,
 }
+
+pub(crate) type AnySyntax = Box<dyn Any + Send + Sync>;
 
 /// A symbol's text with what was read from it.
 #[derive(Clone, Copy)]
@@ -153,6 +160,18 @@ pub(crate) trait Module: Any + Send + Sync {
 
     /// Writes the file. It is not called when there is nothing to remove.
     fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, Fault>;
+
+    /// Applies a final plan ahead of [`Module::write`], which then gets the result as the syntax
+    /// of an item without body or plan. `None` if the symbol must wait for the fates of others, or
+    /// has a warning.
+    fn settle(
+        &self,
+        _item: Item<'_>,
+        _plan: Option<&Plan>,
+        _key_of: KeyOf<'_>,
+    ) -> Option<AnySyntax> {
+        None
+    }
 
     /// Cuts up `new`, which an edit has made of the consecutive chunks `old`. `None` if the edit
     /// is malformed or may matter to other chunks: the whole file is then split again.

@@ -3,6 +3,8 @@
 //! Structured control flow lowers to pinned blocks and fixed edges; the tree itself stays with the
 //! format. The flags say which edits the format can write, and a plan holds no others.
 
+use std::sync::{Arc, LazyLock};
+
 use bitflags::bitflags;
 
 use super::{
@@ -29,6 +31,11 @@ pub struct Body {
 
 impl Body {
     pub const ENTRY: BlockId = BlockId::from_raw_unchecked(0);
+
+    pub fn empty() -> Arc<Self> {
+        static EMPTY: LazyLock<Arc<Body>> = LazyLock::new(Arc::default);
+        EMPTY.clone()
+    }
 
     pub fn has_code(&self) -> bool {
         !self.blocks.is_empty()

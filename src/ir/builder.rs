@@ -11,11 +11,17 @@ use super::{
 };
 
 /// A body with its side tables.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lowered {
     pub body: Arc<Body>,
     pub names: Names,
     pub spans: Spans,
+}
+
+impl Default for Lowered {
+    fn default() -> Self {
+        Self { body: Body::empty(), names: Names::default(), spans: Spans::default() }
+    }
 }
 
 /// A [`Body`] that is still growing.

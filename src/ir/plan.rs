@@ -1,7 +1,9 @@
 //! The removal plan of one body: plain data over the ids of the body as read.
 
+use std::convert::identity;
+
 use fixedbitset::FixedBitSet;
-use index_vec::{IndexVec, index_vec};
+use index_vec::{Idx, IndexVec};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use smallvec::SmallVec;
@@ -71,9 +73,18 @@ pub enum Exit {
     Hoisted(BlockId),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum OpFate {
+    Kept,
+    /// A terminator whose block has another [`Exit`].
+    Displaced,
+    Removed(Reason),
+}
+
+/// The default changes nothing. Each table ends with its last edit, so most are empty.
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
-    removed: IndexVec<OpId, Option<Reason>>,
+    ops: IndexVec<OpId, OpFate>,
     replacement: IndexVec<ValueId, ValueId>,
     folded: FxHashMap<ValueId, Constant>,
     /// The keys of `folded`, for the many values that are not among them.
@@ -96,7 +107,7 @@ impl Plan {
     /// Why an operation goes. A terminator has a reason only if its whole block goes: for the
     /// others, see [`Plan::exit`] and [`BlockFate::Merged`].
     pub fn removal(&self, op: OpId) -> Option<Reason> {
-        self.removed[op]
+        if let Some(&OpFate::Removed(reason)) = self.ops.get(op) { Some(reason) } else { None }
     }
 
     pub fn operand(&self, used: ValueId) -> Operand<'_> {
@@ -107,13 +118,13 @@ impl Plan {
 
     /// Why a parameter goes, along with its arguments; or why the result of a call that stays does.
     pub fn dropped(&self, value: ValueId) -> Option<Reason> {
-        self.dropped[value]
+        *self.dropped.get(value)?
     }
 
     /// Whether the value is no longer defined. Only debug info can still be using it.
     pub fn is_gone(&self, body: &Body, value: ValueId) -> bool {
-        self.dropped[value].is_some()
-            || matches!(body.values[value].def, Def::Result(op) if self.removed[op].is_some())
+        self.dropped(value).is_some()
+            || matches!(body.values[value].def, Def::Result(op) if self.removal(op).is_some())
     }
 
     /// Whether a call or return that stays loses this operand. A call's operand 0 is its callee.
@@ -127,11 +138,11 @@ impl Plan {
     }
 
     pub fn block(&self, block: BlockId) -> BlockFate {
-        self.blocks[block].0
+        self.blocks.get(block).map_or(BlockFate::Kept, |fates| fates.0)
     }
 
     pub fn exit(&self, block: BlockId) -> Exit {
-        self.blocks[block].1
+        self.blocks.get(block).map_or(Exit::AsRead, |fates| fates.1)
     }
 
     /// The edges that leave the block now, before [`Plan::route`].
@@ -147,7 +158,7 @@ impl Plan {
     /// the last empty block that it bypasses. Edges from one block to one target carry equal
     /// arguments if they did as read.
     pub fn route(&self, edge: EdgeId) -> EdgeId {
-        self.route[edge]
+        self.route.get(edge).copied().unwrap_or(edge)
     }
 
     /// Whether the function now fits only its present callers, and so must become private to its
@@ -159,7 +170,7 @@ impl Plan {
     /// Calls `visit` with each operand and edge argument that stays, after replacement.
     pub fn for_each_use(&self, body: &Body, mut visit: impl FnMut(ValueId)) {
         for block in body.blocks.indices().filter(|&block| self.has_block(block)) {
-            let ops = body.blocks[block].ops.iter().filter(|&op| self.removed[op].is_none());
+            let ops = body.blocks[block].ops.iter().filter(|&op| self.keeps(op));
             for op in ops.chain(self.terminator(body, block)) {
                 self.operands(body, op).for_each(|(_, value)| visit(value));
             }
@@ -173,10 +184,15 @@ impl Plan {
 /// The body as the plan leaves it.
 impl Plan {
     pub fn resolve(&self, mut value: ValueId) -> ValueId {
-        while self.replacement[value] != value {
-            value = self.replacement[value];
+        while let Some(&next) = self.replacement.get(value).filter(|&&next| next != value) {
+            value = next;
         }
         value
+    }
+
+    /// Whether an operation or terminator is still there as read.
+    pub fn keeps(&self, op: OpId) -> bool {
+        self.ops.get(op).is_none_or(|&fate| fate == OpFate::Kept)
     }
 
     pub fn folded(&self, value: ValueId) -> Option<&Constant> {
@@ -197,7 +213,7 @@ impl Plan {
     }
 
     pub fn target(&self, body: &Body, edge: EdgeId) -> BlockId {
-        body.edges[self.route[edge]].target
+        body.edges[self.route(edge)].target
     }
 
     /// The operands that stay, with their positions as read.
@@ -210,39 +226,24 @@ impl Plan {
 
     /// The parameters that stay at the edge's target, each with what the edge passes to it.
     pub fn arguments(&self, body: &Body, edge: EdgeId) -> impl Iterator<Item = (ValueId, ValueId)> {
-        let edge = self.route[edge];
+        let edge = self.route(edge);
         (body.params(body.edges[edge].target).iter().zip(body.arguments(edge)))
-            .filter(|&(&param, _)| self.dropped[param].is_none())
+            .filter(|&(&param, _)| self.dropped(param).is_none())
             .map(|(&param, &argument)| (param, self.resolve(argument)))
     }
 }
 
 /// What the analysis does.
 impl Plan {
-    /// The plan that changes nothing.
-    pub fn new(body: &Body) -> Self {
-        Self {
-            removed: index_vec![None; body.ops.len()],
-            replacement: body.values.indices().collect(),
-            folded: FxHashMap::default(),
-            is_folded: FixedBitSet::new(),
-            dropped: index_vec![None; body.values.len()],
-            dropped_operands: FixedBitSet::new(),
-            dropped_results: SmallVec::new(),
-            blocks: index_vec![(BlockFate::Kept, Exit::AsRead); body.blocks.len()],
-            route: body.edges.indices().collect(),
-            specialised: false,
-            edits: 0,
-        }
-    }
-
     /// Grows with every edit, so that comparing two counts tells whether anything happened.
     pub fn edits(&self) -> u32 {
         self.edits
     }
 
     pub fn remove(&mut self, op: OpId, reason: Reason) {
-        self.removed[op].get_or_insert(reason);
+        if self.removal(op).is_none() {
+            *entry(&mut self.ops, op, |_| OpFate::Kept) = OpFate::Removed(reason);
+        }
         self.edits += 1;
     }
 
@@ -250,28 +251,29 @@ impl Plan {
         body.params(block).iter().for_each(|&param| self.drop_value(param, reason));
         let ops = body.blocks[block].ops.iter().chain([body.terminator(block)]);
         ops.for_each(|op| self.remove(op, reason));
-        self.blocks[block].0 = BlockFate::Removed(reason);
+        self.block_mut(block).0 = BlockFate::Removed(reason);
     }
 
     pub fn merge(&mut self, block: BlockId) {
-        self.blocks[block].0 = BlockFate::Merged;
+        self.block_mut(block).0 = BlockFate::Merged;
         self.edits += 1;
     }
 
-    pub fn set_exit(&mut self, block: BlockId, exit: Exit) {
-        self.blocks[block].1 = exit;
+    pub fn set_exit(&mut self, body: &Body, block: BlockId, exit: Exit) {
+        self.block_mut(block).1 = exit;
+        *entry(&mut self.ops, body.terminator(block), |_| OpFate::Kept) = OpFate::Displaced;
         self.edits += 1;
     }
 
     pub fn reroute(&mut self, edge: EdgeId, like: EdgeId) {
-        self.route[edge] = self.route[like];
+        *entry(&mut self.route, edge, identity) = self.route(like);
         self.edits += 1;
     }
 
     pub fn replace(&mut self, value: ValueId, by: ValueId) {
         let by = self.resolve(by);
         if by != value {
-            self.replacement[value] = by;
+            *entry(&mut self.replacement, value, identity) = by;
             self.edits += 1;
         }
     }
@@ -283,7 +285,7 @@ impl Plan {
     }
 
     pub fn drop_value(&mut self, value: ValueId, reason: Reason) {
-        self.dropped[value].get_or_insert(reason);
+        entry(&mut self.dropped, value, |_| None).get_or_insert(reason);
         self.edits += 1;
     }
 
@@ -304,4 +306,14 @@ impl Plan {
     pub fn specialise(&mut self) {
         self.specialised = true;
     }
+
+    fn block_mut(&mut self, block: BlockId) -> &mut (BlockFate, Exit) {
+        entry(&mut self.blocks, block, |_| (BlockFate::Kept, Exit::AsRead))
+    }
+}
+
+/// Lengthens the table, if need be, by entries that change nothing.
+fn entry<I: Idx, T>(table: &mut IndexVec<I, T>, id: I, unchanged: impl Fn(I) -> T) -> &mut T {
+    table.extend((table.len()..id.index() + 1).map(I::from_usize).map(unchanged));
+    &mut table[id]
 }

@@ -31,18 +31,14 @@ enum Basis {
 
 impl Workspace {
     /// Returns the chunks that were replaced.
-    pub(super) fn commit(
-        &mut self,
-        staged: Staged,
-        is_linked: bool,
-        backlog: &mut Backlog,
-    ) -> Vec<Chunk> {
+    pub(super) fn commit(&mut self, staged: Staged, backlog: &mut Backlog) -> Vec<Chunk> {
+        let is_linked = self.program.files.len() > 1;
         let Staged { file, replaces, pieces, removed, functions_read } = staged;
         backlog.files.insert(file);
         backlog.functions_read += functions_read;
         for id in removed {
             let header = self.program[id].header.clone();
-            self.announce(id, &header, false, is_linked, backlog);
+            self.announce(id, &header, false, is_linked, &mut backlog.stale);
             self.program.unlist(id);
             self.retire(id);
             backlog.removed.push((id, header));
@@ -100,15 +96,15 @@ impl Workspace {
         match old.map(|old| self.program[old].header.clone()) {
             Some(before) if before == header => {}
             Some(before) => {
-                self.announce(id, &before, false, is_linked, backlog);
-                self.announce(id, &header, true, is_linked, backlog);
+                self.announce(id, &before, false, is_linked, &mut backlog.stale);
+                self.announce(id, &header, true, is_linked, &mut backlog.stale);
             }
-            None => self.announce(id, &header, true, is_linked, backlog),
+            None => self.announce(id, &header, true, is_linked, &mut backlog.stale),
         }
         self.retire(id);
-        standing.matched.iter().for_each(|&glob| self.program.root_matches[glob as usize] += 1);
-        self.program.symbols[id] =
-            Some(Symbol { file, chunk: 0, header, parsed, source, standing });
+        let (chunk, source) = (0, Some(source));
+        self.program
+            .put(id, Symbol { file, chunk, header, parsed, source, standing, applied: None });
         if old.is_none() {
             self.program.list(id);
         }
@@ -118,28 +114,28 @@ impl Workspace {
 
     fn retire(&mut self, id: SymbolId) {
         if let Some(Symbol { source, standing, .. }) = self.program.symbols[id].take() {
-            self.spare_sources.0.push(source);
+            self.spare_sources.0.extend(source);
             standing.matched.iter().for_each(|&glob| self.program.root_matches[glob as usize] -= 1);
         }
     }
 
     /// Tells all that depends on a header that it has come or gone.
-    fn announce(
+    pub(super) fn announce(
         &mut self,
         id: SymbolId,
         header: &Header,
         has_come: bool,
         is_linked: bool,
-        backlog: &mut Backlog,
+        stale: &mut Vec<SymbolId>,
     ) {
-        backlog.stale.extend(self.solver.mentioners().of(id));
+        stale.extend(self.solver.mentioners().of(id));
         self.describe(id, header, has_come);
         self.by_name.update(id, header, has_come);
         if is_linked && header.linkage != Linkage::Private {
             let namesakes = self.program.shared.entry(header.key.clone()).or_default();
             namesakes.retain(|other| *other != id);
             if self.is_loaded {
-                backlog.stale.extend(
+                stale.extend(
                     namesakes.iter().flat_map(|&other| self.solver.mentioners().with_itself(other)),
                 );
             }
@@ -175,7 +171,8 @@ impl Workspace {
         let drafts = database.map_all(&linked, |database, (id, basis)| {
             let old = first_drafts.get(*id).map(|old| &**old);
             let draft = match basis {
-                Basis::Code(linked) => linked.draft(database, old),
+                Basis::Code(linked) => Some(linked.draft(database))
+                    .filter(|new| old.is_none_or(|old| !Arc::ptr_eq(&old.plan, &new.plan))),
                 Basis::Mentions(links) => {
                     let body = &program[*id].parsed.lowered.body;
                     let is_same = old.is_some_and(|old| (&old.body, &old.links) == (body, links));
@@ -191,7 +188,7 @@ impl Workspace {
 
         self.functions_read += functions_read as u64;
         let mut changes = Changes { functions_read, ..Changes::default() };
-        for outcome in outcomes.iter().filter(|_| self.is_loaded) {
+        for outcome in &outcomes {
             let symbol = self.program.symbols[outcome.symbol].as_ref();
             files.extend(symbol.map(|symbol| symbol.file));
             if let Some(symbol) = symbol
@@ -216,7 +213,8 @@ impl Workspace {
         let (program, level) = (&self.program, self.program.settings.options.level);
         let database = self.database.get_mut().unwrap_or_else(PoisonError::into_inner);
         let resolved = map_all(stale, |&id| {
-            let (links, has_code) = (program.links(id), program[id].parsed.lowered.body.has_code());
+            let parsed = &program[id].parsed;
+            let (links, has_code) = (program.links(id, parsed), parsed.lowered.body.has_code());
             (id, links.targets.iter().any(Option::is_none), has_code, Arc::new(links))
         });
         self.linked.resize(program.symbols.len(), None);
@@ -226,10 +224,9 @@ impl Workspace {
             } else {
                 self.unresolved.remove(&id);
             }
-            if !has_code {
+            let Some(source) = program[id].source.filter(|_| has_code) else {
                 return (id, Basis::Mentions(links));
-            }
-            let source = program[id].source;
+            };
             let linked = match self.linked[id] {
                 Some(linked) => linked.updated(database, source, links, level),
                 None => *self.linked[id].insert(Linked::new(database, source, links, level)),

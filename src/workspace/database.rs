@@ -42,7 +42,12 @@ impl salsa::Database for Database {}
 
 impl Default for Database {
     fn default() -> Self {
-        let counts = Counts::default();
+        Self::counting_in(Counts::default())
+    }
+}
+
+impl Database {
+    fn counting_in(counts: Counts) -> Self {
         let shared = counts.clone();
         let count = move |event: salsa::Event| {
             let (query, run, reused) = match event.kind {
@@ -57,9 +62,12 @@ impl Default for Database {
         };
         Self { storage: salsa::Storage::new(Some(Box::new(count))), counts }
     }
-}
 
-impl Database {
+    /// An empty database whose work counts as this one's.
+    pub fn scratch(&self) -> Self {
+        Self::counting_in(self.counts.clone())
+    }
+
     /// Maps `items` in order, on all cores if there are enough of them.
     pub fn map_all<T: Sync, U: Send>(
         &self,
@@ -92,8 +100,8 @@ pub enum Contents {
     /// The module is held weakly, or each save would keep its whole file in memory for as long as
     /// one of the symbols that it changed stays the same.
     Text(Weak<dyn Module>, Arc<Header>, Bytes),
-    /// An earlier reading that the format has adjusted.
-    Adjusted(Arc<Parsed>),
+    /// A reading that is at hand, such as an earlier one that the format has adjusted.
+    Read(Arc<Parsed>),
 }
 
 /// A text that is, or may become, a symbol's. An edit is tried in a spare one, so that a broken
@@ -147,16 +155,15 @@ impl Linked {
         self
     }
 
-    /// The symbol's first draft, unless `old` still is that.
-    pub fn draft(self, database: &Database, old: Option<&Draft>) -> Option<Draft> {
-        let (plan, summary) = (plan(database, self), summary(database, self));
-        old.is_none_or(|old| !Arc::ptr_eq(&old.plan, plan)).then(|| Draft {
+    /// The symbol's first draft.
+    pub fn draft(self, database: &Database) -> Draft {
+        Draft {
             body: body(database, self).clone(),
             links: self.links(database).clone(),
-            plan: plan.clone(),
-            summary: summary.clone(),
+            plan: plan(database, self).0.clone(),
+            summary: summary(database, self).clone(),
             learned: None,
-        })
+        }
     }
 }
 
@@ -168,7 +175,7 @@ pub fn read(database: &dyn salsa::Database, source: Source) -> Result<Arc<Parsed
                 module.upgrade().ok_or_else(|| Fault::new(0, "the file has been replaced"))?;
             module.read(header, text).map(Arc::new)
         }
-        Contents::Adjusted(parsed) => Ok(parsed.clone()),
+        Contents::Read(parsed) => Ok(parsed.clone()),
     }
 }
 
@@ -181,23 +188,18 @@ fn body(database: &dyn salsa::Database, symbol: Linked) -> Arc<Body> {
         .unwrap_or_default()
 }
 
-/// The function's facts and liveness, applied until nothing more can go.
+/// The function's facts and liveness, applied until nothing more can go, and what then remains.
 #[salsa::tracked(returns(ref), no_eq)]
-fn plan(database: &dyn salsa::Database, symbol: Linked) -> Arc<Plan> {
+fn plan(database: &dyn salsa::Database, symbol: Linked) -> (Arc<Plan>, Arc<Summary>) {
     let (body, links) = (body(database, symbol), symbol.links(database));
-    let mut view =
-        View { body, links, learned: Learned::NOTHING, plan: Cow::Owned(Plan::new(body)) };
-    local::simplify(&mut view, symbol.level(database), local::Due::all());
-    Arc::new(view.plan.into_owned())
+    let mut view = View { body, links, learned: Learned::NOTHING, plan: Cow::default() };
+    let pointers = local::simplify(&mut view, symbol.level(database), local::Due::all());
+    let summary = Summary::with_pointers(&view, &pointers);
+    (Arc::new(view.plan.into_owned()), Arc::new(summary))
 }
 
+/// Equal after most edits, which spares the module's fixpoints.
 #[salsa::tracked(returns(ref))]
 fn summary(database: &dyn salsa::Database, symbol: Linked) -> Arc<Summary> {
-    let view = View::new(
-        body(database, symbol),
-        symbol.links(database),
-        Learned::NOTHING,
-        plan(database, symbol),
-    );
-    Arc::new(Summary::new(&view))
+    plan(database, symbol).1.clone()
 }

@@ -9,7 +9,7 @@ use super::commit::Backlog;
 use super::file::{self, Pending, Whole};
 use super::settings::Settings;
 use super::staging::{self, Splice, Staged};
-use super::{Changes, Error, Input, Options, Workspace};
+use super::{Changes, Error, Input, Options, Use, Workspace};
 use crate::analysis::map_all;
 use crate::formats::{Fault, Split, Unit};
 use crate::ir::SymbolId;
@@ -94,7 +94,7 @@ impl Workspace {
                 return Err(error);
             }
         } else {
-            self.reload(settings, None)?;
+            self.reload(settings.options, None)?;
         }
         self.retry_broken_files();
         let mut changes = self.changes_since(&before);
@@ -205,10 +205,8 @@ impl Workspace {
             }
             Ok(staged) => Some(Ok(staged)),
             // With other keys, an earlier symbol may be at fault as well.
-            Err(fault) => has_same_keys.then(|| {
-                Err(self.program.files[position]
-                    .error_at(&Fault { offset: start + fault.offset, ..fault }))
-            }),
+            Err(fault) => has_same_keys
+                .then(|| Err(self.program.files[position].error_at(&fault.moved_by(start)))),
         }
     }
 
@@ -240,7 +238,7 @@ impl Workspace {
         self.apply(staged, Some(whole))
     }
 
-    pub(super) fn stage_whole(
+    fn stage_whole(
         &mut self,
         file: usize,
         contents: Bytes,
@@ -277,7 +275,7 @@ impl Workspace {
         self.check_roots_after(&staged).inspect_err(|_| self.discard(&staged))?;
         let (position, mut backlog) = (staged.file, Backlog::default());
         let edited = staged.replaces.start..staged.replaces.start + staged.pieces.len();
-        let replaced = self.commit(staged, self.program.files.len() > 1, &mut backlog);
+        let replaced = self.commit(staged, &mut backlog);
         let file = &mut self.program.files[position];
         let untranslated = file.untranslated.clone();
         if let Some(whole) = whole {
@@ -292,7 +290,7 @@ impl Workspace {
                 old.map(|chunk| &chunk.text[..]).collect::<Vec<_>>().concat().into()
             });
             file.pending = Pending::Whole(file.good_pieces().concat().into());
-            self.reload(Settings::new(self.options().clone())?, Some((position, good)))?;
+            self.reload(self.options().clone(), Some((position, good)))?;
             Err(error)
         })
     }
@@ -342,14 +340,14 @@ impl Workspace {
     }
 
     /// Reads each file's last good contents again, or for one file the contents given.
-    fn reload(&mut self, settings: Settings, other: Option<(usize, Bytes)>) -> Result<(), Error> {
+    fn reload(&mut self, options: Options, other: Option<(usize, Bytes)>) -> Result<(), Error> {
         let inputs = self.program.files.iter().enumerate().map(|(position, file)| {
             let given =
                 other.as_ref().filter(|other| other.0 == position).map(|other| other.1.clone());
             let contents = given.unwrap_or_else(|| file.good_pieces().concat().into());
             Input { name: file.name.clone(), contents, format: Some(file.format) }
         });
-        let mut reloaded = Self::with_settings(inputs.collect(), settings)?;
+        let mut reloaded = Self::load_for(Use::Any, inputs.collect(), options)?;
         for (position, (new, old)) in
             reloaded.program.files.iter_mut().zip(&self.program.files).enumerate()
         {

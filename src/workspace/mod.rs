@@ -10,6 +10,7 @@ mod database;
 mod edit;
 mod error;
 mod file;
+mod load;
 mod lookup;
 mod options;
 mod output;
@@ -27,18 +28,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 pub use error::{Error, Position};
+pub(crate) use load::Use;
 pub use options::{Input, Options, RuleFile};
 pub use output::{Counts, Output};
 pub use questions::Explainer;
 pub use stats::{QueryStats, RuleStats, Stats};
 
-use crate::analysis::map_all;
 use crate::analysis::module::Solver;
-use crate::formats::Format;
 use crate::ir::{Header, Key, SymbolId};
-use commit::Backlog;
 use database::{Database, Linked, SpareSources};
-use file::File;
 use program::Program;
 use settings::Settings;
 
@@ -98,43 +96,7 @@ pub struct Changes {
 impl Workspace {
     /// Reads and analyses a program. Several files are linked by name.
     pub fn load(inputs: impl IntoIterator<Item = Input>, options: Options) -> Result<Self, Error> {
-        Self::with_settings(inputs.into_iter().collect(), Settings::new(options)?)
-    }
-
-    fn with_settings(inputs: Vec<Input>, settings: Settings) -> Result<Self, Error> {
-        let splits = map_all(&inputs, |Input { name, contents, format }| {
-            let format = Format::detect(name, contents, *format)
-                .map_err(|advice| Error::new(advice).in_file(name))?;
-            let split = format.split(contents.clone(), &settings.reading);
-            Ok::<_, Error>((
-                format,
-                split.map_err(|fault| file::located_in_input(name, contents, &fault))?,
-            ))
-        });
-        let (mut workspace, mut backlog, is_linked) =
-            (Self::empty(settings), Backlog::default(), inputs.len() > 1);
-        let mut names = FxHashSet::default();
-        for (position, (input, split)) in inputs.into_iter().zip(splits).enumerate() {
-            let (format, split) = split?;
-            if !names.insert(input.name.clone()) {
-                return Err(Error::new("the file is given twice").in_file(&input.name));
-            }
-            if position > 0
-                && (format, workspace.program.files[0].format) != (Format::Llvm, Format::Llvm)
-            {
-                return Err(Error::new("only files of LLVM IR can be linked: give this one alone")
-                    .in_file(&input.name));
-            }
-            workspace.program.files.push(File::new(input.name, format, split.module.clone()));
-            let (staged, whole) = workspace.stage_whole(position, input.contents, split)?;
-            workspace.commit(staged, is_linked, &mut backlog);
-            workspace.program.files[position].adopt(whole);
-        }
-        let program = &workspace.program;
-        program.settings.roots.check(&program.root_matches, program.headers())?;
-        workspace.analyse(backlog)?;
-        workspace.is_loaded = true;
-        Ok(workspace)
+        Self::load_for(Use::Any, inputs.into_iter().collect(), options)
     }
 
     fn empty(settings: Settings) -> Self {

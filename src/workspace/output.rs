@@ -8,11 +8,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::Serialize;
 
-use super::settings::Settings;
-use super::{Error, Input, Workspace};
+use super::{Error, Input, Use, Workspace};
 use crate::analysis::map_all;
 use crate::formats::{Part, Written};
-use crate::ir::{Kind, Removal};
+use crate::ir::{Kind, Lowered, Plan, Removal};
 
 /// One file, pruned.
 #[derive(Clone, Debug)]
@@ -41,6 +40,18 @@ pub struct Counts {
     pub results: u64,
     /// WebAssembly exports.
     pub exports: u64,
+}
+
+impl Counts {
+    pub(super) fn of(plan: &Plan, lowered: &Lowered) -> Self {
+        let mut counts = Self::default();
+        plan.for_each_removal(lowered, |removal, _| match removal {
+            Removal::Operation(_) => counts.operations += 1,
+            Removal::Argument(_) => counts.arguments += 1,
+            Removal::Result(_) => counts.results += 1,
+        });
+        counts
+    }
 }
 
 impl std::ops::AddAssign<&Self> for Counts {
@@ -116,8 +127,7 @@ impl Workspace {
             let inputs = outputs.iter().zip(&self.program.files).map(|(output, file)| {
                 Input::new(&file.name, output.to_vec()).with_format(file.format)
             });
-            let next =
-                Self::with_settings(inputs.collect(), Settings::new(self.options().clone())?)?;
+            let next = Self::load_for(Use::Output, inputs.collect(), self.options().clone())?;
             let (pruned, again) = next.write_files(&all)?;
             let is_same = outputs
                 .iter()
@@ -151,16 +161,12 @@ impl Workspace {
                 Cow::Borrowed(_) => draft.plan.clone(),
                 Cow::Owned(plan) => Arc::new(plan),
             };
-            let mut counts = Counts::default();
-            plan.for_each_removal(&program[id].parsed.lowered, |removal, _| match removal {
-                Removal::Operation(_) => counts.operations += 1,
-                Removal::Argument(_) => counts.arguments += 1,
-                Removal::Result(_) => counts.results += 1,
-            });
-            Some((plan, Box::new(counts)))
+            let counts = Box::new(Counts::of(&plan, &program[id].parsed.lowered));
+            Some((plan, counts))
         });
 
         let (mut removed, mut parts) = (Counts::default(), Vec::with_capacity(plans.len()));
+        let mut edits_a_body = false;
         for (chunk, plan) in file.chunks.all().iter().zip(&plans) {
             let Some(id) = chunk.symbol else {
                 parts.push(Part::Filler(&chunk.text));
@@ -168,8 +174,12 @@ impl Workspace {
             };
             let (item, dropped_exports) = (program.item(id), &program[id].standing.dropped_exports);
             removed.exports += dropped_exports.len() as u64;
-            plan.iter().for_each(|(_, counts)| removed += &**counts);
             parts.push(if self.solver.live().get(id).is_some() {
+                let planned = plan.as_ref().map(|(_, counts)| counts);
+                if let Some(counts) = planned.or(program[id].applied.as_ref()) {
+                    removed += &**counts;
+                    edits_a_body = true;
+                }
                 Part::Live { item, plan: plan.as_ref().map(|(plan, _)| &**plan), dropped_exports }
             } else {
                 if item.header.kind != Kind::Dispatch {
@@ -179,7 +189,7 @@ impl Workspace {
             });
         }
 
-        let written = if removed == Counts::default() && plans.iter().all(Option::is_none) {
+        let written = if removed == Counts::default() && !edits_a_body {
             Written { pieces: file.good_pieces(), ..Written::default() }
         } else {
             file.module

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use index_vec::IndexVec;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -10,6 +11,7 @@ use smallvec::SmallVec;
 use super::database::Source;
 use super::error::Error;
 use super::file::File;
+use super::output::Counts;
 use super::roots::Standing;
 use super::settings::Settings;
 use crate::analysis::links::{Links, Target, TargetFlags};
@@ -21,8 +23,11 @@ pub struct Symbol {
     pub chunk: usize,
     pub header: Arc<Header>,
     pub parsed: Arc<Parsed>,
-    pub source: Source,
+    /// A symbol that has no code may go without.
+    pub source: Option<Source>,
     pub standing: Standing,
+    /// What a plan removed that the format has [settled](crate::formats::Module::settle).
+    pub applied: Option<Box<Counts>>,
 }
 
 pub struct Program {
@@ -62,15 +67,18 @@ impl Program {
         self.ids().map(|id| &*self[id].header)
     }
 
+    pub fn text(&self, id: SymbolId) -> &Bytes {
+        &self.files[self[id].file].chunks.all()[self[id].chunk].text
+    }
+
     pub fn item(&self, id: SymbolId) -> Item<'_> {
-        let Symbol { file, chunk, header, parsed, .. } = &self[id];
-        Item { header, text: &self.files[*file].chunks.all()[*chunk].text, parsed }
+        Item { header: &self[id].header, text: self.text(id), parsed: &self[id].parsed }
     }
 
     /// A fault at an offset into a symbol's text.
     pub fn error_in(&self, id: SymbolId, fault: Fault) -> Error {
         let file = &self.files[self[id].file];
-        let fault = Fault { offset: file.chunks.start(self[id].chunk) + fault.offset, ..fault };
+        let fault = fault.moved_by(file.chunks.start(self[id].chunk));
         super::file::located(
             &file.name,
             &*file.module,
@@ -81,6 +89,12 @@ impl Program {
 
     pub fn find(&self, file: usize, key: &[u8]) -> Option<SymbolId> {
         self.files[file].by_key.find(hash(key), |&id| *self[id].header.key == *key).copied()
+    }
+
+    /// Fills a vacant id.
+    pub fn put(&mut self, id: SymbolId, symbol: Symbol) {
+        symbol.standing.matched.iter().for_each(|&glob| self.root_matches[glob as usize] += 1);
+        self.symbols[id] = Some(symbol);
     }
 
     /// Lets a symbol be found by its key, which no other in its file has.
@@ -218,8 +232,8 @@ impl Program {
         Some(target)
     }
 
-    pub fn links(&self, id: SymbolId) -> Links {
-        let Symbol { file, header, parsed, standing, .. } = &self[id];
+    pub fn links(&self, id: SymbolId, parsed: &Parsed) -> Links {
+        let Symbol { file, header, standing, .. } = &self[id];
         let (names, mut namesakes) = (&parsed.lowered.names, Vec::new());
         let targets = names
             .slots()

@@ -70,7 +70,7 @@ pub fn stage(
         let start = end;
         end = (start + len).min(text.len());
         let old = header.as_ref().and_then(|header| program.find(file, &header.key));
-        Cut { start, text: text.slice(start..end), header: header.map(Arc::new), old, source: None }
+        Cut { start, text: text.slice(start..end), header, old, source: None }
     });
     let mut cuts: Vec<_> = cuts.collect();
     let is_replaced = |id: SymbolId| replaces.contains(&program[id].chunk);
@@ -81,13 +81,7 @@ pub fn stage(
         if let Some(header) = header
             && (!keys.insert(&header.key[..]) || cut.old.is_some_and(|old| !is_replaced(old)))
         {
-            let start = module.read(header, &cut.text).map_or(0, |parsed| {
-                module.start(Item { header, text: &cut.text, parsed: &parsed })
-            });
-            return Err(Fault::new(
-                cut.start + start,
-                format!("{} is defined twice", module.spell(&header.key)),
-            ));
+            return Err(defined_twice(&*module, header, &cut.text).moved_by(cut.start));
         }
     }
     let old_ids =
@@ -109,9 +103,10 @@ pub fn stage(
         };
         undefined_name(&*module, parsed, exists).map_or(Ok(piece), Err)
     });
-    let placed = pieces.into_iter().zip(&cuts).map(|(piece, cut)| {
-        piece.map_err(|fault: Fault| Fault { offset: cut.start + fault.offset, ..fault })
-    });
+    let placed = pieces
+        .into_iter()
+        .zip(&cuts)
+        .map(|(piece, cut)| piece.map_err(|fault: Fault| fault.moved_by(cut.start)));
     match placed.collect() {
         Ok(pieces) => Ok(Staged { file, replaces, pieces, removed, functions_read }),
         Err(fault) => {
@@ -146,11 +141,9 @@ fn make_sources(
             continue;
         };
         // A slice would keep this version of the whole file for as long as the symbol stays the same.
-        if !file.by_key.is_empty() {
-            cut.text = Bytes::copy_from_slice(&cut.text);
-        }
+        cut.text = Bytes::copy_from_slice(&cut.text);
         let contents = if let Reuse::Adjusted(parsed) = reuse {
-            Contents::Adjusted(Arc::new(parsed))
+            Contents::Read(Arc::new(parsed))
         } else {
             functions_read += usize::from(header.kind == Kind::Function);
             Contents::Text(Arc::downgrade(module), header.clone(), cut.text.clone())
@@ -173,6 +166,12 @@ fn read(program: &Program, database: &Database, cut: &Cut) -> Result<Piece, Faul
         (_, _, Some(id)) => Piece::Same(id),
         _ => Piece::Filler(text),
     })
+}
+
+pub fn defined_twice(module: &dyn Module, header: &Header, text: &Bytes) -> Fault {
+    let parsed = module.read(header, text);
+    let start = parsed.map_or(0, |parsed| module.start(Item { header, text, parsed: &parsed }));
+    Fault::new(start, format!("{} is defined twice", module.spell(&header.key)))
 }
 
 /// The first mention of a symbol that must exist and does not.

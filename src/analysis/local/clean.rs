@@ -20,7 +20,7 @@ pub fn clean(view: &mut View<'_>, cfg: &Cfg) -> bool {
     for &block in cfg.order.iter().rev() {
         again |= resolve_sole_arguments(view, cfg, block);
         if let Some(edge) = redundant_branch(view, block) {
-            view.edit().set_exit(block, Exit::Only(edge, Reason::DeadBranch));
+            view.set_exit(block, Exit::Only(edge, Reason::DeadBranch));
             again = true;
         }
         bypasser.bypass(view, cfg, block);
@@ -78,9 +78,7 @@ fn hoist(view: &mut View<'_>, cfg: &Cfg, block: BlockId) {
         && view.edges(block).iter().all(|edge| !cfg.retreats(block, view.target(edge)))
     {
         let body = view.body;
-        cfg.incoming(block)
-            .iter()
-            .for_each(|&(from, _)| view.edit().set_exit(from, Exit::Hoisted(block)));
+        cfg.incoming(block).iter().for_each(|&(from, _)| view.set_exit(from, Exit::Hoisted(block)));
         view.edit().remove_block(body, block, Reason::NeedlessJump);
     }
 }

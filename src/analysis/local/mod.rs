@@ -49,20 +49,22 @@ bitflags! {
     }
 }
 
-/// Extends the view's plan to a fixpoint.
-pub fn simplify(view: &mut View<'_>, level: Level, mut due: Due) {
-    if level > Level::Functions
-        && view.body.has_code()
-        && !view.body.flags.contains(BodyFlags::FROZEN)
-    {
-        while pass(view, level, due) {
-            due = Due::all();
+/// Extends the view's plan to a fixpoint. Gives the pointers of what remains.
+pub fn simplify(view: &mut View<'_>, level: Level, mut due: Due) -> Pointers {
+    let is_frozen = view.body.flags.contains(BodyFlags::FROZEN);
+    if level == Level::Functions || !view.body.has_code() || is_frozen {
+        return Pointers::new(view);
+    }
+    loop {
+        match pass(view, level, due) {
+            Some(pointers) => return pointers,
+            None => due = Due::all(),
         }
     }
 }
 
-/// Says whether another pass may find more.
-fn pass(view: &mut View<'_>, level: Level, mut due: Due) -> bool {
+/// `None` if another pass may find more.
+fn pass(view: &mut View<'_>, level: Level, mut due: Due) -> Option<Pointers> {
     let edits = view.plan.edits();
     let cfg = remove_unreachable(view, level);
     if view.plan.edits() != edits {
@@ -71,22 +73,26 @@ fn pass(view: &mut View<'_>, level: Level, mut due: Due) -> bool {
     let flow = Flow::with_cfg(view, cfg);
     if level == Level::All && due.contains(Due::FOLD) {
         match values::fold(view, &flow) {
-            Folded::Flow => return true,
+            Folded::Flow => return None,
             Folded::Constants => due |= Due::SWEEP,
             Folded::Nothing => {}
         }
     }
     if !due.contains(Due::SWEEP) {
-        return false;
+        return Some(flow.pointers);
     }
     let edits = view.plan.edits();
-    if sweep::sweep(view, &flow) {
-        return true;
+    if sweep::sweep(view, &flow) || clean::clean(view, &flow.cfg) {
+        return None;
     }
-    let again = view.plan.edits() != edits
-        && flow.pointers.escaping_locals() > 0
-        && frees_a_local(view, &flow.pointers);
-    clean::clean(view, &flow.cfg) || again
+    let mut pointers = flow.pointers;
+    if view.plan.edits() == edits {
+        return Some(pointers);
+    }
+    // A local that stays may have lost the uses by which it escaped.
+    let escaped = pointers.escaping_locals(view);
+    pointers.forget_removed(view);
+    (pointers.escaping_locals(view) == escaped).then_some(pointers)
 }
 
 fn remove_unreachable(view: &mut View<'_>, level: Level) -> Cfg {
@@ -95,7 +101,7 @@ fn remove_unreachable(view: &mut View<'_>, level: Level) -> Cfg {
         if view.plan.has_block(block)
             && let Some(edge) = needless_catch(view, block, level)
         {
-            view.edit().set_exit(block, Exit::Only(edge, Reason::NoUnwind));
+            view.set_exit(block, Exit::Only(edge, Reason::NoUnwind));
         }
     }
     let cfg = Cfg::new(view);
@@ -105,13 +111,6 @@ fn remove_unreachable(view: &mut View<'_>, level: Level) -> Cfg {
         }
     }
     cfg
-}
-
-/// Whether a local that stays has lost the uses by which it escaped.
-fn frees_a_local(view: &View<'_>, before: &Pointers) -> bool {
-    let escaped =
-        before.locals.iter().filter(|local| local.escapes && view.plan.removal(local.op).is_none());
-    escaped.count() != Pointers::new(view).escaping_locals()
 }
 
 /// The normal edge of a block that waits for an unwinding that cannot happen.

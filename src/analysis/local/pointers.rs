@@ -66,13 +66,15 @@ pub struct Pointers {
     pub locals: IndexVec<LocalId, Local>,
     /// In the order of each block's operations.
     pub uses: Vec<Use>,
+    setjmps: Vec<OpId>,
 }
 
 impl Pointers {
     pub fn new(view: &View<'_>) -> Self {
         let body = view.body;
         let by_value = index_vec![None; body.values.len()];
-        let mut pointers = Self { by_value, locals: IndexVec::new(), uses: Vec::new() };
+        let (locals, uses, setjmps) = Default::default();
+        let mut pointers = Self { by_value, locals, uses, setjmps };
         for (id, mention) in body.mentions.iter_enumerated() {
             if let Owner::Value(value) = mention.owner
                 && let def @ (Def::Symbol(_) | Def::Inside(_)) = body.values[value].def
@@ -85,33 +87,31 @@ impl Pointers {
             let pointer = |mention| Pointer { place: Place::Symbol(mention), is_at_start: true };
             pointers.by_value[value] = view.address(value).map(pointer);
         }
-        let (mut derived, mut returns_twice) = (Vec::new(), false);
+        let mut derived = Vec::new();
         let mut named = view.links.targets.iter().flatten();
         let names_setjmp = named.any(|target| target.is(TargetFlags::RETURNS_TWICE));
         for op in view.all_ops() {
             match (body.ops[op].opcode, body.ops[op].results.first()) {
                 (Opcode::Local(holds), Some(address)) => {
-                    let place = Place::Local(pointers.locals.push(Local {
-                        op,
-                        holds,
-                        escapes: view.is_fixed(op),
-                    }));
+                    let place =
+                        Place::Local(pointers.locals.push(Local { op, holds, escapes: false }));
                     pointers.by_value[address] = Some(Pointer { place, is_at_start: true });
                 }
                 (Opcode::Offset | Opcode::Copy, _) => derived.push(op),
-                (Opcode::Call(_), _) => {
-                    returns_twice |= body.ops[op].flags.contains(OpFlags::RETURNS_TWICE)
-                        || names_setjmp && calls_setjmp(view, op)
+                (Opcode::Call(_), _)
+                    if body.ops[op].flags.contains(OpFlags::RETURNS_TWICE)
+                        || names_setjmp && calls_setjmp(view, op) =>
+                {
+                    pointers.setjmps.push(op)
                 }
                 _ => {}
             }
         }
         if !pointers.locals.is_empty() || !body.mentions.is_empty() {
+            pointers.uses.reserve(body.ops.len() / 2);
             pointers.derive(view, &derived);
             pointers.find_uses(view);
         }
-        // The second return arrives along an edge that the graph does not have.
-        pointers.locals.iter_mut().for_each(|local| local.escapes |= returns_twice);
         pointers
     }
 
@@ -144,30 +144,29 @@ impl Pointers {
     }
 
     fn find_uses(&mut self, view: &View<'_>) {
-        self.uses.reserve(view.body.ops.len());
-        for block in view.blocks() {
-            for op in view.ops_and_terminator(block) {
-                for (position, value) in view.operands(op) {
-                    if let Some(pointer) = self.by_value[value] {
-                        self.uses.push(Use {
-                            op: Some(op),
-                            pointer,
-                            access: access(view, op, position),
-                        });
-                    }
+        let (body, plan) = (view.body, &*view.plan);
+        for op in view.all_ops() {
+            for (position, &value) in body.operands(op).iter().enumerate() {
+                if let Some(pointer) = self.by_value[plan.resolve(value)]
+                    && !plan.drops_operand(body, op, position)
+                {
+                    let access = access(view, op, position);
+                    self.uses.push(Use { op: Some(op), pointer, access });
                 }
             }
-            for edge in view.edges(block).iter() {
-                let passed = view
-                    .plan
-                    .arguments(view.body, edge)
-                    .filter_map(|(_, value)| self.by_value[value]);
-                self.uses.extend(passed.map(|pointer| Use {
-                    op: None,
-                    pointer,
-                    access: Access::Escape,
-                }));
+        }
+        self.find_escapes(view);
+    }
+
+    fn find_escapes(&mut self, view: &View<'_>) {
+        for edge in view.blocks().flat_map(|block| view.edges(block).iter()) {
+            let arguments = view.plan.arguments(view.body, edge);
+            for pointer in arguments.filter_map(|(_, value)| self.by_value[value]) {
+                self.uses.push(Use { op: None, pointer, access: Access::Escape });
             }
+        }
+        for local in &mut self.locals {
+            local.escapes = view.plan.keeps(local.op) && view.is_fixed(local.op);
         }
         for found in &self.uses {
             if let (Place::Local(local), Access::Escape | Access::Call) =
@@ -176,6 +175,16 @@ impl Pointers {
                 self.locals[local].escapes = true;
             }
         }
+        // The second return arrives along an edge that the graph does not have.
+        if self.setjmps.iter().any(|&call| view.plan.keeps(call)) {
+            self.locals.iter_mut().for_each(|local| local.escapes = true);
+        }
+    }
+
+    /// Follows a plan that has removed more since, but replaced no value and dropped no operand.
+    pub fn forget_removed(&mut self, view: &View<'_>) {
+        self.uses.retain(|found| found.op.is_some_and(|op| view.plan.keeps(op)));
+        self.find_escapes(view);
     }
 
     pub fn operand(&self, view: &View<'_>, op: OpId, position: usize) -> Option<Pointer> {
@@ -209,8 +218,9 @@ impl Pointers {
         value.zip(holds).is_some_and(|(value, holds)| view.body.values[value].ty.matches(holds))
     }
 
-    pub fn escaping_locals(&self) -> usize {
-        self.locals.iter().filter(|local| local.escapes).count()
+    /// Among those that stay.
+    pub fn escaping_locals(&self, view: &View<'_>) -> usize {
+        self.locals.iter().filter(|local| local.escapes && view.plan.keeps(local.op)).count()
     }
 }
 

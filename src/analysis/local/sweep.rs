@@ -34,7 +34,7 @@ pub fn sweep(view: &mut View<'_>, flow: &Flow) -> bool {
     }
     ops.into_iter().for_each(|(op, reason)| view.edit().remove(op, reason));
     params.into_iter().for_each(|(param, reason)| view.edit().drop_value(param, reason));
-    branches.iter().for_each(|&(block, exit)| view.edit().set_exit(block, exit));
+    branches.iter().for_each(|&(block, exit)| view.set_exit(block, exit));
     !branches.is_empty()
 }
 

@@ -60,7 +60,7 @@ pub fn fold(view: &mut View<'_>, flow: &Flow) -> Folded {
     constants.into_iter().for_each(|(value, constant)| view.edit().fold(value, constant));
     if !branches.is_empty() {
         branches.into_iter().for_each(|(block, edge)| {
-            view.edit().set_exit(block, Exit::Only(edge, Reason::ConstantBranch))
+            view.set_exit(block, Exit::Only(edge, Reason::ConstantBranch))
         });
         return Folded::Flow;
     }

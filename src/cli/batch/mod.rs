@@ -14,7 +14,7 @@ use std::{fs, thread};
 use serde::Serialize;
 
 use super::summary::Summary;
-use super::{Outcome, Shared, atomic, in_file, inputs};
+use super::{Outcome, Shared, atomic, contents, in_file, inputs};
 use crate::{Error, Format, Input, Options, Output, Position, Stats, Workspace};
 use progress::Progress;
 
@@ -146,7 +146,7 @@ impl Batch {
         shared: &Shared,
         options: &Options,
     ) -> Result<Report, Error> {
-        let input = Input::new(path.to_string_lossy(), inputs::read(path)?);
+        let input = Input::new(path.to_string_lossy(), contents::read(path)?);
         let (contents, input) = (input.contents.clone(), Input { format: shared.format, ..input });
         let workspace = Workspace::load([input], options.clone())?;
         let output = workspace.output()?.remove(0);

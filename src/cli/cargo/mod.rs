@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use clap::Args;
 use clap::parser::ValueSource;
 
-use super::{Outcome, definition, extracted, inputs, parsed};
+use super::{Outcome, contents, definition, extracted, parsed};
 use build::Build;
 
 /// The commands that read one program.
@@ -35,7 +35,7 @@ pub fn run(words: &[OsString]) -> Outcome {
     let (command, mut shared) = parsed(&parse(words, built.ir.clone().into(), &from));
     // Libraries and programs without an operating system have other entries.
     let defines_main = |text: &[u8]| memchr::memmem::find(text, b" @main(").is_some();
-    if shared.settings()?.roots.is_empty() && defines_main(&inputs::read(&built.ir)?) {
+    if shared.settings()?.roots.is_empty() && defines_main(&contents::read(&built.ir)?) {
         shared.analysis.roots.push("main".into());
     }
     command.run(&shared)

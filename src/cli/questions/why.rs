@@ -7,6 +7,7 @@ use super::{Measure, answer, chains, dot, inputs_and_last, paths, warn};
 use crate::Error;
 use crate::cli::{Outcome, Shared, Status, terminal};
 use crate::explain::{Search, Subject};
+use crate::workspace::Use;
 
 #[derive(clap::Args)]
 #[command(
@@ -79,7 +80,7 @@ impl Why {
             (_, Some(offset)) => Subject::OperationAt(&first, offset),
             _ => Subject::Name(&name),
         };
-        let workspace = shared.analyse(inputs, options)?;
+        let workspace = shared.analyse(Use::Any, inputs, options)?;
         let search = Search { proof: self.proof, ..self.routes.search() };
         let found = Measure::default().explainer(&workspace)?.why(subject, &search)?;
         warn(&found.warnings);

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::Watch;
+use crate::cli::contents;
 use crate::cli::destination::{Targets, resolved};
 use crate::cli::inputs::{self, Purpose, Source};
 use crate::cli::shared::advise;
@@ -140,7 +141,7 @@ impl<'a> Session<'a> {
         let mut sources = known.to_vec();
         let mut reread = 0;
         for source in sources.iter_mut().filter(|source| self.unread.contains(&source.path)) {
-            if let Ok(contents) = inputs::read(&source.path) {
+            if let Ok(contents) = contents::read(&source.path) {
                 source.contents = contents.into();
                 reread += 1;
             }
@@ -148,10 +149,7 @@ impl<'a> Session<'a> {
         if reread > 0 && reread == self.unread.len() {
             return Ok(sources);
         }
-        inputs::gather(
-            &self.watch.inputs,
-            Purpose::Rewrite { output: self.watch.destination.path() },
-        )
+        inputs::gather(&self.watch.inputs, Purpose::Watch { output: self.watch.destination.path() })
     }
 
     fn targets(&self, sources: &[Source]) -> Result<Targets, Error> {

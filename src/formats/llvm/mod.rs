@@ -31,9 +31,10 @@ use self::scan::{BLOCK_ADDRESS, Draft, Entity, Piece, Scan};
 use self::syntax::Syntax;
 use super::llvm_rules::Attributes;
 use super::{
-    Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written,
+    AnySyntax, Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split,
+    Written,
 };
-use crate::ir::{Header, Key, Kind, Linkage};
+use crate::ir::{Header, Key, Kind, Linkage, Plan};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -68,7 +69,7 @@ pub(crate) fn split(input: Bytes, _: &Reading) -> Result<Split, Fault> {
     chunks.par_extend(pieces.into_par_iter().with_min_len(1024).map(|piece| module.chunk(piece)));
     let headers = chunks.iter_mut().filter_map(|chunk| chunk.header.as_mut());
     for (ordinal, header) in headers.filter(|header| header.kind == Kind::Loose).enumerate() {
-        header.key = keys::assembly_key(ordinal).into();
+        Arc::make_mut(header).key = keys::assembly_key(ordinal).into();
     }
     let translated = is_bitcode.then_some(text);
     Ok(Split { module: Arc::new(module), translated, chunks, warnings: Vec::new() })
@@ -119,7 +120,7 @@ impl LlvmModule {
 
     fn chunk(&self, piece: Piece<'_>) -> Chunk {
         let header = match piece.entity {
-            Entity::Symbol(draft) => Some(self.header(*draft)),
+            Entity::Symbol(draft) => Some(Arc::new(self.header(*draft))),
             Entity::Inert | Entity::Fragile => None,
         };
         Chunk { len: piece.len, header }
@@ -150,6 +151,10 @@ impl Module for LlvmModule {
             written.pieces = vec![bitcode::assemble(&written.pieces)?];
         }
         Ok(written)
+    }
+
+    fn settle(&self, item: Item<'_>, plan: Option<&Plan>, key_of: KeyOf<'_>) -> Option<AnySyntax> {
+        Some(Box::new(write::settle(self, item, plan, key_of)?))
     }
 
     fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {
@@ -184,7 +189,7 @@ impl Module for LlvmModule {
     }
 
     fn warning(&self, item: Item<'_>) -> Option<Fault> {
-        let at = Syntax::of(item).unknown? as usize;
+        let at = item.parsed.syntax.downcast_ref::<Syntax>()?.unknown? as usize;
         Some(Fault::new(at, "this instruction is unknown, so it stays with all that it names"))
     }
 

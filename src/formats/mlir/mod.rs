@@ -34,9 +34,10 @@ use self::aliases::Aliases;
 use self::lexer::Cursor;
 use self::tree::Syntax;
 use super::{
-    Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written,
+    AnySyntax, Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split,
+    Written,
 };
-use crate::ir::{Header, Key, Kind};
+use crate::ir::{Header, Key, Kind, Plan};
 
 pub(crate) fn split(text: Bytes, reading: &Reading) -> Result<Split, Fault> {
     let (module, chunks) = split::split(&text, reading)?;
@@ -71,6 +72,10 @@ impl Module for Mlir {
 
     fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, Fault> {
         Ok(write::file(self, parts, key_of))
+    }
+
+    fn settle(&self, item: Item<'_>, plan: Option<&Plan>, key_of: KeyOf<'_>) -> Option<AnySyntax> {
+        self.warning(item).is_none().then(|| Box::new(write::symbol(item, plan, key_of)) as _)
     }
 
     fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {

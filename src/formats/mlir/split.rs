@@ -392,7 +392,7 @@ fn chunks(
                 header.linkage = Linkage::Private;
             }
         }
-        Ok::<_, Fault>(Chunk { len: piece.span.range().len(), header })
+        Ok::<_, Fault>(Chunk { len: piece.span.range().len(), header: header.map(Into::into) })
     };
     let chunks: Vec<_> = pieces.par_iter().zip(headers).with_min_len(256).map(chunk).collect();
     let mut merged: Vec<Chunk> = Vec::with_capacity(chunks.len());

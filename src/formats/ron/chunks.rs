@@ -55,7 +55,7 @@ fn items(list: Place<'_>, mut start: usize, dialect: Dialect) -> Result<Vec<Chun
         }
         let item = text::parse_shallow(place, place.find("body"), dialect)?;
         let len = place.end() - std::mem::replace(&mut start, place.end());
-        Ok(Chunk { len, header: Some(header(&item)) })
+        Ok(Chunk { len, header: Some(header(&item).into()) })
     };
     list.children().map(chunk).collect()
 }

@@ -230,12 +230,13 @@ impl Decoder<'_> {
         reader.finish_expression(self)
     }
 
+    /// Inlined into the method for one operator, it and all that it asks fold to a few instructions.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn record(&mut self, operator: &Operator<'_>) -> Result<()> {
         let facts = operators::facts(operator);
         let accesses_memory = matches!(facts.immediates, [Immediate::Memarg, ..]);
         if !(facts.immediates.is_empty() || accesses_memory && self.memory_known) {
-            Scanner::new(self.entry, self.at as usize, &mut self.code.sites)
-                .instruction(facts.immediates)?;
+            self.scan(facts.immediates)?;
             self.memory_known |= accesses_memory
                 && self.sites == Sites::Enough
                 && self.layout.count(Space::Memory) == 1;
@@ -246,6 +247,16 @@ impl Decoder<'_> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn record_rare(&mut self, operator: &Operator<'_>) -> Result<()> {
+        self.record(operator)
+    }
+
+    fn scan(&mut self, immediates: &[Immediate]) -> Result<()> {
+        Scanner::new(self.entry, self.at as usize, &mut self.code.sites).instruction(immediates)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn instruction(&mut self, operator: &Operator<'_>, facts: &Facts) -> Result<Instruction> {
         use Operator as O;
         let layout = self.layout;
@@ -317,6 +328,7 @@ impl Decoder<'_> {
     }
 
     /// Any operator that only takes operands and gives results.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn straight(&self, operator: &Operator<'_>, facts: &Facts) -> Instruction {
         if let Some((class, bits)) = operators::constant(operator) {
             return Instruction::Constant(class, bits);
@@ -348,6 +360,7 @@ impl Decoder<'_> {
         Construct::TryTable(self.code.catches.len() as u32 - 1)
     }
 
+    #[inline]
     fn local(&mut self, index: u32, set: bool) -> LocalId {
         let Code { local_ids, locals, instructions, .. } = &mut *self.code;
         if local_ids.len() <= index as usize {
@@ -371,12 +384,18 @@ impl FrameStack for Decoder<'_> {
     }
 }
 
+#[rustfmt::skip]
+macro_rules! recorder {
+    (mvp) => { Self::record };
+    ($other:ident) => { Self::record_rare };
+}
+
 macro_rules! validate_and_record {
     ($visitor:ident $(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident $arity:tt)*) => {$(
         #[allow(clippy::clone_on_copy, reason = "only some immediates are `Copy`")]
         fn $visit(&mut self $($(, $arg: $ty)*)?) -> Result<()> {
             self.validator.$visitor(self.at).$visit($($($arg.clone()),*)?)?;
-            self.record(&Operator::$op $({ $($arg),* })?)
+            recorder!($proposal)(self, &Operator::$op $({ $($arg),* })?)
         }
     )*};
 }

@@ -23,6 +23,11 @@ impl<'a> Fragment<'a> {
         Self { bytes: bytes.into(), sites: sites.into() }
     }
 
+    pub fn with_room_for(other: &Fragment<'_>) -> Self {
+        let (bytes, sites) = (other.bytes.len(), other.sites.len());
+        Self { bytes: Vec::with_capacity(bytes).into(), sites: Vec::with_capacity(sites).into() }
+    }
+
     pub fn byte(&mut self, byte: u8) {
         self.bytes.to_mut().push(byte);
     }
@@ -38,10 +43,29 @@ impl<'a> Fragment<'a> {
     }
 
     pub fn copy(&mut self, from: &Fragment<'_>, range: Range<usize>) {
+        self.extend(&from.bytes, range.clone(), within(&from.sites, range));
+    }
+
+    /// Adds a range of `bytes`, in which exactly these sites lie.
+    #[inline]
+    pub fn extend(&mut self, bytes: &[u8], range: Range<usize>, sites: &[Site]) {
         let (old, new) = (range.start as u32, self.bytes.len() as u32);
-        let moved = |site: &Site| Site { at: site.at - old + new, ..*site };
-        self.sites.to_mut().extend(within(&from.sites, range.clone()).iter().map(moved));
-        self.bytes.to_mut().extend_from_slice(&from.bytes[range]);
+        for site in sites {
+            self.sites.to_mut().push(Site { at: site.at - old + new, ..*site });
+        }
+        self.bytes.to_mut().extend_from_slice(&bytes[range]);
+    }
+
+    /// Keeps only the sites that it takes to renumber the whole: memory 0 never moves.
+    pub fn seal(&mut self) {
+        let mut uses_of_first = 0;
+        let mut is_needed = |site: &Site| {
+            let is_first = (site.space, site.index) == (Space::Memory, 0);
+            uses_of_first += usize::from(is_first);
+            !is_first || uses_of_first == 1
+        };
+        self.sites.to_mut().retain(&mut is_needed);
+        self.sites = self.sites.to_vec().into();
     }
 
     pub fn part(&self, range: Range<usize>) -> Fragment<'static> {

@@ -37,14 +37,16 @@ use self::decode::{Code, Sites};
 use self::layout::Layout;
 use self::mentions::Mentions;
 use self::relocations::Relocations;
+use self::rewrite::{Rewritten, rewrite};
 use self::sites::Site;
 use self::space::{Space, Symbol};
 use self::tables::Tables;
 use self::text::Source;
 use super::{
-    Detail, Fault, Item, KeyOf, Module, Parsed, Part, Reading, Reuse, Split, Unit, Written,
+    AnySyntax, Detail, Fault, Item, KeyOf, Module, Parsed, Part, Reading, Reuse, Split, Unit,
+    Written,
 };
-use crate::ir::{Builder, Header, Kind};
+use crate::ir::{Builder, Header, Kind, Plan};
 
 /// The table of operators and the scanner of sites know the encodings of exactly these.
 const FEATURES: WasmFeatures = WasmFeatures::WASM3
@@ -115,8 +117,14 @@ fn symbol(header: &Header) -> Symbol {
     Symbol::of_key(&header.key).expect("the header is this format's")
 }
 
-fn sites(item: Item<'_>) -> &[Site] {
-    item.parsed.syntax.downcast_ref::<Box<[Site]>>().expect("the symbol is this format's")
+struct Syntax {
+    sites: Box<[Site]>,
+    /// What a plan that is settled made of the body.
+    rewritten: Option<Box<Rewritten>>,
+}
+
+fn syntax(item: Item<'_>) -> &Syntax {
+    item.parsed.syntax.downcast_ref().expect("the symbol is this format's")
 }
 
 impl Wasm {
@@ -165,7 +173,10 @@ impl Module for Wasm {
                 Symbol::Entries(table) => mentions.of_entries(table),
                 Symbol::Targets { table, ty } => mentions.of_targets(table, ty),
             }
-            Ok(Parsed { lowered: builder.finish(), syntax: Box::new(sites) })
+            Ok(Parsed {
+                lowered: builder.finish(),
+                syntax: Box::new(Syntax { sites, rewritten: None }),
+            })
         })
     }
 
@@ -180,13 +191,19 @@ impl Module for Wasm {
         Ok(written)
     }
 
+    fn settle(&self, item: Item<'_>, plan: Option<&Plan>, _: KeyOf<'_>) -> Option<AnySyntax> {
+        let rewritten = plan.map_or(Ok(None), |plan| rewrite(self, item, plan)).ok()?;
+        let sites = syntax(item).sites.clone();
+        Some(Box::new(Syntax { sites, rewritten: rewritten.map(Box::new) }))
+    }
+
     fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
         let before = (before as &dyn Any).downcast_ref::<Self>();
         match (before, symbol(header)) {
             (Some(before), Symbol::Item(_, function))
                 if header.kind == Kind::Function
                     && old.text == text
-                    && reuse::reads_alike(before, self, function, sites(old)) =>
+                    && reuse::reads_alike(before, self, function, &syntax(old).sites) =>
             {
                 Reuse::Same
             }

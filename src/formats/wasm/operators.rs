@@ -148,6 +148,7 @@ macro_rules! arity {
 
 macro_rules! define_facts {
     ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
+        #[cfg_attr(not(debug_assertions), inline(always))]
         pub(super) fn facts(operator: &Operator<'_>) -> &'static Facts {
             match operator {
                 $(Operator::$op { .. } => &const {
@@ -163,6 +164,7 @@ macro_rules! define_facts {
 wasmparser::for_each_operator!(define_facts);
 
 /// The effects of an operator that is neither a call nor control flow.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn effects(operator: &Operator<'_>, facts: &Facts) -> Effects {
     use Operator::*;
     match operator {
@@ -187,6 +189,7 @@ pub(super) fn effects(operator: &Operator<'_>, facts: &Facts) -> Effects {
 }
 
 /// For an operator that the analysis can evaluate: its meaning and the class of its result.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn meaning(operator: &Operator<'_>) -> Option<(Opcode, Class)> {
     use Operator::*;
     let wrapping = |binary| Opcode::Binary(binary, Overflow::empty());
@@ -235,6 +238,7 @@ pub(super) fn meaning(operator: &Operator<'_>) -> Option<(Opcode, Class)> {
 }
 
 /// The class and bits of a constant. A reference constant is null.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn constant(operator: &Operator<'_>) -> Option<(Class, u64)> {
     Some(match *operator {
         Operator::I32Const { value } => (Class::I32, u64::from(value as u32)),

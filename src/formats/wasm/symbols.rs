@@ -23,12 +23,12 @@ pub(super) fn chunks(layout: &Layout, tables: &Tables, reading: &Reading) -> Vec
     let filler = |len| (len > 0).then_some(Chunk { len, header: None });
     for entry in &layout.entries {
         chunks.extend(filler(entry.range.start - done));
-        chunks.push(Chunk { len: entry.range.len(), header: Some(describer.item(entry)) });
+        chunks.push(Chunk { len: entry.range.len(), header: Some(describer.item(entry).into()) });
         done = entry.range.end;
     }
     chunks.extend(filler(layout.binary.len() - done));
     let dispatches = tables.dispatches().map(|symbol| describer.dispatch(symbol));
-    chunks.extend(dispatches.map(|header| Chunk { len: 0, header: Some(header) }));
+    chunks.extend(dispatches.map(|header| Chunk { len: 0, header: Some(header.into()) }));
     chunks
 }
 

@@ -94,7 +94,7 @@ impl Explainer<'_> {
 
     fn dead_mention(&self, link: Link) -> DeadMention {
         let (locator, first) = (self.locator(link.from), self.first_draft(link.from));
-        let as_read = Plan::new(&first.body);
+        let as_read = Plan::default();
         let view = View::new(&first.body, &first.links, Learned::NOTHING, &as_read);
         let mention = self.mentions_in(link.from, &view).into_iter().find(|m| m.to == link.to);
         let holder = self.final_draft(link.from);

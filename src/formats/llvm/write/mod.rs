@@ -102,7 +102,25 @@ pub(super) fn write(module: &LlvmModule, parts: &[Part<'_>], key_of: KeyOf<'_>) 
     Ok(Written { pieces: assemble(parts, texts), warnings, again })
 }
 
+/// The new text of a symbol, unless other symbols have a say in it, or it in theirs.
+pub(super) fn settle(
+    module: &LlvmModule,
+    item: Item<'_>,
+    plan: Option<&Plan>,
+    key_of: KeyOf<'_>,
+) -> Option<Bytes> {
+    let syntax = Syntax::of(item);
+    let is_alone = !syntax.foreign
+        && syntax.unknown.is_none()
+        && syntax.restricting.is_empty()
+        && !module.taken.contains_key(&item.header.key);
+    is_alone.then(|| symbol(item, plan, &Fates::new(module, &[], key_of)).ok())?
+}
+
 fn symbol(item: Item<'_>, plan: Option<&Plan>, fates: &Fates<'_>) -> Parse<Bytes> {
+    if let Some(settled) = item.parsed.syntax.downcast_ref::<Bytes>() {
+        return Ok(settled.clone());
+    }
     let syntax = Syntax::of(item);
     match plan.filter(|_| !syntax.order.is_empty()) {
         Some(plan) => function::write(item, plan, fates),

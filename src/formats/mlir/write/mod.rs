@@ -16,12 +16,19 @@ use super::text::tokens;
 use super::{Mlir, syntax};
 use crate::formats::stack::with_stack;
 use crate::formats::{Item, KeyOf, Part, Written};
-use crate::ir::Kind;
+use crate::ir::{Kind, Plan};
 
 /// What is left of a chunk.
-struct Rest {
+#[derive(Clone)]
+pub(super) struct Rest {
     text: Bytes,
     again: bool,
+}
+
+impl Rest {
+    fn kept(text: Bytes) -> Self {
+        Self { text, again: false }
+    }
 }
 
 /// A module that is being written.
@@ -64,17 +71,21 @@ pub(super) fn file(module: &Mlir, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Writ
 }
 
 fn rest(part: &Part<'_>, key_of: KeyOf<'_>) -> Rest {
-    let kept = |text: &Bytes| Rest { text: text.clone(), again: false };
     match *part {
-        Part::Filler(text) => kept(text),
-        Part::Dead(item) => kept(&comments_before(item)),
+        Part::Filler(text) => Rest::kept(text.clone()),
+        Part::Dead(item) => Rest::kept(comments_before(item)),
         Part::Live { item, plan, .. } => {
-            let written = plan.zip(syntax(item)).and_then(|(plan, syntax)| {
-                with_stack(syntax.depth, || body::write(item, syntax, plan, key_of))
-            });
-            written.unwrap_or_else(|| kept(item.text))
+            let settled = item.parsed.syntax.downcast_ref().cloned();
+            settled.unwrap_or_else(|| symbol(item, plan, key_of))
         }
     }
+}
+
+pub(super) fn symbol(item: Item<'_>, plan: Option<&Plan>, key_of: KeyOf<'_>) -> Rest {
+    let written = plan.zip(syntax(item)).and_then(|(plan, syntax)| {
+        with_stack(syntax.depth, || body::write(item, syntax, plan, key_of))
+    });
+    written.unwrap_or_else(|| Rest::kept(item.text.clone()))
 }
 
 /// The lines of a chunk up to its last comment before the definition.

@@ -1,5 +1,7 @@
 //! Writes the instructions that stay, with a `drop` for each operand that has lost its user.
 
+use std::ops::Range;
+
 use wasm_encoder::{Encode, InstructionSink};
 use wasmparser::{BlockType, Result};
 
@@ -29,6 +31,7 @@ pub(super) fn emit(
         operands,
         locals,
         original,
+        next_site: 0,
         out,
         stack: Vec::new(),
         open: vec![Open { frame: 0, height: 0, empty_else: None }],
@@ -66,6 +69,8 @@ struct Emitter<'a> {
     operands: &'a [Operand],
     locals: &'a [(u32, u32)],
     original: &'a Fragment<'a>,
+    /// No site of `original` before this one belongs to the instruction in hand.
+    next_site: usize,
     out: &'a mut Fragment<'static>,
     /// The output's operand stack: whether each is wanted.
     stack: Vec<bool>,
@@ -145,12 +150,21 @@ impl Emitter<'_> {
                 let done = self.relabel(range.start, &mut scanner)?;
                 self.out.copy(original, done..range.end);
             }
-            _ => self.out.copy(self.original, range),
+            _ => self.copy(range),
         }
         if instruction.leaves() {
             self.flow = Flow::Left;
         }
         Ok(())
+    }
+
+    /// Most instructions hold no index, which shows without a search.
+    fn copy(&mut self, range: Range<usize>) {
+        let rest = self.original.sites[self.next_site..].iter();
+        self.next_site += rest.take_while(|site| (site.at as usize) < range.start).count();
+        let sites = &self.original.sites[self.next_site..];
+        let own = sites.iter().take_while(|site| (site.at as usize) < range.end).count();
+        self.out.extend(&self.original.bytes, range, &sites[..own]);
     }
 
     fn local(&mut self, id: LocalId, write: impl Fn(&mut InstructionSink<'_>, u32)) {

@@ -9,11 +9,13 @@ mod structure;
 use super::decode::{Code, Sites};
 use super::fragment::Fragment;
 use super::lower::{Trace, lower};
-use super::{SCRATCH, Wasm};
+use super::space::{Space, Symbol};
+use super::{SCRATCH, Wasm, symbol};
 use crate::formats::{Fault, Item};
 use crate::ir::{Body, Exit, OpFlags, OpId, Opcode, Plan};
 
 pub(super) struct Rewritten {
+    pub function: u32,
     /// An entry of the code section, whose size is yet to be filled in.
     pub entry: Fragment<'static>,
     /// The old and new index of each parameter and local that stays, by the old one.
@@ -70,11 +72,11 @@ impl Subject<'_> {
 /// `None` if the plan changes nothing that is written.
 pub(super) fn rewrite(
     wasm: &Wasm,
-    function: u32,
     item: Item<'_>,
     plan: &Plan,
 ) -> Result<Option<Rewritten>, Fault> {
     let body = &*item.parsed.lowered.body;
+    let Symbol::Item(Space::Function, function) = symbol(item.header) else { return Ok(None) };
     if !shows(body, plan) {
         return Ok(None);
     }
@@ -89,14 +91,15 @@ pub(super) fn rewrite(
             Fault::new(0, format!("internal error: {} lost an operand", item.header.name))
         })?;
         let original = Fragment::new(item.text, &code.sites[..]);
-        let mut entry = Fragment::default();
+        let mut entry = Fragment::with_room_for(&original);
         entry.byte(0);
         let locals = locals::declare(subject, &structure.actions, &original, &mut entry)?;
         let labels = emit::emit(subject, &structure, &operands, &locals, &original, &mut entry)?;
+        entry.seal();
         let params = body.params(Body::ENTRY).iter().map(|&param| plan.dropped(param).is_none());
         let results = (0..body.results as usize).map(|result| !plan.drops_result(result));
         let signature = params.chain(results).collect();
-        Ok(Some(Rewritten { entry, locals, labels, signature, again: structure.again }))
+        Ok(Some(Rewritten { function, entry, locals, labels, signature, again: structure.again }))
     })
 }
 

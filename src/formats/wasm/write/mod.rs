@@ -15,15 +15,24 @@ use super::mentions::is_collected;
 use super::names::{Inner, Renumbered};
 use super::rewrite::{Rewritten, rewrite};
 use super::space::{PerSpace, Space, Symbol};
-use super::{Wasm, sites, symbol};
+use super::{Wasm, symbol, syntax};
 use crate::formats::{Fault, Part, Written};
 use crate::ir::Kind;
 
 pub(super) fn write(wasm: &Wasm, parts: &[Part<'_>]) -> Result<Written, Fault> {
     let unchanged = || Written { pieces: vec![wasm.layout.binary.clone()], ..Written::default() };
+    let planned = parts.par_iter().filter_map(|part| match *part {
+        Part::Live { item, plan, .. } => rewrite(wasm, item, plan?).transpose(),
+        _ => None,
+    });
+    let planned: Vec<_> = planned.collect::<Result<_, _>>()?;
+    let settled = parts.iter().filter_map(|part| match *part {
+        Part::Live { item, .. } => syntax(item).rewritten.as_deref(),
+        _ => None,
+    });
     let mut output = Output::new(wasm, parts, |part| matches!(part, Part::Live { .. }));
     let drops_exports = output.exports.len() < wasm.layout.exports.len();
-    output.rewrite_bodies(parts)?;
+    output.replace_bodies(planned.iter().chain(settled))?;
     let is_dead = |part: &Part<'_>| matches!(part, Part::Dead(item) if !item.text.is_empty());
     if !drops_exports && output.rewritten.is_empty() && !parts.iter().any(is_dead) {
         return Ok(unchanged());
@@ -49,7 +58,7 @@ struct Output<'a> {
     items: PerSpace<Vec<Option<Fragment<'a>>>>,
     exports: Vec<&'a Export>,
     function_types: Vec<u32>,
-    rewritten: FxHashMap<u32, Rewritten>,
+    rewritten: FxHashMap<u32, &'a Rewritten>,
     stubs: FixedBitSet,
     numbering: Numbering,
     again: bool,
@@ -79,7 +88,7 @@ impl<'a> Output<'a> {
             {
                 let bytes =
                     if item.header.kind == Kind::Import { &layout.binary } else { item.text };
-                items[space][index as usize] = Some(Fragment::new(bytes, sites(item)));
+                items[space][index as usize] = Some(Fragment::new(bytes, &*syntax(item).sites));
             }
         }
         Self {
@@ -98,22 +107,16 @@ impl<'a> Output<'a> {
         }
     }
 
-    fn rewrite_bodies(&mut self, parts: &[Part<'_>]) -> Result<(), Fault> {
-        let wasm = self.wasm;
-        let rewritten = parts.par_iter().filter_map(|part| {
-            let Part::Live { item, plan: Some(plan), .. } = *part else { return None };
-            let Symbol::Item(Space::Function, function) = symbol(item.header) else { return None };
-            rewrite(wasm, function, item, plan).map(|body| Some((function, body?))).transpose()
-        });
-        let rewritten: Vec<_> = rewritten.collect::<Result<_, _>>()?;
+    fn replace_bodies(&mut self, bodies: impl Iterator<Item = &'a Rewritten>) -> Result<(), Fault> {
         let mut signatures = None;
-        for (function, mut body) in rewritten {
+        for body @ &Rewritten { function, ref entry, .. } in bodies {
             if body.signature.contains(&false) {
                 let known = signatures.get_or_insert_with(|| self.plain_signatures());
                 self.function_types[function as usize] =
                     self.narrowed(function, &body.signature, known)?;
             }
-            self.items[Space::Function][function as usize] = Some(std::mem::take(&mut body.entry));
+            self.items[Space::Function][function as usize] =
+                Some(Fragment::new(&entry.bytes, &*entry.sites));
             self.again |= body.again;
             self.rewritten.insert(function, body);
         }
