@@ -4,7 +4,7 @@ use crate::formats::SourcePosition;
 /// A module with its symbols read.
 struct File {
     module: Arc<dyn Module>,
-    symbols: Vec<(Header, Bytes, Parsed)>,
+    symbols: Vec<(Arc<Header>, Bytes, Parsed)>,
 }
 
 impl File {

@@ -29,6 +29,21 @@ fn a_file_can_be_pruned_in_place() {
 }
 
 #[test]
+fn a_file_large_enough_to_be_mapped_can_be_pruned_in_place() {
+    let kept = [MAIN, &"; a comment that stays\n".repeat(200_000)].concat();
+    let project = Project::new(&[("a.ll", &[UNUSED, &kept].concat())]);
+    project.run("prune a.ll --in-place").ok();
+    assert!(project.read("a.ll") == kept);
+}
+
+#[test]
+fn operations_are_counted_at_the_level_dead() {
+    let idle = MAIN.replace("  ret", "  %idle = add i32 1, 2\n  ret");
+    let project = Project::new(&[("a.ll", &[&idle.replace("main", "gone"), &*idle].concat())]);
+    project.run("prune a.ll --level dead --root main").ok().says("1 function, 1 operation;");
+}
+
+#[test]
 fn text_on_standard_input_needs_a_format() {
     let project = project();
     let piped = |arguments| {
