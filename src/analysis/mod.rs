@@ -47,6 +47,6 @@ pub(crate) fn map_all<T: Sync, U: Send>(
     if items.len() < PARALLEL_FROM {
         items.iter().map(map).collect()
     } else {
-        items.par_iter().with_max_len(64).map(map).collect()
+        items.par_iter().with_max_len(items.len().div_ceil(512)).map(map).collect()
     }
 }

@@ -91,12 +91,8 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
             Owner::Op(op) if view.plan.keeps(op) => refer(id, mention.kind, false, Some(op)),
             Owner::Op(_) => {}
             Owner::Value(value) if body.values[value].def == Def::Opaque => {
-                let used = used.get_or_insert_with(|| {
-                    let mut used = index_vec![false; body.values.len()];
-                    view.plan.for_each_use(body, |value| used[value] = true);
-                    used
-                });
-                if used[value] {
+                let used = used.get_or_insert_with(|| view.plan.used_values(body));
+                if used.contains(value.index()) {
                     refer(id, mention.kind, false, None);
                 }
             }

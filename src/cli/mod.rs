@@ -21,6 +21,7 @@ pub(crate) mod terminal;
 mod watch;
 
 use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -103,7 +104,12 @@ pub fn main() -> ExitCode {
         let (command, shared) = parsed(&definition().get_matches_from(words));
         command.run(&shared)
     };
-    ExitCode::from(outcome.inspect_err(terminal::error).map_or(2, |status| status as u8))
+    let status = outcome.inspect_err(terminal::error).map_or(2, |status| status as u8);
+    // On an ordinary exit the allocator walks its heaps, which takes a twentieth of a short run.
+    if cfg!(unix) && io::stdout().flush().is_ok() {
+        signal_hook::low_level::exit(status.into());
+    }
+    ExitCode::from(status)
 }
 
 /// The shared options follow the command's name. Were they allowed before it too, as clap's global

@@ -28,6 +28,11 @@ impl Type {
         Self { class: 1, detail: width }
     }
 
+    /// A type that a format meets too often to describe it each time.
+    pub const fn numbered(number: u32) -> Self {
+        Self { class: 4, detail: number }
+    }
+
     /// Any other type, known by a 63-bit hash of a description that ignores spacing.
     pub fn described(description: impl Hash) -> Self {
         let hash = foldhash::quality::FixedState::default().hash_one(description);

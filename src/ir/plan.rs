@@ -167,6 +167,13 @@ impl Plan {
         self.specialised
     }
 
+    /// The values that [`Plan::for_each_use`] visits.
+    pub fn used_values(&self, body: &Body) -> FixedBitSet {
+        let mut used = FixedBitSet::with_capacity(body.values.len());
+        self.for_each_use(body, |value| used.insert(value.index()));
+        used
+    }
+
     /// Calls `visit` with each operand and edge argument that stays, after replacement.
     pub fn for_each_use(&self, body: &Body, mut visit: impl FnMut(ValueId)) {
         for block in body.blocks.indices().filter(|&block| self.has_block(block)) {

@@ -3,6 +3,7 @@
 //! Unlike an edit, it has no good state to protect. So all headers are listed first, and each symbol
 //! is then read, linked and analysed in one go, while it is in the processor's cache.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::{Arc, PoisonError};
 
@@ -127,7 +128,7 @@ impl Workspace {
         let settles = usage == Use::Output
             && settings.options.level < Level::All
             && settings.user_rules.is_none();
-        let read_batch = |database: &mut Database, batch: Range<usize>| {
+        let read_batch = |database: &mut Database, batch: &Batch| {
             // Salsa frees its memos only along with their database.
             let scratch = settles.then(|| database.scratch());
             let read = |id| {
@@ -135,16 +136,17 @@ impl Workspace {
                 let reading = reading.map_err(|fault| program.error_in(id, fault))?;
                 Ok(if settles { settled(program, id, reading) } else { reading })
             };
-            batch.map(SymbolId::new).map(read).collect::<Result<Vec<_>, Error>>()
+            let ids = batch.ids.clone().map(SymbolId::new);
+            (batch.ids.start, ids.map(read).collect::<Result<Vec<_>, Error>>())
         };
         let database = self.database.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let readings: Vec<_> = match &batches(program)[..] {
-            [only] => vec![read_batch(database, only.clone())],
-            all => (all.par_iter().cloned().with_max_len(1))
-                .map_with(database.clone(), read_batch)
-                .collect(),
+        let mut readings: Vec<_> = match &batches(program)[..] {
+            [only] => vec![read_batch(database, only)],
+            all => all.iter().par_bridge().map_with(database.clone(), read_batch).collect(),
         };
-        let readings: Vec<_> = readings.into_iter().collect::<Result<_, _>>()?;
+        readings.sort_unstable_by_key(|(first, _)| *first);
+        let readings: Vec<_> =
+            readings.into_iter().map(|(_, batch)| batch).collect::<Result<_, _>>()?;
         settings.roots.check(&program.root_matches, program.headers())?;
 
         let mut drafts = Vec::with_capacity(program.symbols.len());
@@ -161,16 +163,23 @@ impl Workspace {
     }
 }
 
-/// Runs of ids, which at first are in the order of the text.
-fn batches(program: &Program) -> Vec<Range<usize>> {
+struct Batch {
+    /// At first, ids are in the order of the text.
+    ids: Range<usize>,
+    bytes: usize,
+}
+
+/// Those with a huge symbol come first, or one thread would be left alone with it at the end.
+fn batches(program: &Program) -> Vec<Batch> {
     let (mut batches, mut start, mut bytes) = (Vec::new(), 0, 0);
     for end in 1..=program.symbols.len() {
         bytes += program.text(SymbolId::new(end - 1)).len();
         if bytes >= BATCH_BYTES || end - start == BATCH_SYMBOLS || end == program.symbols.len() {
-            batches.push(start..end);
+            batches.push(Batch { ids: start..end, bytes });
             (start, bytes) = (end, 0);
         }
     }
+    batches.sort_by_key(|batch| Reverse(batch.bytes / (2 * BATCH_BYTES)));
     batches
 }
 

@@ -12,10 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stage::{Phase, extended};
 use super::table::{Entry, Mentioners, Table};
-use crate::analysis::Draft;
 use crate::analysis::links::{Cell, Learned, Port};
 use crate::analysis::local::Due;
 use crate::analysis::values::{Circuit, Lattice, Signals};
+use crate::analysis::{Draft, map_all};
 use crate::datalog::Error;
 use crate::ir::{Constant, SymbolId};
 
@@ -92,7 +92,7 @@ impl Phase for Constants {
             for (cell, history) in std::mem::take(&mut update.constants.histories) {
                 update.before.entry(cell).or_insert_with(|| history.constant().cloned());
             }
-            circuits.iter().for_each(|(symbol, _)| update.wake(symbol, &mut signals));
+            signals = update.start_all();
         }
         update.spread(&mut signals);
 
@@ -135,8 +135,8 @@ struct Update<'a> {
     mentioners: &'a Mentioners,
     /// The former constant of each cell that may have gained or lost one.
     before: FxHashMap<Cell, Option<Constant>>,
-    /// First in, first out, which keeps the chains of causes short.
-    risen: VecDeque<Cell>,
+    /// First in, first out, which keeps the chains of causes short. With whether it rose to varying.
+    risen: VecDeque<(Cell, bool)>,
 }
 
 impl Update<'_> {
@@ -228,6 +228,22 @@ impl Update<'_> {
         }
     }
 
+    /// Runs every circuit while no cell has a value.
+    fn start_all(&mut self) -> FxHashMap<SymbolId, Signals> {
+        let circuits: Vec<_> = self.circuits.iter().collect();
+        let started = map_all(&circuits, |&(symbol, circuit)| {
+            let mut given = Vec::new();
+            let signals =
+                Signals::new(circuit, &mut |cell, value| given.push((cell, value.clone())));
+            (symbol, signals, given)
+        });
+        let raise = |(symbol, signals, given): (_, _, Vec<_>)| {
+            given.iter().for_each(|(cell, value)| self.raise(*cell, value, symbol));
+            (symbol, signals)
+        };
+        started.into_iter().map(raise).collect()
+    }
+
     /// Runs a circuit on the present values, unless it is running already.
     fn wake(&mut self, symbol: SymbolId, signals: &mut FxHashMap<SymbolId, Signals>) {
         if let (Some(circuit), Slot::Vacant(slot)) =
@@ -246,8 +262,13 @@ impl Update<'_> {
     }
 
     fn spread(&mut self, signals: &mut FxHashMap<SymbolId, Signals>) {
-        while let Some(cell) = self.risen.pop_front() {
-            let value = self.constants.histories[&cell].value();
+        while let Some((cell, was_varying)) = self.risen.pop_front() {
+            let history = &self.constants.histories[&cell];
+            // A cell that has risen twice since is in the queue twice.
+            if was_varying != history.to_varying.is_some() {
+                continue;
+            }
+            let value = history.value();
             for reader in readers(cell, self.mentioners) {
                 let Some((circuit, wire)) = self
                     .circuits
@@ -282,6 +303,6 @@ impl Update<'_> {
             Some(constant) => history.to_constant = Some((constant.clone(), rise)),
             None => history.to_varying = Some(rise),
         }
-        self.risen.push_back(cell);
+        self.risen.push_back((cell, history.to_varying.is_some()));
     }
 }

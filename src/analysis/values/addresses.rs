@@ -2,8 +2,6 @@
 //!
 //! Addresses stay out of the lattice, where two of them must meet in "not null" and not in "varying".
 
-use fixedbitset::FixedBitSet;
-
 use crate::analysis::links::{Returned, Target, TargetFlags};
 use crate::analysis::local::pointers::{Place, Pointers};
 use crate::analysis::view::View;
@@ -39,8 +37,7 @@ pub fn foldable(
     if view.body.flags.contains(BodyFlags::FROZEN) || callees.all(|it| returned_by(it).is_none()) {
         return Vec::new();
     }
-    let mut is_used = FixedBitSet::with_capacity(view.body.values.len());
-    view.plan.for_each_use(view.body, |value| is_used.insert(value.index()));
+    let is_used = view.plan.used_values(view.body);
     let fold = |op: OpId| {
         let variable = returned_by(view.callee(op)?)?;
         let result = view.body.ops[op].results.first()?;

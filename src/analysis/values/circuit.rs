@@ -4,6 +4,8 @@
 
 use std::iter::zip;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::arithmetic::Arithmetic;
 use super::lattice::Lattice;
 use crate::analysis::graph::{Lists, NONE};
@@ -151,6 +153,8 @@ impl Circuit {
     }
 }
 
+type Risen = SmallVec<[Wire; 32]>;
+
 /// The values on a circuit's wires, for the inputs so far.
 pub struct Signals(Vec<Lattice>);
 
@@ -158,7 +162,7 @@ impl Signals {
     /// `output` hears of each rise of an output.
     pub fn new(circuit: &Circuit, output: &mut impl FnMut(Cell, &Lattice)) -> Self {
         let mut signals = Self(vec![Lattice::Unknown; circuit.gates.len()]);
-        let mut risen = Vec::new();
+        let mut risen = Risen::new();
         for (gate, wire) in circuit.gates.iter().zip(0..) {
             if let Gate::Fixed(value) = gate {
                 signals.0[wire as usize] = value.clone();
@@ -181,14 +185,14 @@ impl Signals {
         output: &mut impl FnMut(Cell, &Lattice),
     ) {
         if self.0[input as usize].join(value) {
-            self.spread(circuit, vec![input], output);
+            self.spread(circuit, smallvec![input], output);
         }
     }
 
     fn spread(
         &mut self,
         circuit: &Circuit,
-        mut risen: Vec<Wire>,
+        mut risen: Risen,
         output: &mut impl FnMut(Cell, &Lattice),
     ) {
         while let Some(wire) = risen.pop() {

@@ -8,8 +8,6 @@ mod lattice;
 mod outputs;
 mod wiring;
 
-use fixedbitset::FixedBitSet;
-
 pub use circuit::{Circuit, Signals};
 pub use lattice::Lattice;
 
@@ -29,8 +27,7 @@ pub enum Folded {
 /// Replaces values by the constants and the values that they equal, and cuts decided branches.
 pub fn fold(view: &mut View<'_>, flow: &Flow) -> Folded {
     let body = view.body;
-    let mut is_used = FixedBitSet::with_capacity(body.values.len());
-    view.plan.for_each_use(body, |value| is_used.insert(value.index()));
+    let is_used = view.plan.used_values(body);
 
     let mut wiring = Wiring::new(view, flow, Ports::Learned);
     let signals = Signals::new(&std::mem::take(&mut wiring.board).finish(), &mut |_, _| {});

@@ -141,6 +141,19 @@ impl<'t> Cursor<'t> {
         at
     }
 
+    /// The same for a run that may well be a mangled name: one branch for every eight bytes.
+    #[inline]
+    fn long_run(&self, mut at: usize, class: u8) -> usize {
+        while let Some(bytes) = self.text.get(at..).and_then(<[u8]>::first_chunk::<8>) {
+            let misses = bytes.map(|byte| !CLASSES[byte as usize] & class);
+            match u64::from_le_bytes(misses) {
+                0 => at += 8,
+                misses => return at + misses.trailing_zeros() as usize / 8,
+            }
+        }
+        self.run(at, class)
+    }
+
     #[cold]
     pub fn expected(&self, what: &str) -> Fault {
         let found = if self.is_done() { ", but the text ends" } else { "" };
@@ -240,7 +253,7 @@ impl<'t> Cursor<'t> {
             let end = self.string_end(start)?;
             return Ok((Name::Text(unescape(&self.text[start + 1..end - 1])), end));
         }
-        match self.run(start, NAME) {
+        match self.long_run(start, NAME) {
             end if end == start => Err(Fault::new(start.min(self.text.len()), "expected a name")),
             end => Ok((Name::Text(Cow::Borrowed(&self.text[start..end])), end)),
         }

@@ -48,10 +48,9 @@ impl Syntax {
         self.refs.push(Ref { at: at as u32, target });
     }
 
-    /// Notes any number in the global that is named at `at`, or in its `blockaddress`.
-    pub fn note_global<'t>(&mut self, text: &'t [u8], at: usize) -> Parse<Name<'t>> {
-        let mut cursor = Cursor::new(text, at);
-        let name = cursor.name()?;
+    /// Passes the name of a global, and notes any number in it or in its `blockaddress`.
+    pub fn note_global<'t>(&mut self, cursor: &mut Cursor<'t>) -> Parse<Name<'t>> {
+        let (at, name) = (cursor.at, cursor.name()?);
         if let Name::Number(number) = name {
             self.refer_outside(at, Target::Global(number));
         }
@@ -64,7 +63,8 @@ impl Syntax {
     /// Notes a constant that names globals without keeping them alive.
     pub fn note_weak(&mut self, text: &[u8], span: Span, target: Target) -> Parse<()> {
         self.refer_outside(span.start as usize, target);
-        globals_in(text, span).try_for_each(|at| self.note_global(text, at).map(drop))
+        globals_in(text, span)
+            .try_for_each(|at| self.note_global(&mut Cursor::new(text, at)).map(drop))
     }
 }
 

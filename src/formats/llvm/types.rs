@@ -33,6 +33,8 @@ pub(super) struct Ty {
 impl Ty {
     pub const UNKNOWN: Self = Self { id: Type::UNKNOWN, class: Class::Other };
     pub const BOOL: Self = Self { id: Type::int(1), class: Class::Int };
+    const POINTER: Self = Self { id: Type::numbered(0), class: Class::Pointer };
+    const VOID: Self = Self { id: Type::numbered(1), class: Class::Void };
 
     pub fn is_pointer(self) -> bool {
         matches!(self.class, Class::Pointer | Class::FarPointer)
@@ -55,8 +57,8 @@ impl Ty {
                     _ => Self::of(Class::Other, word),
                 }
             }
-            b"ptr" => Self::of(Class::Pointer, 0_u8),
-            b"void" => Self::of(Class::Void, 1_u8),
+            b"ptr" => Self::POINTER,
+            b"void" => Self::VOID,
             b"float" => Self { id: Type::F32, class: Class::Float },
             b"double" => Self { id: Type::F64, class: Class::Float },
             b"label" => Self::of(Class::Label, word),
@@ -98,25 +100,44 @@ impl<'t> Cursor<'t> {
     /// The word that comes next, unless it starts a type: a flag or an attribute.
     #[inline]
     pub fn modifier(&self) -> Option<&'t [u8]> {
-        let word = self.word();
-        (self.peek().is_ascii_alphabetic() && Ty::named(word).is_none()).then_some(word)
+        if !self.peek().is_ascii_alphabetic() || self.common_type().is_some() {
+            return None;
+        }
+        Some(self.word()).filter(|word| Ty::named(word).is_none())
+    }
+
+    /// Nine types in ten are one of these, before a space or a comma. Also gives its length.
+    #[inline]
+    fn common_type(&self) -> Option<(Ty, usize)> {
+        let int = |width| Ty { id: Type::int(width), class: Class::Int };
+        match self.text[self.at..].first_chunk()? {
+            [b'p', b't', b'r', b' ' | b','] => Some((Ty::POINTER, 3)),
+            [b'i', b'3', b'2', b' ' | b','] => Some((int(32), 3)),
+            [b'i', b'6', b'4', b' ' | b','] => Some((int(64), 3)),
+            [b'i', b'8', b' ' | b',', _] => Some((int(8), 2)),
+            _ => None,
+        }
     }
 
     /// A type. It stops before the parameters of a function type, unless a pointer is made of it.
     #[inline]
     pub fn ty(&mut self) -> Parse<Ty> {
-        let word = self.word();
-        let ty = match Ty::named(word) {
-            Some(ty) if word != b"target" => {
-                self.pass(word);
+        let ty = match self.common_type() {
+            Some((ty, length)) => {
+                self.advance(self.at + length);
                 ty
             }
-            _ => self.compound_type()?,
+            None => self.other_type()?,
         };
         if matches!(self.peek(), b'*' | b'(' | b'a') { self.pointer_suffixes(ty) } else { Ok(ty) }
     }
 
-    fn compound_type(&mut self) -> Parse<Ty> {
+    fn other_type(&mut self) -> Parse<Ty> {
+        let word = self.word();
+        if let Some(ty) = Ty::named(word).filter(|_| word != b"target") {
+            self.pass(word);
+            return Ok(ty);
+        }
         match self.peek() {
             b'%' => Ok(Ty::of(Class::Other, self.name()?)),
             b'[' | b'{' | b'<' => Ok(Ty::of(Class::Other, self.hash_group()?)),

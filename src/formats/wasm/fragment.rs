@@ -82,6 +82,10 @@ impl<'a> Fragment<'a> {
         self.sites.iter().filter(move |site| site.space == space).map(|site| site.index)
     }
 
+    pub fn is_unmoved(&self, numbering: &Numbering) -> bool {
+        self.sites.iter().all(|site| numbering[site.space][site.index as usize] == Some(site.index))
+    }
+
     /// Appends the bytes from `start` on, renumbered. Fails with a site whose item is gone.
     pub fn write(
         &self,

@@ -88,8 +88,10 @@ impl Mentions<'_> {
     /// Of all the instructions of a body that is not lowered, because none of them will go.
     pub fn of_instructions(&mut self, function: u32, code: &Code) {
         let layout = &self.wasm.layout;
+        let mut instruction = 0;
         for site in code.sites.iter().filter(|site| !is_collected(site.space)) {
-            let instruction = code.starts.partition_point(|&start| start <= site.at) - 1;
+            instruction +=
+                code.starts[instruction + 1..].iter().take_while(|&&at| at <= site.at).count();
             let (instruction, at) =
                 (code.instructions[instruction], code.starts[instruction] as usize);
             mention_site(layout, self.builder, Owner::Symbol, instruction, site, at);

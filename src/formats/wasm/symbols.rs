@@ -1,5 +1,8 @@
 //! Cuts a module into symbols, and says what the rest of the program may know about each.
 
+use std::sync::Arc;
+
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::glue::{Glue, Treatment};
@@ -18,17 +21,19 @@ pub(super) fn signature(layout: &Layout, ty: u32) -> Type {
 
 pub(super) fn chunks(layout: &Layout, tables: &Tables, reading: &Reading) -> Vec<Chunk> {
     let names = super::names::read(layout);
-    let mut describer = Describer { layout, tables, names, exports: exports(layout, reading) };
+    let describer = Describer { layout, tables, names, exports: exports(layout, reading) };
+    let headers = layout.entries.par_iter().with_min_len(1024);
+    let headers: Vec<_> = headers.map(|entry| Arc::new(describer.item(entry))).collect();
     let (mut chunks, mut done) = (Vec::with_capacity(layout.entries.len() + 32), 0);
     let filler = |len| (len > 0).then_some(Chunk { len, header: None });
-    for entry in &layout.entries {
+    for (entry, header) in layout.entries.iter().zip(headers) {
         chunks.extend(filler(entry.range.start - done));
-        chunks.push(Chunk { len: entry.range.len(), header: Some(describer.item(entry).into()) });
+        chunks.push(Chunk { len: entry.range.len(), header: Some(header) });
         done = entry.range.end;
     }
     chunks.extend(filler(layout.binary.len() - done));
-    let dispatches = tables.dispatches().map(|symbol| describer.dispatch(symbol));
-    chunks.extend(dispatches.map(|header| Chunk { len: 0, header: Some(header.into()) }));
+    let dispatches = tables.dispatches().map(|symbol| Arc::new(describer.dispatch(symbol)));
+    chunks.extend(dispatches.map(|header| Chunk { len: 0, header: Some(header) }));
     chunks
 }
 
@@ -70,11 +75,11 @@ struct Describer<'a> {
 }
 
 impl Describer<'_> {
-    fn item(&mut self, entry: &Entry) -> Header {
+    fn item(&self, entry: &Entry) -> Header {
         let (layout, &Entry { space, index, imported, .. }) = (self.layout, entry);
         let symbol = Symbol::Item(space, index);
         let mut header = Header::new(symbol.key(), self.name(entry), kind(entry));
-        header.exports = self.exports.remove(&symbol).unwrap_or_default().into();
+        header.exports = self.exports_of(symbol);
         header.rooting = self.need(entry).map_or(Rooting::Never, Rooting::Needed);
         header.exactness = if imported { Exactness::Never } else { Exactness::Always };
         header.pinned = imported;
@@ -95,9 +100,13 @@ impl Describer<'_> {
         header
     }
 
-    fn dispatch(&mut self, symbol: Symbol) -> Header {
+    fn exports_of(&self, symbol: Symbol) -> Box<[Export]> {
+        self.exports.get(&symbol).map_or_else(Box::default, |exports| exports[..].into())
+    }
+
+    fn dispatch(&self, symbol: Symbol) -> Header {
         let mut header = Header::new(symbol.key(), symbol.to_string(), Kind::Dispatch);
-        header.exports = self.exports.remove(&symbol).unwrap_or_default().into();
+        header.exports = self.exports_of(symbol);
         if let Symbol::Entries(table) = symbol
             && self.layout.entry(Space::Table, table).imported
             && !self.tables.segments(table).is_empty()

@@ -111,7 +111,7 @@ impl<'t> Reader<'t> {
 
     fn symbol(&mut self) -> Parse<()> {
         let head = Head::parse(&mut self.cursor)?;
-        self.out.syntax.note_global(self.cursor.text, head.name_at)?;
+        self.out.syntax.note_global(&mut Cursor::new(self.cursor.text, head.name_at))?;
         self.attributes = head.attributes.unwrap_or_default();
         for &(number, at) in &head.groups {
             let group = self.group(Owner::Symbol, number, at as usize)?;
@@ -246,7 +246,7 @@ impl<'t> Reader<'t> {
 
     /// The global that is named at `at`.
     fn global(&mut self, at: usize) -> Parse<Slot> {
-        let name = self.out.syntax.note_global(self.cursor.text, at)?;
+        let name = self.out.syntax.note_global(&mut Cursor::new(self.cursor.text, at))?;
         Ok(self.slot(&name))
     }
 

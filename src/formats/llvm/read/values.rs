@@ -20,29 +20,34 @@ impl Reader<'_> {
 
     fn literal(&mut self, ty: Ty) -> Parse<ValueId> {
         let at = self.cursor.at;
-        let value = match self.cursor.constant(ty)? {
-            Literal::Known(constant) => self.out.builder.constant(ty.id, constant),
-            Literal::Plain => self.out.builder.opaque(ty.id),
-            Literal::NamesGlobals => {
-                let address = self.address(ty, self.cursor.since(at))?;
-                // It may be thread-local, and a coroutine may go on in another thread.
-                if self.attributes.contains(Attributes::COROUTINE) {
-                    self.out.builder.value_mut(address).flags |= ValueFlags::CONFINED;
+        let value = if self.cursor.peek() == b'@' {
+            let name = self.out.syntax.note_global(&mut self.cursor)?;
+            let slot = self.slot(&name);
+            let address = self.out.builder.symbol(ty.id, slot, at);
+            self.confined(address)
+        } else {
+            match self.cursor.constant(ty)? {
+                Literal::Known(constant) => self.out.builder.constant(ty.id, constant),
+                Literal::Plain => self.out.builder.opaque(ty.id),
+                Literal::NamesGlobals => {
+                    self.expression(ty, self.cursor.since(at)).map(|it| self.confined(it))?
                 }
-                address
             }
         };
         self.out.syntax.values.push(Spelling::At(at as u32));
         Ok(value)
     }
 
-    fn address(&mut self, ty: Ty, span: Span) -> Parse<ValueId> {
-        let (text, start) = (self.cursor.text, span.start as usize);
-        if text[start] == b'@' {
-            let slot = self.global(start)?;
-            return Ok(self.out.builder.symbol(ty.id, slot, start));
+    /// An address may be thread-local, and a coroutine may go on in another thread.
+    fn confined(&mut self, address: ValueId) -> ValueId {
+        if self.attributes.contains(Attributes::COROUTINE) {
+            self.out.builder.value_mut(address).flags |= ValueFlags::CONFINED;
         }
-        if let Some(at) = base_of_address(text, span).filter(|_| ty.is_pointer()) {
+        address
+    }
+
+    fn expression(&mut self, ty: Ty, span: Span) -> Parse<ValueId> {
+        if let Some(at) = base_of_address(self.cursor.text, span).filter(|_| ty.is_pointer()) {
             let slot = self.global(at)?;
             return Ok(self.out.builder.inside(ty.id, slot, at));
         }

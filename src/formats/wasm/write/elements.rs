@@ -1,6 +1,7 @@
 //! Takes the dead functions out of the element segments that stay.
 
 use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
 
 use super::Output;
 use crate::formats::wasm::STUB;
@@ -41,12 +42,12 @@ impl Output<'_> {
     /// Gives the most bytes that the segment for the others may add.
     pub(super) fn declare_referenced_functions(&mut self) -> usize {
         let mut missing = FixedBitSet::with_capacity(self.items[Space::Function].len());
-        for (_, body) in self.kept(Space::Function) {
-            let references = body.sites.iter().filter(|site| {
-                site.space == Space::Function && body.bytes[site.at as usize - 1] == REF_FUNC
-            });
-            missing.extend(references.map(|site| site.index as usize));
-        }
+        let bodies = self.items[Space::Function].par_iter().with_min_len(1024).flatten();
+        let references = bodies.flat_map_iter(|body| {
+            let functions = body.sites.iter().filter(|site| site.space == Space::Function);
+            functions.filter(|site| body.bytes[site.at as usize - 1] == REF_FUNC)
+        });
+        missing.extend(references.map(|site| site.index as usize).collect::<Vec<_>>());
         let items = [Space::Table, Space::Global, Space::Element]
             .into_iter()
             .flat_map(|space| self.kept(space));

@@ -1,6 +1,7 @@
 //! Puts together the module that remains.
 
 mod elements;
+mod pieces;
 mod sections;
 mod types;
 

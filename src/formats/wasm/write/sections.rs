@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use wasm_encoder::{Encode, Section as _, SectionId};
 
 use super::Output;
+use super::pieces::Pieces;
 use crate::formats::wasm::fragment::{Fragment, number_len};
 use crate::formats::wasm::layout::Section;
 use crate::formats::wasm::names;
@@ -184,21 +185,27 @@ impl Output<'_> {
     /// With `sized`, each starts with its size, which is worked out anew.
     fn fragments(&self, fragments: &[&Fragment<'_>], sized: bool) -> Result<Vec<Bytes>, Fault> {
         let batches = fragments.par_chunks(BATCH).map(|batch| {
-            let capacity = batch.iter().map(|fragment| fragment.bytes.len() + 4).sum();
-            let (mut out, mut body) = (Vec::with_capacity(capacity), Vec::new());
+            let (mut pieces, mut body) = (Pieces::new(&self.wasm.layout.binary), Vec::new());
             for fragment in batch {
+                let size = if sized { number_len(&fragment.bytes) } else { 0 };
+                // A padded size is written anew.
+                let is_exact = size < 2 || fragment.bytes[size - 1] != 0;
+                if is_exact && fragment.is_unmoved(&self.numbering) && pieces.share(&fragment.bytes)
+                {
+                    continue;
+                }
                 if sized {
                     body.clear();
-                    fragment.write(number_len(&fragment.bytes), &self.numbering, &mut body)?;
-                    body.encode(&mut out);
+                    fragment.write(size, &self.numbering, &mut body)?;
+                    body.encode(pieces.buffer());
                 } else {
-                    fragment.write(0, &self.numbering, &mut out)?;
+                    fragment.write(0, &self.numbering, pieces.buffer())?;
                 }
             }
-            Ok(Bytes::from(out))
+            Ok(pieces.finish())
         });
         let batches: Result<Vec<_>, Site> = batches.collect();
-        batches.map_err(|site| gone(site.space, site.index))
+        Ok(batches.map_err(|site| gone(site.space, site.index))?.concat())
     }
 
     /// Items that are some bytes and then an index.
