@@ -32,6 +32,8 @@ pub use crate::ir::{SourcePosition, Unit};
 /// How deep types, constants and regions may nest in text.
 pub(crate) const MAX_NESTING: usize = 1024;
 
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Bad input, at a byte offset into the text that the failing call was given.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Fault {

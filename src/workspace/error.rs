@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::formats::BYTE_ORDER_MARK;
 use crate::{datalog, names};
 
 /// Messages quote names from the input, which can be of any length.
@@ -50,7 +51,7 @@ impl Position {
         for piece in pieces {
             let before = &piece[..offset.min(piece.len())];
             let before = before
-                .strip_prefix("\u{feff}".as_bytes())
+                .strip_prefix(BYTE_ORDER_MARK)
                 .filter(|_| (line, column) == (1, 1))
                 .unwrap_or(before);
             let line_start = memchr::memrchr(b'\n', before).map(|newline| newline + 1);

@@ -1,9 +1,9 @@
 //! The keys of symbols. That of a named global is its name, which never holds a zero byte.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use super::cursor::{Name, is_name_byte};
+use crate::formats::llvm_rules::quoted;
 
 const NUMBERED: &[u8] = b"\0@";
 const COMDAT: &[u8] = b"\0$";
@@ -57,12 +57,5 @@ pub(super) fn spell_name(sigil: char, name: &[u8]) -> String {
     {
         return format!("{sigil}{}", name.escape_ascii());
     }
-    let mut spelt = format!("{sigil}\"");
-    for &byte in name {
-        match byte {
-            b' '..=b'~' if !b"\"\\".contains(&byte) => spelt.push(byte.into()),
-            _ => drop(write!(spelt, "\\{byte:02X}")),
-        }
-    }
-    spelt + "\""
+    format!("{sigil}{}", quoted(name.iter().copied()))
 }

@@ -31,12 +31,10 @@ use self::scan::{BLOCK_ADDRESS, Draft, Entity, Piece, Scan};
 use self::syntax::Syntax;
 use super::llvm_rules::Attributes;
 use super::{
-    AnySyntax, Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split,
-    Written,
+    AnySyntax, BYTE_ORDER_MARK, Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading,
+    Reuse, Split, Written,
 };
 use crate::ir::{Header, Key, Kind, Linkage, Plan};
-
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// All that is no symbol. An edit to any of it makes a new module.
 struct LlvmModule {

@@ -5,9 +5,11 @@ mod attributes;
 mod intrinsics;
 mod linkage;
 mod platform;
+mod spelling;
 
 pub(crate) use assembly::assembly_names;
 pub(crate) use attributes::Attributes;
 pub(crate) use intrinsics::Intrinsic;
 pub(crate) use linkage::{Declared, LinkageName, implied_use};
 pub(crate) use platform::catches_faults;
+pub(crate) use spelling::quoted;

@@ -2,6 +2,7 @@
 
 use super::lexer::starts_word;
 use super::text::{number, unescaped};
+use crate::formats::llvm_rules::quoted;
 use crate::ir::Key;
 
 /// Follows the name of a scope.
@@ -85,15 +86,12 @@ pub(super) fn reference(key: &[u8]) -> String {
     if name.first().copied().is_some_and(starts_word) && name.iter().all(is_plain) {
         return format!("@{}", name.escape_ascii());
     }
-    let (mut quoted, mut bytes) = (String::new(), name.iter().copied());
-    while let Some(byte) = bytes.next() {
-        match byte {
-            ESCAPE => quoted += &format!("\\{:02X}", bytes.next().unwrap_or(b'0') - b'0'),
-            b' '..=b'~' if !b"\"\\".contains(&byte) => quoted.push(byte.into()),
-            _ => quoted += &format!("\\{byte:02X}"),
-        }
-    }
-    format!("@\"{quoted}\"")
+    let mut bytes = name.iter().copied();
+    let unescaped = std::iter::from_fn(|| match bytes.next()? {
+        ESCAPE => Some(bytes.next()? - b'0'),
+        byte => Some(byte),
+    });
+    format!("@{}", quoted(unescaped))
 }
 
 pub(super) fn spell(key: &[u8]) -> String {

@@ -7,10 +7,8 @@ use super::extent::{
 };
 use super::lexer::{Cursor, END, Result, line_end};
 use super::table::Role;
-use crate::formats::{Fault, MAX_NESTING};
+use crate::formats::{BYTE_ORDER_MARK, Fault, MAX_NESTING};
 use crate::ir::Span;
-
-pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 pub(super) enum Content {
     Filler,

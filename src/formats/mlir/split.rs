@@ -11,10 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::header::Defined;
 use super::lexer::{Cursor, END, Result};
 use super::naming::{Naming, Scope};
-use super::pieces::{BYTE_ORDER_MARK, Content, Piece, Splitter};
+use super::pieces::{Content, Piece, Splitter};
 use super::text::{Text, is_empty, shown, tokens, unescaped};
 use super::{Mlir, key};
-use crate::formats::{Chunk, Fault, Reading};
+use crate::formats::{BYTE_ORDER_MARK, Chunk, Fault, Reading};
 use crate::ir::{Header, Key, Kind, Linkage, Rooting};
 
 fn has_repeats(headers: &[Option<Header>]) -> bool {

@@ -110,6 +110,11 @@ pub(super) fn in_angles(text: &[u8]) -> Option<&[u8]> {
     Some(Text(text).get(Text(text).inside(group)))
 }
 
+/// The elements of an `array<i32: 1, 2>`.
+pub(super) fn array_items(array: &[u8]) -> Option<impl Iterator<Item = &[u8]>> {
+    Some(items(in_angles(array)?.split(|&byte| byte == b':').nth(1).unwrap_or_default()))
+}
+
 pub(super) fn number<T: FromStr>(digits: &[u8]) -> Option<T> {
     str::from_utf8(digits).ok()?.parse().ok()
 }

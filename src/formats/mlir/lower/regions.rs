@@ -6,7 +6,7 @@
 use super::{Ending, FREE, Lowering};
 use crate::formats::mlir::lexer::Result;
 use crate::formats::mlir::table::{Regions, Role};
-use crate::formats::mlir::text::{in_angles, items};
+use crate::formats::mlir::text::array_items;
 use crate::formats::mlir::tree::{Indices, Op};
 use crate::formats::mlir::types;
 use crate::ir::{BlockFlags, BlockId, Constant, EdgeFlags, Effects, Opcode, Type, ValueFlags};
@@ -92,10 +92,7 @@ impl Lowering<'_, '_> {
     fn region_cases(&self, op: &Op) -> Option<Vec<Constant>> {
         let index = |literal: &[u8]| types::constant(literal, Type::INDEX);
         if op.is_generic {
-            let list = in_angles(self.attribute(op, "cases")?)?;
-            return items(list.split(|&byte| byte == b':').nth(1).unwrap_or_default())
-                .map(index)
-                .collect();
+            return array_items(self.attribute(op, "cases")?)?.map(index).collect();
         }
         op.regions.split_last()?.1.iter().map(|region| index(self.text.get(region.case))).collect()
     }

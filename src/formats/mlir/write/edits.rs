@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::formats::mlir::extent::Parts;
 use crate::formats::mlir::lexer::{indentation, line_end, line_start, newline};
-use crate::formats::mlir::text::{Text, in_angles, is_empty, items, number};
+use crate::formats::mlir::text::{Text, array_items, is_empty, number};
 use crate::ir::Span;
 
 /// An edit is void if it lies within a wider one, or if a later one has the same span.
@@ -104,9 +104,8 @@ impl<'a> Edits<'a> {
         let Some(array) = names.iter().find_map(|name| parts.attribute(self.text, name)) else {
             return;
         };
-        let inside = in_angles(self.text.get(array)).unwrap_or_default();
-        let list = inside.split(|&byte| byte == b':').nth(1).unwrap_or_default();
-        let mut sizes = items(list).filter_map(number).collect();
+        let sizes = array_items(self.text.get(array)).into_iter().flatten();
+        let mut sizes = sizes.filter_map(number).collect();
         change(&mut sizes);
         self.set_sizes(array, &sizes);
     }
