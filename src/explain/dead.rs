@@ -21,7 +21,8 @@ pub struct DeadFilter {
     pub input: Option<String>,
     /// Globs of symbols to leave out, along with the dead symbols that they refer to.
     pub allowed: Vec<String>,
-    /// Only what [could be deleted from the source](DeadReason::is_unused_in_source).
+    /// Only what [could be deleted from the source](DeadReason::is_unused_in_source). Without
+    /// `paths`, that leaves out system headers and the sources of toolchains and packages.
     pub unused_in_source: bool,
 }
 

@@ -61,6 +61,12 @@ pub struct Location {
     pub id: Option<u64>,
 }
 
+impl Location {
+    pub(crate) fn is_in_library(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| is_in_library(&source.file))
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.source, self.line, self.offset) {

@@ -27,7 +27,7 @@ pub struct Dead {
     /// The program's files, folders or archives; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// Only what is unreferenced, or referenced only by dead code
+    /// Only what is unreferenced, or referenced only by dead code, outside system headers
     #[arg(long)]
     unused: bool,
     #[command(flatten)]
@@ -115,6 +115,9 @@ impl Dead {
         answer(shared, &json, |out| write_items(out, &list.items, list.unit))?;
         if !shared.json {
             terminal::say(summary(&list.items, list.unit));
+            if filter.paths.is_empty() && list.items.iter().any(|it| it.location.is_in_library()) {
+                terminal::hint("--unused leaves out system headers and libraries");
+            }
         }
         Ok(Status::Done)
     }

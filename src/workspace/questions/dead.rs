@@ -28,9 +28,11 @@ impl Explainer<'_> {
             self.labels();
         }
 
+        let spares_libraries = filter.unused_in_source && filter.paths.is_empty();
+        let is_wanted = |at: &Location| paths.hold(at) && !(spares_libraries && at.is_in_library());
         let items = map_all(&nodes, |&node| {
             let mut items = self.dead_in(node, filter);
-            items.retain(|item| paths.hold(&item.location));
+            items.retain(|item| is_wanted(&item.location));
             items
         });
         let items: Vec<_> = items.into_iter().flatten().collect();

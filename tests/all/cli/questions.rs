@@ -143,3 +143,18 @@ fn a_hostile_name_stays_text() {
             .contains(".decl calls(c0: symbol, c1: symbol)\n.input calls")
     );
 }
+
+#[test]
+fn what_a_system_header_defines_is_not_the_users_to_delete() {
+    let from_header = r#"define internal void @swap() !dbg !0 {
+  ret void
+}
+!0 = distinct !DISubprogram(name: "swap", file: !1, line: 34)
+!1 = !DIFile(filename: "/usr/include/byteswap.h", directory: "/app")
+"#;
+    let project = Project::new(&[("a.ll", from_header)]);
+    assert!(project.run("dead a.ll").ok().says("--unused leaves out").stdout.contains("swap"));
+    assert_eq!(project.run("dead a.ll --unused").ok().stdout, "");
+    project.run("check a.ll --no-dead").ok();
+    project.run("check a.ll --no-dead --in /usr/include").exits(1);
+}
