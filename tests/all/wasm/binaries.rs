@@ -106,6 +106,15 @@ fn a_module_that_removal_would_make_larger_stays_as_it_is() {
 }
 
 #[test]
+fn a_dead_global_stays_if_it_is_the_shortest_way_to_declare_a_function() {
+    let binary = assemble(
+        r#"(global (export "g") i32 (i32.const 0)) (global funcref (ref.func 0)) (func)
+           (func (export "run") (result funcref) (ref.func 0))"#,
+    );
+    assert_eq!(prune(&binary, &Options::default()), binary);
+}
+
+#[test]
 fn names_come_from_the_name_section_then_exports_then_indices() {
     let binary = assemble(
         r#"(import "env" "abort" (func)) (func $named (export "a")) (func (export "b")) (func)"#,

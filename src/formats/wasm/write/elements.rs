@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::Output;
 use crate::formats::wasm::STUB;
 use crate::formats::wasm::fragment::{Fragment, number_len};
+use crate::formats::wasm::layout::Export;
 use crate::formats::wasm::segments::{Listed, Mode, Segment};
 use crate::formats::wasm::space::Space;
 
@@ -39,7 +40,7 @@ impl Output<'_> {
     }
 
     /// `ref.func` may name only a function that the module also names outside its code.
-    /// Gives the most bytes that the segment for the others may add.
+    /// Gives the most bytes that the segment for the others may add, if a dropped export forces it.
     pub(super) fn declare_referenced_functions(&mut self) -> usize {
         let mut missing = FixedBitSet::with_capacity(self.items[Space::Function].len());
         let bodies = self.items[Space::Function].par_iter().with_min_len(1024).flatten();
@@ -51,7 +52,8 @@ impl Output<'_> {
         let items = [Space::Table, Space::Global, Space::Element]
             .into_iter()
             .flat_map(|space| self.kept(space));
-        let exported = self.exports.iter().filter(|export| export.space == Space::Function);
+        let is_function = |export: &&Export| export.space == Space::Function;
+        let exported = self.exports.iter().copied().filter(is_function);
         (items.flat_map(|(_, item)| item.indices(Space::Function)))
             .chain(exported.map(|export| export.index))
             .for_each(|function| missing.remove(function as usize));
@@ -65,7 +67,8 @@ impl Output<'_> {
         // The section's id, size and count may be new as well.
         let size = segment.bytes.len() + 2 + segment.bytes.len().ilog2() as usize / 7 + 1;
         self.items[Space::Element].push(Some(segment));
-        size
+        let mut once_exported = self.wasm.layout.exports.iter().filter(is_function);
+        if once_exported.any(|export| missing.contains(export.index as usize)) { size } else { 0 }
     }
 }
 

@@ -124,7 +124,7 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    /// Also gives the size, not counting a declaration that had to be added.
+    /// Also gives the size, not counting a declaration that a dropped export forces.
     fn finish(mut self) -> Result<(Written, usize), Fault> {
         self.mend_segments();
         let forced = self.declare_referenced_functions();
