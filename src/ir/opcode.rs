@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use super::Type;
+use super::{Constant, Type};
 
 bitflags! {
     /// What an operation may do besides giving its results. With none of them it may go when unused.
@@ -82,6 +82,19 @@ pub enum Opcode {
     Return,
     /// Terminator without edges that does not return, such as `unreachable` or a throw.
     Stop,
+}
+
+impl Opcode {
+    /// The operand that decides the result whatever the other is, and is itself the result.
+    pub fn absorbing(self, result: Type) -> Option<Constant> {
+        match self {
+            Self::Binary(Binary::And | Binary::Mul, _) => Some(Constant::Int(0)),
+            Self::Binary(Binary::Or, _) if result != Type::INDEX => {
+                Some(Constant::int(-1, result.int_width()?))
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

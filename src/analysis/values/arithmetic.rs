@@ -16,15 +16,8 @@ pub struct Arithmetic {
 }
 
 impl Arithmetic {
-    /// The operand that decides the result whatever the other is, and is itself the result.
     pub fn absorbing(&self) -> Option<Constant> {
-        match self.opcode {
-            Opcode::Binary(Binary::And | Binary::Mul, _) => Some(Constant::Int(0)),
-            Opcode::Binary(Binary::Or, _) if self.result != Type::INDEX => {
-                Some(Constant::int(-1, self.result.int_width()?))
-            }
-            _ => None,
-        }
+        self.opcode.absorbing(self.result)
     }
 
     pub fn fold(&self, a: &Constant, b: &Constant) -> Option<Constant> {

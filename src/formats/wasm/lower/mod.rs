@@ -195,7 +195,9 @@ impl Lowering<'_> {
     }
 
     fn compute(&mut self, opcode: Opcode, operands: usize, result: Class, effects: Effects) {
-        let may_fold = (0..operands).all(|depth| self.stack.may_be_constant(depth));
+        let absorbs = |constant| (0..operands).any(|depth| self.stack.may_be(depth, &constant));
+        let may_fold = (0..operands).all(|depth| self.stack.may_be_constant(depth))
+            || opcode.absorbing(result.ty()).is_some_and(absorbs);
         // A known divisor rules the trap out.
         let may_not_trap = !effects.is_empty() && self.stack.may_be_constant(0);
         if !may_fold && !may_not_trap {
@@ -221,7 +223,12 @@ impl Lowering<'_> {
 
     fn select(&mut self) {
         let constant_arm = [2, 1].into_iter().find(|&depth| self.stack.may_be_constant(depth));
-        let Some(depth) = constant_arm.filter(|_| self.stack.may_be_constant(0)) else {
+        let arms_may_agree = match self.stack.literal(1) {
+            Some(constant) => self.stack.may_be(2, &constant),
+            None => self.stack.may_be_constant(1) && self.stack.may_be_constant(2),
+        };
+        let may_fold = arms_may_agree || self.stack.may_be_constant(0);
+        let Some(depth) = constant_arm.filter(|_| may_fold) else {
             return self.fuse(3, None);
         };
         let (size, values) = (self.size_with(3), self.pop_values(3));

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Lowering, Values};
 use crate::formats::wasm::operators::{self, Class};
-use crate::ir::{Effects, Opcode, Type, ValueFlags, ValueId};
+use crate::ir::{Constant, Effects, Opcode, Type, ValueFlags, ValueId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Known {
@@ -55,6 +55,16 @@ impl Stack {
 
     pub fn may_be_constant(&self, depth: usize) -> bool {
         matches!(self.top(depth + 1)[0].known, Known::Constant(..) | Known::Value)
+    }
+
+    /// What the operand is, if an instruction spells that out.
+    pub fn literal(&self, depth: usize) -> Option<Constant> {
+        let Known::Constant(class, bits) = self.top(depth + 1)[0].known else { return None };
+        operators::known(class, bits)
+    }
+
+    pub fn may_be(&self, depth: usize, constant: &Constant) -> bool {
+        self.may_be_constant(depth) && self.literal(depth).is_none_or(|own| own == *constant)
     }
 
     pub fn is_loose(&self, count: usize) -> bool {
