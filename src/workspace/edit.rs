@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::PoisonError;
 
 use bytes::Bytes;
+use rustc_hash::FxHashSet;
 
 use super::commit::Backlog;
 use super::file::{self, Pending, Whole};
@@ -301,14 +302,13 @@ impl Workspace {
             .candidates()
             .flat_map(|candidate| &candidate.standing.matched)
             .for_each(|&glob| matches[glob as usize] += 1);
-        staged
-            .superseded()
-            .flat_map(|id| &program[id].standing.matched)
+        let superseded: FxHashSet<_> = staged.superseded().collect();
+        superseded
+            .iter()
+            .flat_map(|&id| &program[id].standing.matched)
             .for_each(|&glob| matches[glob as usize] -= 1);
-        let kept = program
-            .ids()
-            .filter(|id| staged.removed.binary_search(id).is_err())
-            .map(|id| &*program[id].header);
+        let kept =
+            program.ids().filter(|id| !superseded.contains(id)).map(|id| &*program[id].header);
         program
             .settings
             .roots

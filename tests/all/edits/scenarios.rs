@@ -8,7 +8,7 @@ use super::program::Value::{Back, Number, Parameter};
 use super::program::{Name, Program, Symbol};
 use super::session::{Session, Tally};
 use super::syntax;
-use crate::support::options;
+use crate::support::{load, options};
 
 /// Puts `edited` in the place of its namesake and back, twice, in every format.
 /// `live` is what stays before and after that edit.
@@ -77,4 +77,13 @@ fn a_global_that_feeds_only_itself_is_read() {
     let main = |result| Symbol::new("main", &[Call("f1", Parameter), Load("g1")], result);
     let symbols = [main(Number(0)), f1, Symbol::new("g1", &[], Number(0))];
     toggle(&symbols, &main(Back(1)), [&["main"], &["f1", "g1", "main"]]);
+}
+
+#[test]
+fn a_root_that_loses_its_body_is_not_offered_as_a_hint() {
+    let mut options = options(Level::Dead);
+    options.roots = vec!["main".into()];
+    let mut workspace = load("a.ll", "define void @main() {\n  ret void\n}\n", options).unwrap();
+    let error = workspace.replace_symbol("main", "declare void @main()\n").unwrap_err();
+    assert_eq!(error.to_string(), "nothing matches --root `main`");
 }
