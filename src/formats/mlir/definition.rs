@@ -122,6 +122,10 @@ impl Definition {
                 let value = cursor.token()?;
                 cursor.optional(b'<')?;
                 self.initial = cursor.since(value.start as usize);
+            } else if cursor.eat(b',') {
+                if is_closing(cursor) || operation_at(*cursor).is_some() {
+                    return Err(cursor.expected("more of the definition after `,`"));
+                }
             } else if cursor.eat_word(b"attributes") {
                 self.parts.attributes = cursor.optional(b'{')?;
             } else if cursor.eat_word(b"comdat") {

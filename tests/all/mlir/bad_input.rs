@@ -87,3 +87,10 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
         }
     }
 }
+
+#[test]
+fn a_comma_after_a_definition_does_not_take_in_the_next() {
+    for rest in ["", "func.func @f() {\n  return\n}\n"] {
+        assert!(refuses(&format!("memref.global @g : memref<i64> ,\n{rest}")), "{rest}");
+    }
+}
