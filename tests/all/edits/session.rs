@@ -36,8 +36,12 @@ impl Answers {
     fn of(workspace: &Workspace) -> Self {
         let (names, explainer) = (FUNCTIONS.into_iter().chain(GLOBALS), workspace.explain());
         let why = |name| explainer.why(Subject::Name(name), &Search::default()).ok();
+        let chains = names.clone().filter_map(why).collect();
+        // A slip may rename `f1` to `f1(`, which still answers to `f1`.
+        let names =
+            names.filter(|name| why(name).is_none_or(|why| why.nearest.symbol.name == *name));
         Self {
-            chains: names.clone().filter_map(why).collect(),
+            chains,
             dead: explainer.dead(&DeadFilter::default()),
             is_live: names.filter_map(|name| Some((name, workspace.is_live(name).ok()?))).collect(),
             outputs: outputs(workspace),
@@ -220,8 +224,12 @@ impl<'a> Session<'a> {
         let expected = expected.as_ref().map(Answers::of);
         assert_eq!(&answers, expected.as_ref().unwrap_or(&self.answers), "{}", self.context());
         for why in answers.chains.iter().map(|chain| &chain.nearest) {
-            let is_live = answers.is_live.get(&why.symbol.name[..]);
-            assert_eq!(Some(&why.live), is_live, "{}", self.context());
+            assert_eq!(
+                Ok(why.live),
+                self.workspace.is_live(&why.symbol.name),
+                "{}",
+                self.context()
+            );
         }
         let (revived, killed) =
             (answers.live_beyond(&self.answers), self.answers.live_beyond(&answers));
