@@ -34,16 +34,20 @@ struct Answers {
 
 impl Answers {
     fn of(workspace: &Workspace) -> Self {
-        let (names, explainer) = (FUNCTIONS.into_iter().chain(GLOBALS), workspace.explain());
-        let why = |name| explainer.why(Subject::Name(name), &Search::default()).ok();
-        let chains = names.clone().filter_map(why).collect();
-        // A slip may rename `f1` to `f1(`, which still answers to `f1`.
-        let names =
-            names.filter(|name| why(name).is_none_or(|why| why.nearest.symbol.name == *name));
+        let explainer = workspace.explain();
+        let (mut is_live, mut chains) = (BTreeMap::new(), Vec::new());
+        for name in FUNCTIONS.into_iter().chain(GLOBALS) {
+            let why = explainer.why(Subject::Name(name), &Search::default()).ok();
+            // A slip may rename `f1` to `f1(`, which still answers to `f1`.
+            if why.as_ref().is_none_or(|why| why.nearest.symbol.name == name) {
+                is_live.extend(workspace.is_live(name).map(|live| (name, live)));
+            }
+            chains.extend(why);
+        }
         Self {
+            is_live,
             chains,
             dead: explainer.dead(&DeadFilter::default()),
-            is_live: names.filter_map(|name| Some((name, workspace.is_live(name).ok()?))).collect(),
             outputs: outputs(workspace),
             warnings: workspace.warnings(),
         }
