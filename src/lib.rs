@@ -14,9 +14,11 @@ mod analysis;
 #[doc(hidden)]
 pub mod cli;
 mod datalog;
+mod error;
 pub mod explain;
 mod formats;
 mod ir;
+mod link;
 #[cfg(feature = "lsp")]
 mod lsp;
 mod names;
@@ -25,11 +27,12 @@ mod report;
 mod workspace;
 
 pub use analysis::Level;
+pub use error::{Error, ErrorKind, Position};
+pub use explain::questions::Explainer;
 pub use formats::{Format, ron};
 pub use ir::{Kind, Reason, SourcePosition, Unit};
 pub use workspace::{
-    Changes, Counts, Error, Explainer, Input, Options, Output, Position, QueryStats, RuleFile,
-    RuleStats, Stats, Workspace,
+    Changes, Counts, Input, Options, Output, QueryStats, RuleFile, RuleStats, Stats, Workspace,
 };
 
 #[cfg(doctest)]

@@ -79,6 +79,7 @@ impl Draft {
         if view.plan.edits() == self.plan.edits() {
             return self;
         }
+        let lifted = self.body.with_restrictions_lifted(&view.plan);
         if self.knows_its_callers() {
             view.edit().specialise();
         }
@@ -87,7 +88,10 @@ impl Draft {
             self.summary = Arc::new(summary);
         }
         self.plan = Arc::new(plan);
-        self
+        match lifted {
+            Some(body) => Self { body: Arc::new(body), ..self }.simplified(Due::all()),
+            None => self,
+        }
     }
 
     fn knows_its_callers(&self) -> bool {

@@ -1,74 +1,7 @@
 //! What a body knows of the rest of the program: first by declarations, then by analysis.
 
-use bitflags::bitflags;
-
-use crate::ir::{Array, Constant, Effects, MentionId, Slot, SymbolId, Type, ValueId};
-
-/// A body's names, resolved.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Links {
-    pub own: Target,
-    pub is_root: bool,
-    /// It may have uses that no mention shows, or its body may not be the one that runs.
-    pub is_open: bool,
-    pub initial: Option<Constant>,
-    /// `None` for an optional name that no symbol has.
-    pub targets: Array<Slot, Option<Target>>,
-    /// Sorted. What else a name keeps alive: its declaration, and copies that the linker may pick.
-    pub namesakes: Box<[(Slot, SymbolId)]>,
-    /// What a user's rules say that it keeps alive.
-    pub keeps: Box<[SymbolId]>,
-}
-
-impl Links {
-    /// Every symbol that the body may refer to, sorted and each once.
-    pub fn symbols(&self) -> Vec<SymbolId> {
-        let targets = self.targets.iter().flatten().map(|target| target.id);
-        let mut symbols: Vec<_> = targets.chain(self.namesakes.iter().map(|&(_, id)| id)).collect();
-        symbols.sort_unstable();
-        symbols.dedup();
-        symbols
-    }
-
-    pub fn namesakes_of(&self, slot: Slot) -> impl Iterator<Item = SymbolId> {
-        let from = self.namesakes.partition_point(|&(other, _)| other < slot);
-        self.namesakes[from..]
-            .iter()
-            .take_while(move |&&(other, _)| other == slot)
-            .map(|&(_, id)| id)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target {
-    pub id: SymbolId,
-    pub ty: Type,
-    pub effects: Effects,
-    pub flags: TargetFlags,
-}
-
-impl Target {
-    pub fn is(&self, flags: TargetFlags) -> bool {
-        self.flags.contains(flags)
-    }
-}
-
-bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct TargetFlags: u8 {
-        /// Its definition is the one that will be used.
-        const EXACT = 1;
-        const GLOBAL = 2;
-        const IMMUTABLE = 4;
-        const NON_NULL = 8;
-        const RETURNS_TWICE = 16;
-        /// It is defined in another file, which relies on its declaration staying true.
-        const FOREIGN = 32;
-        const PORTABLE = 64;
-        /// It is known to be open without a look at its body.
-        const OPEN = 128;
-    }
-}
+use crate::ir::{Constant, Effects, SymbolId, UseId, ValueId};
+pub use crate::link::{Links, Target, TargetFlags};
 
 /// A way for a value or control to enter or leave a symbol. `rules/need.dl` shows the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -111,7 +44,7 @@ pub struct Learned {
 pub struct Returned {
     pub variable: Target,
     /// Where the call names its callee.
-    pub call: MentionId,
+    pub call: UseId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,18 +5,18 @@ use index_vec::index_vec;
 use super::links::{Target, TargetFlags};
 use super::local::pointers::{Access, Place, Pointers};
 use super::view::View;
-use crate::ir::{BlockId, BodyFlags, Def, MentionId, MentionKind, OpId, Owner, SymbolId};
+use crate::ir::{BlockId, BodyFlags, Def, OpId, Owner, SymbolId, UseId, UseKind};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Site {
     pub target: SymbolId,
-    pub kind: MentionKind,
+    pub kind: UseKind,
     /// It is more than a direct call, load or store that could be rewritten.
     pub exposes: bool,
     /// The target is known to be open, and so learns nothing from its uses.
     pub is_open: bool,
     /// `None` where a user's rule made the reference.
-    pub mention: Option<MentionId>,
+    pub mention: Option<UseId>,
     /// The block that must run for it to count, if there is just one.
     pub block: Option<BlockId>,
     /// The operation that makes it, if one does.
@@ -28,7 +28,7 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
     for &target in &view.links.keeps {
         visit(Site {
             target,
-            kind: MentionKind::Requires,
+            kind: UseKind::Requires,
             exposes: true,
             is_open: false,
             mention: None,
@@ -37,7 +37,7 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
         });
     }
     let is_frozen = body.flags.contains(BodyFlags::FROZEN);
-    let mut refer = |mention: MentionId, kind: MentionKind, is_plain: bool, op: Option<OpId>| {
+    let mut refer = |mention: UseId, kind: UseKind, is_plain: bool, op: Option<OpId>| {
         let Some(target) = view.mentioned(mention) else { return };
         let exposes = !is_plain || target.is(TargetFlags::FOREIGN) || is_frozen;
         let site = Site {
@@ -50,15 +50,9 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
             op,
         };
         visit(site);
-        let Some(written) = body.mentions.get(mention) else { return };
+        let Some(written) = body.symbol_uses.get(mention) else { return };
         for target in view.links.namesakes_of(written.slot) {
-            visit(Site {
-                target,
-                kind: MentionKind::Requires,
-                exposes: true,
-                is_open: false,
-                ..site
-            });
+            visit(Site { target, kind: UseKind::Requires, exposes: true, is_open: false, ..site });
         }
     };
 
@@ -74,19 +68,19 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
                 only_derived[mention].get_or_insert(true);
                 continue;
             }
-            (Access::Read, _) => (MentionKind::Load, is_global),
-            (Access::Write, _) => (MentionKind::Store, is_global),
-            (Access::Call, Some(call)) => (MentionKind::Call, view.callee(call).is_some()),
-            _ => (MentionKind::Address, false),
+            (Access::Read, _) => (UseKind::Load, is_global),
+            (Access::Write, _) => (UseKind::Store, is_global),
+            (Access::Call, Some(call)) => (UseKind::Call, view.callee(call).is_some()),
+            _ => (UseKind::Address, false),
         };
         only_derived[mention] = Some(false);
         refer(mention, kind, is_plain, found.op);
     }
 
     let mut used = None;
-    for (id, mention) in body.mentions.iter_enumerated() {
+    for (id, mention) in body.symbol_uses.iter_enumerated() {
         match mention.owner {
-            Owner::Symbol if mention.kind == MentionKind::Member && view.plan.is_specialised() => {}
+            Owner::Symbol if mention.kind == UseKind::Member && view.plan.is_specialised() => {}
             Owner::Symbol => refer(id, mention.kind, false, None),
             Owner::Op(op) if view.plan.keeps(op) => refer(id, mention.kind, false, Some(op)),
             Owner::Op(_) => {}
@@ -100,6 +94,6 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
         }
     }
     for (mention, _) in only_derived.iter_enumerated().filter(|(_, only)| **only == Some(true)) {
-        refer(mention, MentionKind::Address, false, None);
+        refer(mention, UseKind::Address, false, None);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use crate::datalog::{self, Column, LocalRules, Program, Query, Relation, RuleInfo, Source};
-use crate::ir::MentionKind;
+use crate::ir::UseKind;
 
 macro_rules! rule_file {
     ($name:literal) => {
@@ -71,15 +71,15 @@ given! { FUNCTION_FACTS:
 }
 
 /// The relation that holds each kind of mention.
-pub const MENTIONS: [(MentionKind, Relation); 8] = [
-    (MentionKind::Call, CALLS),
-    (MentionKind::Load, LOADS),
-    (MentionKind::Store, STORES),
-    (MentionKind::Address, TAKES_ADDRESS),
-    (MentionKind::MayCall, MAY_CALL),
-    (MentionKind::Assembly, NAMES_IN_ASSEMBLY),
-    (MentionKind::Requires, KEEPS),
-    (MentionKind::Member, MEMBER),
+pub const MENTIONS: [(UseKind, Relation); 8] = [
+    (UseKind::Call, CALLS),
+    (UseKind::Load, LOADS),
+    (UseKind::Store, STORES),
+    (UseKind::Address, TAKES_ADDRESS),
+    (UseKind::MayCall, MAY_CALL),
+    (UseKind::Assembly, NAMES_IN_ASSEMBLY),
+    (UseKind::Requires, KEEPS),
+    (UseKind::Member, MEMBER),
 ];
 
 const SOUND: &str = "the tests run the built-in rules";

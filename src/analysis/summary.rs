@@ -8,14 +8,14 @@ use super::local::pointers::{Place, Pointers};
 use super::references;
 use super::values::addresses;
 use super::view::View;
-use crate::ir::{BodyFlags, Effects, MentionKind, SymbolId};
+use crate::ir::{BodyFlags, Effects, SymbolId, UseKind};
 
 /// Every list is sorted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     pub is_root: bool,
     pub is_open: bool,
-    pub references: Box<[(MentionKind, SymbolId)]>,
+    pub references: Box<[(UseKind, SymbolId)]>,
     pub exposes: Box<[SymbolId]>,
     /// What a call of it may do, apart from what those that it `runs` do.
     pub effects: Effects,
@@ -37,7 +37,7 @@ impl Summary {
         let links = view.links;
         let (mut references, mut exposes) = (List::new(), List::new());
         references::for_each(view, pointers, |site| {
-            references.push((site.kind, site.target));
+            references.extend((site.kind != UseKind::Pin).then_some((site.kind, site.target)));
             exposes.extend(site.exposes.then_some(site.target));
         });
         let mut summary = Self {

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::links::{Learned, Links, Returned, Target};
 use crate::ir::{
-    Binary, BlockId, Body, Constant, Def, EdgeId, Effects, Exit, MentionId, OpFlags, OpId, Opcode,
-    Plan, Run, ValueId,
+    Binary, BlockId, Body, Constant, Def, EdgeId, Effects, Exit, Offset, OpFlags, OpId, Opcode,
+    Plan, Run, UseId, ValueId,
 };
 
 pub struct View<'a> {
@@ -82,34 +82,35 @@ impl<'a> View<'a> {
 
     /// The addresses that calls were folded to count as mentions, after those of the body.
     pub fn mentions(&self) -> usize {
-        self.body.mentions.len() + self.learned.addresses.len()
+        self.body.symbol_uses.len() + self.learned.addresses.len()
     }
 
-    pub fn returned(&self, mention: MentionId) -> Option<&'a Returned> {
-        let position = mention.index().checked_sub(self.body.mentions.len())?;
+    pub fn returned(&self, mention: UseId) -> Option<&'a Returned> {
+        let position = mention.index().checked_sub(self.body.symbol_uses.len())?;
         Some(&self.learned.addresses[position].1)
     }
 
-    pub fn mentioned(&self, mention: MentionId) -> Option<&'a Target> {
-        match self.body.mentions.get(mention) {
+    pub fn mentioned(&self, mention: UseId) -> Option<&'a Target> {
+        match self.body.symbol_uses.get(mention) {
             Some(written) => self.links.targets[written.slot].as_ref(),
             None => self.returned(mention).map(|returned| &returned.variable),
         }
     }
 
     /// The mention of the symbol whose address a literal or a folded value is.
-    pub fn address(&self, value: ValueId) -> Option<MentionId> {
+    pub fn address(&self, value: ValueId) -> Option<UseId> {
         if let Def::Symbol(mention) = self.body.values[value].def {
-            return Some(mention);
+            return (self.body.symbol_uses[mention].offset == Offset::ZERO).then_some(mention);
         }
         let position = self.learned.addresses.binary_search_by_key(&value, |entry| entry.0).ok()?;
-        Some(MentionId::new(self.body.mentions.len() + position))
+        Some(UseId::new(self.body.symbol_uses.len() + position))
     }
 
     /// The symbol that a call names, whether or not it fits the call.
     pub fn named_callee(&self, op: OpId) -> Option<&'a Target> {
-        match (self.body.ops[op].opcode, self.body.values[self.operand(op, 0)?].def) {
-            (Opcode::Call(_), Def::Symbol(mention)) => self.mentioned(mention),
+        let callee = self.operand(op, 0)?;
+        match (self.body.ops[op].opcode, self.body.values[callee].def) {
+            (Opcode::Call(_), Def::Symbol(_)) => self.mentioned(self.address(callee)?),
             _ => None,
         }
     }

@@ -29,7 +29,7 @@ enum State {
     Failed(Error),
 }
 
-/// Runs a [`Program`]. Every answer is as of the last [`Self::settle`], and means nothing if that
+/// Runs a [`Program`]. Every answer is as of the last [`Self::run`], and means nothing if that
 /// one failed.
 #[derive(Clone, Debug)]
 pub(crate) struct Engine {
@@ -98,7 +98,7 @@ impl Engine {
     /// Brings every relation up to date with the rows inserted and removed so far.
     ///
     /// Fails if that takes more than the tuple limit. A later call can succeed again.
-    pub fn settle(&mut self) -> Result<(), Error> {
+    pub fn run(&mut self) -> Result<(), Error> {
         match &self.state {
             State::Failed(error) if self.pending == 0 => return Err(error.clone()),
             State::Settled => self.store.flips.iter_mut().for_each(Rows::clear),
@@ -122,7 +122,7 @@ impl Engine {
     }
 
     /// Builds the supports and indices that maintenance needs: now, or in the next
-    /// [`Self::settle`] if there is no result yet.
+    /// [`Self::run`] if there is no result yet.
     pub fn expect_changes(&mut self) {
         if self.store.supports.is_some() {
             return;
@@ -246,7 +246,7 @@ impl Engine {
     }
 
     /// The rows of a derived relation that came or went between the last two successful calls of
-    /// [`Self::settle`]. After the first, that is all of them. Empty if no rule derives `relation`.
+    /// [`Self::run`]. After the first, that is all of them. Empty if no rule derives `relation`.
     pub fn changed(&self, relation: Relation) -> impl Iterator<Item = &[u32]> {
         let is_derived = self.program.is_derived(relation);
         self.store.flips[relation].iter().take_while(move |_| is_derived)

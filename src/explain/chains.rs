@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Citation, DeadReason, Inference, Location, Symbol};
-use crate::ir::{MentionKind, Reason};
+use crate::ir::{Reason, UseKind};
 use crate::names::demangled;
 
 /// What a question is about.
@@ -139,16 +139,16 @@ pub enum Edge {
 }
 
 impl Edge {
-    pub(crate) fn of(kind: MentionKind) -> Self {
+    pub(crate) fn of(kind: UseKind) -> Self {
         match kind {
-            MentionKind::Call => Self::Call,
-            MentionKind::Load => Self::Load,
-            MentionKind::Store => Self::Store,
-            MentionKind::Address => Self::Address,
-            MentionKind::MayCall => Self::MayCall,
-            MentionKind::Assembly => Self::Assembly,
-            MentionKind::Requires => Self::Keeps,
-            MentionKind::Member => Self::Member,
+            UseKind::Call => Self::Call,
+            UseKind::Load => Self::Load,
+            UseKind::Store => Self::Store,
+            UseKind::Address => Self::Address,
+            UseKind::MayCall => Self::MayCall,
+            UseKind::Assembly => Self::Assembly,
+            UseKind::Requires | UseKind::Pin => Self::Keeps,
+            UseKind::Member => Self::Member,
         }
     }
 }

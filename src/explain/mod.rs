@@ -1,5 +1,5 @@
-//! The questions that an [`Explainer`](crate::Explainer) takes and the answers that it gives, as
-//! plain data.
+//! Every answer about a program: the questions that an [`Explainer`](crate::Explainer) takes, and
+//! the plain data that it gives back.
 //!
 //! Names and paths are as the input has them. Their `Display` forms are safe on a terminal.
 
@@ -7,8 +7,10 @@ mod chains;
 mod dead;
 pub(crate) mod graph;
 mod policy;
+pub(crate) mod questions;
 mod rules;
 mod sizes;
+mod snapshot;
 mod symbol;
 
 pub use chains::{
@@ -22,5 +24,6 @@ pub use sizes::{
     Change, Cut, Difference, Freed, Grouping, LiveSymbol, Ranking, Reference, Retained, Share,
     Size, Sizes,
 };
+pub(crate) use snapshot::{Snapshot, SymbolText};
 pub(crate) use symbol::is_in_library;
 pub use symbol::{Location, Symbol};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 
-use super::{Fault, Reading, Split};
+use super::{ParseError, Reading, Split};
 
 /// Offsets within a file are 32 bits wide.
 pub(crate) const MAX_FILE_BYTES: u64 = u32::MAX as u64;
@@ -82,7 +82,7 @@ impl Format {
 
     /// A file as text, printed so that it can be compared with its pruned form.
     #[cfg(feature = "cli")]
-    pub(crate) fn as_text(self, contents: Bytes) -> Result<Bytes, Fault> {
+    pub(crate) fn as_text(self, contents: Bytes) -> Result<Bytes, ParseError> {
         match self {
             #[cfg(feature = "wasm")]
             Self::Wasm => super::wasm::as_text(contents),
@@ -93,9 +93,9 @@ impl Format {
         }
     }
 
-    pub(crate) fn split(self, contents: Bytes, reading: &Reading) -> Result<Split, Fault> {
+    pub(crate) fn split(self, contents: Bytes, reading: &Reading) -> Result<Split, ParseError> {
         if contents.len() as u64 > MAX_FILE_BYTES {
-            return Err(Fault::new(0, "the file is larger than the limit of 4 GiB"));
+            return Err(ParseError::past_limit(0, "the file is larger than the limit of 4 GiB"));
         }
         match self {
             Self::Ron => super::ron::split(contents, reading),
@@ -106,7 +106,7 @@ impl Format {
             #[cfg(feature = "wasm")]
             Self::Wasm => super::wasm::split(contents, reading),
             #[cfg(not(all(feature = "llvm", feature = "mlir", feature = "wasm")))]
-            _ => Err(Fault::new(0, format!("this build leaves out the format {self:?}"))),
+            _ => Err(ParseError::new(0, format!("this build leaves out the format {self:?}"))),
         }
     }
 }

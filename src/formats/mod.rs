@@ -1,7 +1,8 @@
-//! One reader, effect table and writer for each format, behind one trait.
+//! The file formats. Each implements [`Reader`], and those of the other traits that it supports.
 //!
 //! A format cuts a file into chunks, one for each symbol and filler for the rest. It reads one
-//! symbol at a time, on any thread, and writes the file again under a plan for each.
+//! symbol at a time, on any thread. If it has a [`Writer`], it writes the file again under a plan
+//! for each symbol.
 //! Nothing here knows salsa or Datalog.
 
 mod detect;
@@ -13,11 +14,11 @@ mod llvm_rules;
 pub(crate) mod mlir;
 pub mod ron;
 mod stack;
+mod traits;
 #[cfg(feature = "wasm")]
 pub(crate) mod wasm;
 
 use std::any::Any;
-use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -26,33 +27,40 @@ pub use detect::Format;
 #[cfg(feature = "cli")]
 pub(crate) use detect::{MAX_FILE_BYTES, NATIVE_ADVICE};
 
-use crate::ir::{Header, Key, Lowered, OpFlags, Plan, SymbolId};
-pub use crate::ir::{SourcePosition, Unit};
+pub(crate) use traits::{Editor, Reader, SourceMap, Writer};
+
+pub(crate) use crate::ir::{BYTE_ORDER_MARK, Origin};
+use crate::ir::{Header, Key, Lowered, Plan, SymbolId};
+pub(crate) use crate::ir::{SourcePosition, Unit};
 
 /// How deep types, constants and regions may nest in text.
 pub(crate) const MAX_NESTING: usize = 1024;
 
-pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
 /// Bad input, at a byte offset into the text that the failing call was given.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Fault {
+pub(crate) struct ParseError {
     pub offset: usize,
     pub message: String,
+    /// The input may be valid, but it is past a stated limit.
+    pub is_limit: bool,
 }
 
-impl Fault {
+impl ParseError {
     pub fn new(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into() }
+        Self { offset, message: message.into(), is_limit: false }
     }
 
-    /// The same fault in a text that has this many bytes more before it.
+    pub fn past_limit(offset: usize, message: impl Into<String>) -> Self {
+        Self { is_limit: true, ..Self::new(offset, message) }
+    }
+
+    /// The same error in a text that has this many bytes more before it.
     pub fn moved_by(self, bytes: usize) -> Self {
         Self { offset: self.offset + bytes, ..self }
     }
 
     pub fn too_deep(offset: usize) -> Self {
-        Self::new(offset, "nested deeper than the limit of 1,024 levels")
+        Self::past_limit(offset, "nested deeper than the limit of 1,024 levels")
     }
 }
 
@@ -76,9 +84,9 @@ pub(crate) enum Detail {
     Values,
 }
 
-/// A file cut into chunks. Each format has `fn split(Bytes, &Reading) -> Result<Split, Fault>`.
+/// A file cut into chunks. Each format has `fn split(Bytes, &Reading) -> Result<Split, ParseError>`.
 pub(crate) struct Split {
-    pub module: Arc<dyn Module>,
+    pub reader: Arc<dyn Reader>,
     /// What the chunks are cut from, if the input had to be translated first.
     pub translated: Option<Bytes>,
     /// They cover the text end to end.
@@ -142,117 +150,4 @@ pub(crate) struct Written {
     /// The removal may have lifted a restriction that the reader set, so the output must be pruned
     /// once more for a second run to find nothing. That doubles the cost, so it is for rare cases.
     pub again: bool,
-}
-
-/// Where a symbol or operation came from, by its author's account.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Origin {
-    /// The id that its author gave it.
-    pub id: Option<u64>,
-    /// Innermost first: each later one is the call that the one before was inlined at.
-    pub frames: Vec<SourcePosition>,
-}
-
-/// What a format knows about one file as a whole.
-///
-/// It must stay true when [`Module::resplit`] replaces chunks, so it holds no offsets of chunks.
-pub(crate) trait Module: Any + Send + Sync {
-    /// Reads and checks one symbol. The workspace checks that required names exist.
-    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, Fault>;
-
-    /// Writes the file. It is not called when there is nothing to remove.
-    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, Fault>;
-
-    /// Applies a final plan ahead of [`Module::write`], which then gets the result as the syntax
-    /// of an item without body or plan. `None` if the symbol must wait for the fates of others, or
-    /// has a warning.
-    fn settle(
-        &self,
-        _item: Item<'_>,
-        _plan: Option<&Plan>,
-        _key_of: KeyOf<'_>,
-    ) -> Option<AnySyntax> {
-        None
-    }
-
-    /// Cuts up `new`, which an edit has made of the consecutive chunks `old`. `None` if the edit
-    /// is malformed or may matter to other chunks: the whole file is then split again.
-    fn resplit(&self, _old: &[(Option<&Header>, &Bytes)], _new: &Bytes) -> Option<Vec<Chunk>> {
-        None
-    }
-
-    /// Judges `old`, which `before` read, against the symbol of the same key in this file.
-    fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse;
-
-    /// The text to put right after the chunk `last` to add the symbol `new` to the file.
-    fn addition(&self, _last: &[u8], new: &str) -> String {
-        format!("\n{new}\n")
-    }
-
-    /// The chunk to put in the place of `old` to define the symbol as `new` does.
-    fn replacement(&self, old: Item<'_>, new: &str) -> Vec<u8> {
-        let ending = &old.text[old.text.trim_ascii_end().len()..];
-        let new = if ending.is_empty() { new.trim_start() } else { new.trim() };
-        [&old.text[..self.start(old)], new.as_bytes(), ending].concat()
-    }
-
-    /// The most that its bodies are good for.
-    fn detail(&self) -> Detail {
-        Detail::Values
-    }
-
-    /// How the format writes a key, for "no such symbol" and "defined twice".
-    fn spell(&self, key: &[u8]) -> String;
-
-    /// Where a symbol's definition starts in its chunk, past any blank lines and comments.
-    fn start(&self, _item: Item<'_>) -> usize {
-        0
-    }
-
-    /// What the user should know about how a symbol was read, at an offset into its text.
-    fn warning(&self, _item: Item<'_>) -> Option<Fault> {
-        None
-    }
-
-    /// The origin of the operation or mention at an offset into the symbol's text, or of the symbol.
-    fn origin(&self, _item: Item<'_>, _at: Option<usize>) -> Origin {
-        Origin::default()
-    }
-
-    /// The names of the functions that debug info shows were inlined into this one.
-    fn inlined(&self, _item: Item<'_>) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// With [`Unit::Bytes`], positions are byte offsets and not lines.
-    fn unit(&self) -> Unit {
-        Unit::Operations
-    }
-
-    /// The line of the input that an offset into the translated text came from, if that is known.
-    fn input_line(&self, _offset: usize) -> Option<u32> {
-        None
-    }
-
-    /// The bytes of the input that some bytes of the translated text came from, if that is known.
-    fn input_range(&self, _bytes: Range<usize>) -> Option<Range<usize>> {
-        None
-    }
-
-    /// Where a byte of the input went in the translated text, if that is known.
-    fn translated_offset(&self, _offset: usize) -> Option<usize> {
-        None
-    }
-
-    /// The size of a symbol's code, as read.
-    fn code_size(&self, item: Item<'_>) -> u64 {
-        let Lowered { body, spans, .. } = &item.parsed.lowered;
-        let written = body.ops.iter().filter(|op| !op.flags.contains(OpFlags::IMPLICIT));
-        (written.count() + spans.phis.len()) as u64
-    }
-
-    /// The bytes of a symbol's data, as far as they are known.
-    fn data_size(&self, _item: Item<'_>) -> u64 {
-        0
-    }
 }

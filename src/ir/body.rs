@@ -8,12 +8,12 @@ use std::sync::{Arc, LazyLock};
 use bitflags::bitflags;
 
 use super::{
-    Array, BlockId, Constant, ConstantId, EdgeId, Effects, MentionId, OpId, Opcode, Run, Slot,
-    Type, ValueId,
+    Array, BlockId, Constant, ConstantId, EdgeId, Effects, Field, Offset, OpId, Opcode,
+    Restriction, Run, Slot, Type, UseId, ValueId,
 };
 
 /// Holds neither positions nor names, so that it compares equal when only those change.
-/// A symbol without code has no blocks, only mentions.
+/// A symbol without code has no blocks, only symbol uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Body {
     pub flags: BodyFlags,
@@ -23,8 +23,12 @@ pub struct Body {
     pub ops: Array<OpId, Op>,
     pub values: Array<ValueId, Value>,
     pub edges: Array<EdgeId, Edge>,
-    pub mentions: Array<MentionId, Mention>,
+    pub symbol_uses: Array<UseId, SymbolUse>,
     pub constants: Array<ConstantId, Constant>,
+    /// What a global holds at first, sorted by offset.
+    pub initializer: Box<[Field]>,
+    /// Each with the operation that imposes it. The flags already show them.
+    pub(super) restrictions: Box<[(OpId, Restriction)]>,
     /// Every list of operands, parameters and edge arguments, end to end.
     pub(super) lists: Box<[ValueId]>,
 }
@@ -39,6 +43,17 @@ impl Body {
 
     pub fn has_code(&self) -> bool {
         !self.blocks.is_empty()
+    }
+
+    /// What a global of this type holds at first, if that is one constant.
+    pub fn scalar_initializer(&self, ty: Type) -> Option<&Constant> {
+        let &[Field { offset: 0, value, .. }] = &*self.initializer else { return None };
+        match self.values[value] {
+            Value { def: Def::Constant(id), ty: own, .. } if own.matches(ty) => {
+                Some(&self.constants[id])
+            }
+            _ => None,
+        }
     }
 
     pub fn operands(&self, op: OpId) -> &[ValueId] {
@@ -133,10 +148,8 @@ pub enum Def {
     Result(OpId),
     /// The rest are literals, which belong to no block.
     Constant(ConstantId),
-    /// The address of a symbol.
-    Symbol(MentionId),
-    /// Some address inside a symbol.
-    Inside(MentionId),
+    /// The address of a symbol, plus the use's offset.
+    Symbol(UseId),
     /// Any other literal, undefined and poison values included.
     Opaque,
 }
@@ -178,14 +191,15 @@ bitflags! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mention {
+pub struct SymbolUse {
     pub slot: Slot,
     pub owner: Owner,
     /// For the address of a symbol, how it is used says more: the analysis works that out.
-    pub kind: MentionKind,
+    pub kind: UseKind,
+    pub offset: Offset,
 }
 
-/// What a mention lives and dies with.
+/// What a symbol use lives and dies with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
     Symbol,
@@ -196,7 +210,7 @@ pub enum Owner {
 
 /// Debug info has no kind here: it keeps nothing alive, so only writers see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum MentionKind {
+pub enum UseKind {
     Call,
     Load,
     Store,
@@ -207,8 +221,10 @@ pub enum MentionKind {
     Assembly,
     /// The format needs it for some other reason.
     Requires,
-    /// The mentioning symbol belongs to this [`Kind::Group`](super::Kind::Group).
+    /// The using symbol belongs to this [`Kind::Group`](super::Kind::Group).
     Member,
+    /// It keeps nothing alive, but fixes the symbol's signature and contents while the user stays.
+    Pin,
 }
 
 /// Bytes of a symbol's own text.
@@ -232,7 +248,7 @@ impl Span {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Spans {
     pub ops: Array<OpId, Span>,
-    pub mentions: Array<MentionId, u32>,
+    pub symbol_uses: Array<UseId, u32>,
     /// Block parameters that are written, counted and reported as operations.
     pub phis: Box<[(ValueId, Span)]>,
 }

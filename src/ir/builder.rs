@@ -6,8 +6,8 @@ use index_vec::{Idx, IndexVec};
 
 use super::{
     Array, Block, BlockFlags, BlockId, Body, BodyFlags, Constant, ConstantId, Def, Edge, EdgeFlags,
-    EdgeId, Effects, Mention, MentionId, MentionKind, Namer, Names, Op, OpFlags, OpId, Opcode,
-    Owner, Run, Slot, Span, Spans, Type, Value, ValueFlags, ValueId,
+    EdgeId, Effects, Field, Namer, Names, Offset, Op, OpFlags, OpId, Opcode, Owner, Restriction,
+    Run, Slot, Span, Spans, SymbolUse, Type, UseId, UseKind, Value, ValueFlags, ValueId, Width,
 };
 
 /// A body with its side tables.
@@ -26,19 +26,19 @@ impl Default for Lowered {
 
 /// A [`Body`] that is still growing.
 #[derive(Default)]
-pub struct Sketch {
+pub struct BodyData {
     pub blocks: IndexVec<BlockId, Block>,
     pub ops: IndexVec<OpId, Op>,
     pub values: IndexVec<ValueId, Value>,
     pub edges: IndexVec<EdgeId, Edge>,
     pub constants: IndexVec<ConstantId, Constant>,
-    mentions: IndexVec<MentionId, Mention>,
+    symbol_uses: IndexVec<UseId, SymbolUse>,
     lists: Vec<ValueId>,
     flags: BodyFlags,
     results: u32,
 }
 
-impl Sketch {
+impl BodyData {
     pub fn operands(&self, op: OpId) -> &[ValueId] {
         &self.lists[self.ops[op].operands.range()]
     }
@@ -57,39 +57,43 @@ const FORWARD: u32 = 1 << 31;
 /// A builder keeps its buffers, so one that is reused allocates each array once, at its final size.
 #[derive(Default)]
 pub struct Builder {
-    body: Sketch,
+    body: BodyData,
     names: Namer,
     op_spans: IndexVec<OpId, Span>,
-    mention_offsets: IndexVec<MentionId, u32>,
+    use_positions: IndexVec<UseId, u32>,
     phis: Vec<(ValueId, Span)>,
     forwards: Vec<Option<ValueId>>,
     current: usize,
     params: Vec<ValueId>,
+    initializer: Vec<Field>,
+    restrictions: Vec<(OpId, Restriction)>,
 }
 
 impl Builder {
     /// Forgets the body so far.
     pub fn clear(&mut self) {
-        let Sketch { flags, results, blocks, ops, values, edges, mentions, constants, lists } =
+        let BodyData { flags, results, blocks, ops, values, edges, symbol_uses, constants, lists } =
             &mut self.body;
         (*flags, *results) = Default::default();
         blocks.clear();
         ops.clear();
         values.clear();
         edges.clear();
-        mentions.clear();
+        symbol_uses.clear();
         constants.clear();
         lists.clear();
         self.names.clear();
         self.op_spans.clear();
-        self.mention_offsets.clear();
+        self.use_positions.clear();
         self.phis.clear();
         self.forwards.clear();
         self.params.clear();
+        self.initializer.clear();
+        self.restrictions.clear();
     }
 
     /// The body so far.
-    pub fn body(&self) -> &Sketch {
+    pub fn body(&self) -> &BodyData {
         &self.body
     }
 
@@ -192,17 +196,29 @@ impl Builder {
 
     /// The address of a symbol. Make one for each occurrence, since it carries the position.
     pub fn symbol(&mut self, ty: Type, slot: Slot, at: usize) -> ValueId {
-        let mention = self.address_mention(slot, at);
-        self.value(Def::Symbol(mention), ty, ValueFlags::empty())
+        self.inside(ty, slot, Offset::ZERO, at)
     }
 
-    /// Some address inside a symbol.
-    pub fn inside(&mut self, ty: Type, slot: Slot, at: usize) -> ValueId {
-        let mention = self.address_mention(slot, at);
-        self.value(Def::Inside(mention), ty, ValueFlags::empty())
+    /// An address inside a symbol.
+    pub fn inside(&mut self, ty: Type, slot: Slot, offset: Offset, at: usize) -> ValueId {
+        let owner = Owner::Value(self.body.values.next_idx());
+        let symbol_use = self.symbol_use(owner, UseKind::Address, slot, at);
+        self.body.symbol_uses[symbol_use].offset = offset;
+        self.value(Def::Symbol(symbol_use), ty, ValueFlags::empty())
     }
 
-    /// Any other literal. Give it its mentions with [`Owner::Value`].
+    /// Adds a literal to a global's initialiser, after those at lower offsets. A global that holds
+    /// one scalar has a single entry at offset 0, whose value has the global's type.
+    pub fn initialize(&mut self, offset: u32, width: Width, value: ValueId) {
+        self.initializer.push(Field { offset, width, value });
+    }
+
+    /// Forbids an edit that the flags allow, for as long as `owner` stays.
+    pub fn restrict(&mut self, owner: OpId, restriction: Restriction) {
+        self.restrictions.push((owner, restriction));
+    }
+
+    /// Any other literal. Give it its symbol uses with [`Owner::Value`].
     pub fn opaque(&mut self, ty: Type) -> ValueId {
         self.value(Def::Opaque, ty, ValueFlags::empty())
     }
@@ -227,9 +243,9 @@ impl Builder {
         self.names.slot(key, required)
     }
 
-    pub fn mention(&mut self, owner: Owner, kind: MentionKind, slot: Slot, at: usize) -> MentionId {
-        self.mention_offsets.push(at as u32);
-        self.body.mentions.push(Mention { slot, owner, kind })
+    pub fn symbol_use(&mut self, owner: Owner, kind: UseKind, slot: Slot, at: usize) -> UseId {
+        self.use_positions.push(at as u32);
+        self.body.symbol_uses.push(SymbolUse { slot, owner, kind, offset: Offset::ZERO })
     }
 
     /// Every block must have been terminated, every forward bound, and every edge given as many
@@ -242,29 +258,30 @@ impl Builder {
                 *value = bound.or(unbound).unwrap_or(*value);
             }
         }
-        let body = Arc::new(Body {
+        let mut body = Body {
             flags: self.body.flags,
             results: self.body.results,
             blocks: fixed(&self.body.blocks),
             ops: fixed(&self.body.ops),
             values: fixed(&self.body.values),
             edges: fixed(&self.body.edges),
-            mentions: fixed(&self.body.mentions),
+            symbol_uses: fixed(&self.body.symbol_uses),
             constants: fixed(&self.body.constants),
             lists: self.body.lists[..].into(),
-        });
+            initializer: self.initializer[..].into(),
+            restrictions: Box::default(),
+        };
+        if !self.restrictions.is_empty() {
+            body.impose(&self.restrictions);
+        }
         let spans = Spans {
             ops: fixed(&self.op_spans),
-            mentions: fixed(&self.mention_offsets),
+            symbol_uses: fixed(&self.use_positions),
             phis: self.phis[..].into(),
         };
-        let lowered = Lowered { body, names: self.names.names(), spans };
+        let lowered = Lowered { body: Arc::new(body), names: self.names.names(), spans };
         self.clear();
         lowered
-    }
-
-    fn address_mention(&mut self, slot: Slot, at: usize) -> MentionId {
-        self.mention(Owner::Value(self.body.values.next_idx()), MentionKind::Address, slot, at)
     }
 
     fn value(&mut self, def: Def, ty: Type, flags: ValueFlags) -> ValueId {

@@ -29,7 +29,7 @@ ids! {
     /// A control-flow edge of a body.
     EdgeId;
     /// One occurrence of a name in a body.
-    MentionId;
+    UseId;
     /// An entry of a body's table of constants.
     ConstantId;
 }

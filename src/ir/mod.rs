@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows a file format, salsa or Datalog.
 
+mod address;
 mod body;
 mod builder;
 mod constant;
@@ -10,19 +11,22 @@ mod names;
 mod opcode;
 mod plan;
 mod removals;
+mod restriction;
 mod source;
 mod symbol;
 
+pub use address::{Field, Offset, Width};
 pub use body::{
-    Block, BlockFlags, Body, BodyFlags, Def, Edge, EdgeFlags, Mention, MentionKind, Op, OpFlags,
-    Owner, Span, Spans, Value, ValueFlags,
+    Block, BlockFlags, Body, BodyFlags, Def, Edge, EdgeFlags, Op, OpFlags, Owner, Span, Spans,
+    SymbolUse, UseKind, Value, ValueFlags,
 };
 pub use builder::{Builder, Lowered};
 pub use constant::{Constant, Type};
-pub use ids::{Array, BlockId, ConstantId, EdgeId, MentionId, OpId, Run, Slot, SymbolId, ValueId};
+pub use ids::{Array, BlockId, ConstantId, EdgeId, OpId, Run, Slot, SymbolId, UseId, ValueId};
 pub use names::{Namer, Names};
 pub use opcode::{Binary, Cast, Effects, FloatTest, IntTest, Opcode, Overflow};
 pub use plan::{BlockFate, Exit, Operand, Plan, Reason};
 pub use removals::Removal;
-pub use source::{SourcePosition, Unit};
+pub use restriction::Restriction;
+pub use source::{BYTE_ORDER_MARK, Origin, SourcePosition, Unit};
 pub use symbol::{Exactness, Export, Header, Key, Kind, Linkage, Rooting};

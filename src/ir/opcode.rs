@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use super::{Constant, Type};
+use super::{Constant, Offset, Type, Width};
 
 bitflags! {
     /// What an operation may do besides giving its results. With none of them it may go when unused.
@@ -25,7 +25,7 @@ bitflags! {
 pub enum Opcode {
     /// Nothing is known but the effects. Any address among the operands escapes.
     Other,
-    /// Carries mentions, such as a function's personality. It has no operands, keeps no block
+    /// Carries symbol uses, such as a function's personality. It has no operands, keeps no block
     /// alive, and goes only with its block.
     Note,
 
@@ -45,18 +45,18 @@ pub enum Opcode {
     /// Makes a local that holds this type and gives its address. It starts as operand 0, if there is one.
     /// With [`Type::UNKNOWN`], as for an array, its operands are plain uses.
     Local(Type),
-    /// Gives an address inside what operand 0 points to.
-    Offset,
+    /// Gives the address at this offset from operand 0, inside the same object.
+    Offset(Offset),
     /// Gives what operand 0 points to. Never volatile or ordered.
-    Load,
+    Load(Width),
     /// Writes operand 1 to where operand 0 points. Never volatile or ordered.
-    Store,
-    /// Reads some part of what operand 0 points to.
-    Read,
-    /// Writes some part of what operand 0 points to.
-    Write,
-    /// Writes some part of what operand 0 points to, and reads some part of what operand 1 points to.
-    Transfer,
+    Store(Width),
+    /// Reads where operand 0 points. With an unknown width, it may read anywhere in that object.
+    Read(Width),
+    /// Writes where operand 0 points. With an unknown width, it may write anywhere in that object.
+    Write(Width),
+    /// A `Write` at operand 0, and a `Read` at operand 1.
+    Transfer(Width),
     /// Such as a lifetime marker. If operand 0 points into a local, it stays exactly as long as
     /// the local. Otherwise its effects count.
     Marker,

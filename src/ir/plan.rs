@@ -176,6 +176,7 @@ impl Plan {
 
     /// Calls `visit` with each operand and edge argument that stays, after replacement.
     pub fn for_each_use(&self, body: &Body, mut visit: impl FnMut(ValueId)) {
+        body.initializer.iter().for_each(|field| visit(field.value));
         for block in body.blocks.indices().filter(|&block| self.has_block(block)) {
             let ops = body.blocks[block].ops.iter().filter(|&op| self.keeps(op));
             for op in ops.chain(self.terminator(body, block)) {

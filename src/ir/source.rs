@@ -27,3 +27,15 @@ pub struct SourcePosition {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
 }
+
+/// Where a symbol or operation came from, by its author's account.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// The id that its author gave it.
+    pub id: Option<u64>,
+    /// Innermost first: each later one is the call that the one before was inlined at.
+    pub frames: Vec<SourcePosition>,
+}
+
+/// A text may start with this, and no column counts it.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

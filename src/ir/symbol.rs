@@ -150,6 +150,13 @@ pub struct Header {
 }
 
 impl Header {
+    /// Its own name, and those of its exports.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let exports =
+            self.exports.iter().flat_map(|export| [Some(&*export.name), export.alias.as_deref()]);
+        [&*self.name].into_iter().chain(exports.flatten())
+    }
+
     /// A private symbol that is no root, and about which nothing may be assumed.
     pub fn new(key: Key, name: impl Into<Box<str>>, kind: Kind) -> Self {
         Self {

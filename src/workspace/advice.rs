@@ -1,10 +1,10 @@
 //! Signs that the options are not what the user means.
 
-use super::roots::Rooted;
 use super::settings::Settings;
 use super::{Error, Options, Workspace};
 use crate::formats::Format;
 use crate::ir::Kind;
+use crate::link::Rooted;
 
 impl Workspace {
     /// What would be wrong with these options for any program.

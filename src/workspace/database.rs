@@ -13,7 +13,7 @@ use super::stats::QueryStats;
 use crate::analysis::links::{Learned, Links};
 use crate::analysis::view::View;
 use crate::analysis::{Draft, Level, PARALLEL_FROM, Summary, local};
-use crate::formats::{Fault, Module, Parsed};
+use crate::formats::{ParseError, Parsed, Reader};
 use crate::ir::{Body, Header, Plan};
 
 /// How often each query ran, and how often its old result was found to hold. Threads count apart,
@@ -97,9 +97,9 @@ impl Database {
 
 #[derive(Clone)]
 pub enum Contents {
-    /// The module is held weakly, or each save would keep its whole file in memory for as long as
+    /// The reader is held weakly, or each save would keep its whole file in memory for as long as
     /// one of the symbols that it changed stays the same.
-    Text(Weak<dyn Module>, Arc<Header>, Bytes),
+    Text(Weak<dyn Reader>, Arc<Header>, Bytes),
     /// A reading that is at hand, such as an earlier one that the format has adjusted.
     Read(Arc<Parsed>),
 }
@@ -158,7 +158,7 @@ impl Linked {
     /// The symbol's first draft.
     pub fn draft(self, database: &Database) -> Draft {
         Draft {
-            body: body(database, self).clone(),
+            body: plan(database, self).2.clone(),
             links: self.links(database).clone(),
             plan: plan(database, self).0.clone(),
             summary: summary(database, self).clone(),
@@ -168,12 +168,12 @@ impl Linked {
 }
 
 #[salsa::tracked(returns(ref), no_eq)]
-pub fn read(database: &dyn salsa::Database, source: Source) -> Result<Arc<Parsed>, Fault> {
+pub fn read(database: &dyn salsa::Database, source: Source) -> Result<Arc<Parsed>, ParseError> {
     match source.contents(database) {
-        Contents::Text(module, header, text) => {
-            let module =
-                module.upgrade().ok_or_else(|| Fault::new(0, "the file has been replaced"))?;
-            module.read(header, text).map(Arc::new)
+        Contents::Text(reader, header, text) => {
+            let reader =
+                reader.upgrade().ok_or_else(|| ParseError::new(0, "the file has been replaced"))?;
+            reader.read(header, text).map(Arc::new)
         }
         Contents::Read(parsed) => Ok(parsed.clone()),
     }
@@ -190,12 +190,20 @@ fn body(database: &dyn salsa::Database, symbol: Linked) -> Arc<Body> {
 
 /// The function's facts and liveness, applied until nothing more can go, and what then remains.
 #[salsa::tracked(returns(ref), no_eq)]
-fn plan(database: &dyn salsa::Database, symbol: Linked) -> (Arc<Plan>, Arc<Summary>) {
-    let (body, links) = (body(database, symbol), symbol.links(database));
-    let mut view = View { body, links, learned: Learned::NOTHING, plan: Cow::default() };
-    let pointers = local::simplify(&mut view, symbol.level(database), local::Due::all());
-    let summary = Summary::with_pointers(&view, &pointers);
-    (Arc::new(view.plan.into_owned()), Arc::new(summary))
+fn plan(database: &dyn salsa::Database, symbol: Linked) -> (Arc<Plan>, Arc<Summary>, Arc<Body>) {
+    let (mut body, links) = (body(database, symbol).clone(), symbol.links(database));
+    let mut plan = Plan::default();
+    loop {
+        let mut view =
+            View { body: &body, links, learned: Learned::NOTHING, plan: Cow::Owned(plan) };
+        let pointers = local::simplify(&mut view, symbol.level(database), local::Due::all());
+        let summary = Summary::with_pointers(&view, &pointers);
+        plan = view.plan.into_owned();
+        match body.with_restrictions_lifted(&plan) {
+            Some(lifted) => body = Arc::new(lifted),
+            None => return (Arc::new(plan), Arc::new(summary), body),
+        }
+    }
 }
 
 /// Equal after most edits, which spares the module's fixpoints.

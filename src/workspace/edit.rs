@@ -12,7 +12,7 @@ use super::settings::Settings;
 use super::staging::{self, Splice, Staged};
 use super::{Changes, Error, Input, Options, Use, Workspace};
 use crate::analysis::map_all;
-use crate::formats::{Fault, Split, Unit};
+use crate::formats::{ParseError, Split};
 use crate::ir::SymbolId;
 
 /// # Edits
@@ -60,9 +60,9 @@ impl Workspace {
     /// Replaces the definition of the one symbol of this name.
     pub fn replace_symbol(&mut self, name: &str, text: &str) -> Result<Changes, Error> {
         let id = self.symbol_to_edit(name)?;
-        let text = self.program.files[self.program[id].file]
-            .module
-            .replacement(self.program.item(id), text);
+        let (file, old) = (&self.program.files[self.program[id].file], self.program.item(id));
+        let (comments, definition) = old.text.split_at(file.reader.source_map().start(old));
+        let text = [comments, &file.symbol_editor()?.replacement(definition, text)].concat();
         self.set_symbol(id, text)
     }
 
@@ -74,11 +74,11 @@ impl Workspace {
     /// Adds a definition after the last symbol of a file.
     pub fn add_symbol(&mut self, file: &str, text: &str) -> Result<Changes, Error> {
         let position = self.file_named(file)?;
-        self.check_editable(position)?;
         let file = &mut self.program.files[position];
+        let editor = file.symbol_editor()?;
         let last = file.chunks.all().iter().rposition(|chunk| chunk.symbol.is_some()).unwrap_or(0);
         let before = file.edited_chunk(last);
-        file.set_chunk(last, [before, file.module.addition(before, text).as_bytes()].concat());
+        file.set_chunk(last, [before, editor.addition(before, text).as_bytes()].concat());
         self.accept(position)
     }
 
@@ -86,7 +86,7 @@ impl Workspace {
     pub fn set_options(&mut self, options: Options) -> Result<Changes, Error> {
         let (before, settings) = (self.live_headers(), Settings::new(options)?);
         let is_detailed =
-            self.program.files.iter().all(|file| file.module.detail() >= settings.reading.detail);
+            self.program.files.iter().all(|file| file.reader.detail() >= settings.reading.detail);
         if is_detailed && settings.reads_like(&self.program.settings) {
             let old = std::mem::replace(&mut self.program.settings, settings);
             if let Err(error) = self.start_over() {
@@ -116,21 +116,9 @@ impl Workspace {
 
     fn symbol_to_edit(&self, name: &str) -> Result<SymbolId, Error> {
         match self.find(name)?[..] {
-            [id] => self.check_editable(self.program[id].file).map(|()| id),
+            [id] => self.program.files[self.program[id].file].symbol_editor().map(|_| id),
             _ => Err(Error::new(format!("several symbols are named `{name}`"))),
         }
-    }
-
-    fn check_editable(&self, file: usize) -> Result<(), Error> {
-        let file = &self.program.files[file];
-        let unsuited = || {
-            Error::new("this file can be edited only as a whole, or by its bytes")
-                .in_file(&file.name)
-        };
-        if file.is_edited_by_chunk() && file.module.unit() == Unit::Operations {
-            return Ok(());
-        }
-        Err(file.error.clone().unwrap_or_else(unsuited))
     }
 
     fn set_symbol(&mut self, id: SymbolId, text: Vec<u8>) -> Result<Changes, Error> {
@@ -193,27 +181,27 @@ impl Workspace {
             .iter()
             .map(|chunk| (chunk.symbol.map(|id| &*program[id].header), &chunk.text));
         let (old, text): (Vec<_>, _) = (old.collect(), Bytes::from(file.edited(replaces.clone())));
-        let chunks = file.module.resplit(&old, &text)?;
+        let chunks = file.reader.editor()?.resplit(&old, &text)?;
         let old_keys = old.iter().filter_map(|chunk| Some(&chunk.0?.key));
         let has_same_keys =
             old_keys.eq(chunks.iter().filter_map(|chunk| Some(&chunk.header.as_ref()?.key)));
 
-        let (start, module) = (file.chunks.start(replaces.start), file.module.clone());
-        match self.stage(Splice { file: position, replaces, module, text, chunks }) {
+        let (start, reader) = (file.chunks.start(replaces.start), file.reader.clone());
+        match self.stage(Splice { file: position, replaces, reader, text, chunks }) {
             Ok(staged) if self.strands_a_mention(&staged) => {
                 self.discard(&staged);
                 None
             }
             Ok(staged) => Some(Ok(staged)),
             // With other keys, an earlier symbol may be at fault as well.
-            Err(fault) => has_same_keys
-                .then(|| Err(self.program.files[position].error_at(&fault.moved_by(start)))),
+            Err(error) => has_same_keys
+                .then(|| Err(self.program.files[position].error_at(&error.moved_by(start)))),
         }
     }
 
     /// Whether a symbol outside the staged text needs one that the text removes.
     fn strands_a_mention(&self, staged: &Staged) -> bool {
-        let (program, module) = (&self.program, &*self.program.files[staged.file].module);
+        let (program, reader) = (&self.program, &*self.program.files[staged.file].reader);
         staged.removed.iter().any(|&removed| {
             let mentioners = self.solver.mentioners().of(removed).iter();
             mentioners
@@ -222,7 +210,7 @@ impl Workspace {
                     other.file == staged.file && !staged.replaces.contains(&other.chunk)
                 })
                 .any(|other| {
-                    staging::undefined_name(module, &other.parsed, |key| {
+                    staging::undefined_name(reader, &other.parsed, |key| {
                         *key != *program[removed].header.key
                     })
                     .is_some()
@@ -234,7 +222,7 @@ impl Workspace {
         let file = &self.program.files[position];
         let contents = file.contents();
         let split = file.format.split(contents.clone(), &self.program.settings.reading);
-        let split = split.map_err(|fault| file::located_in_input(&file.name, &contents, &fault))?;
+        let split = split.map_err(|error| file::located_in_input(&file.name, &contents, &error))?;
         let (staged, whole) = self.stage_whole(position, contents, split)?;
         self.apply(staged, Some(whole))
     }
@@ -245,25 +233,25 @@ impl Workspace {
         contents: Bytes,
         split: Split,
     ) -> Result<(Staged, Whole), Error> {
-        let Split { module, translated, chunks, warnings } = split;
+        let Split { reader, translated, chunks, warnings } = split;
         let untranslated = translated.is_some().then(|| contents.clone());
         let (text, replaces) =
             (translated.unwrap_or(contents), 0..self.program.files[file].chunks.all().len());
         match self.stage(Splice {
             file,
             replaces,
-            module: module.clone(),
+            reader: reader.clone(),
             text: text.clone(),
             chunks,
         }) {
-            Ok(staged) => Ok((staged, Whole { module, untranslated, warnings })),
-            Err(fault) => {
-                Err(file::located(&self.program.files[file].name, &*module, [&text[..]], &fault))
+            Ok(staged) => Ok((staged, Whole { reader, untranslated, warnings })),
+            Err(error) => {
+                Err(file::located(&self.program.files[file].name, &*reader, [&text[..]], &error))
             }
         }
     }
 
-    fn stage(&mut self, splice: Splice) -> Result<Staged, Fault> {
+    fn stage(&mut self, splice: Splice) -> Result<Staged, ParseError> {
         let database = self.database.get_mut().unwrap_or_else(PoisonError::into_inner);
         staging::stage(&self.program, database, &mut self.spare_sources, splice)
     }

@@ -8,14 +8,14 @@ use bytes::Bytes;
 use hashbrown::HashTable;
 
 use super::chunks::Chunks;
-use super::error::{Error, Position};
-use crate::formats::{Fault, Format, Module, Unit};
+use crate::formats::{Editor, Format, ParseError, Reader, Unit};
 use crate::ir::SymbolId;
+use crate::{Error, ErrorKind, Position};
 
 pub struct File {
     pub name: String,
     pub format: Format,
-    pub module: Arc<dyn Module>,
+    pub reader: Arc<dyn Reader>,
     /// The file itself, if the chunks are of a translation.
     pub untranslated: Option<Bytes>,
     pub chunks: Chunks,
@@ -29,7 +29,7 @@ pub struct File {
 
 /// What is new about a file when it has been split again.
 pub struct Whole {
-    pub module: Arc<dyn Module>,
+    pub reader: Arc<dyn Reader>,
     pub untranslated: Option<Bytes>,
     pub warnings: Vec<String>,
 }
@@ -48,12 +48,12 @@ impl Default for Pending {
 
 impl File {
     /// Without chunks so far.
-    pub fn new(name: String, format: Format, module: Arc<dyn Module>) -> Self {
+    pub fn new(name: String, format: Format, reader: Arc<dyn Reader>) -> Self {
         let (chunks, by_key, pending) = Default::default();
         Self {
             name,
             format,
-            module,
+            reader,
             untranslated: None,
             chunks,
             by_key,
@@ -64,7 +64,7 @@ impl File {
     }
 
     pub fn adopt(&mut self, whole: Whole) {
-        Whole { module: self.module, untranslated: self.untranslated, warnings: self.warnings } =
+        Whole { reader: self.reader, untranslated: self.untranslated, warnings: self.warnings } =
             whole;
     }
 
@@ -105,6 +105,15 @@ impl File {
         matches!(self.pending, Pending::Chunks(_))
             && self.untranslated.is_none()
             && !self.chunks.all().is_empty()
+    }
+
+    /// An error unless single definitions of the file can be replaced by their text.
+    pub fn symbol_editor(&self) -> Result<&dyn Editor, Error> {
+        let is_editable = self.is_edited_by_chunk() && self.reader.unit() == Unit::Operations;
+        self.reader.editor().filter(|_| is_editable).ok_or_else(|| {
+            let unsuited = "this file can be edited only as a whole, or by its bytes";
+            self.error.clone().unwrap_or_else(|| Error::new(unsuited).in_file(&self.name))
+        })
     }
 
     pub fn set_chunk(&mut self, chunk: usize, text: Vec<u8>) {
@@ -160,35 +169,40 @@ impl File {
         (chunk, self.chunks.start(chunk) - good + edited)
     }
 
-    /// A fault at an offset into the chunks, with the edits to them.
-    pub fn error_at(&self, fault: &Fault) -> Error {
+    /// An error at an offset into the chunks, with the edits to them.
+    pub fn error_at(&self, error: &ParseError) -> Error {
         let pieces = (0..self.chunks.all().len()).map(|chunk| &self.edited_chunk(chunk)[..]);
-        located(&self.name, &*self.module, pieces, fault)
+        located(&self.name, &*self.reader, pieces, error)
     }
 }
 
-/// A fault at an offset into the text that `module` reads.
+/// An error at an offset into the text that `reader` reads.
 pub fn located<'a>(
     file: &str,
-    module: &dyn Module,
+    reader: &dyn Reader,
     text: impl IntoIterator<Item = &'a [u8]>,
-    fault: &Fault,
+    error: &ParseError,
 ) -> Error {
-    let position = match (module.input_line(fault.offset), module.unit()) {
+    let position = match (reader.source_map().input_line(error.offset), reader.unit()) {
         (Some(line), _) => Position::Text { line, column: 1 },
-        (None, Unit::Bytes) => Position::Binary { offset: fault.offset },
-        (None, Unit::Operations) => Position::in_text(text, fault.offset),
+        (None, Unit::Bytes) => Position::Binary { offset: error.offset },
+        (None, Unit::Operations) => Position::in_text(text, error.offset),
     };
-    Error::new(&fault.message).in_file(file).at(position)
+    placed(error, file, position)
 }
 
-/// A fault at an offset into a file as it was given.
-pub fn located_in_input(file: &str, contents: &[u8], fault: &Fault) -> Error {
+/// An error at an offset into a file as it was given.
+pub fn located_in_input(file: &str, contents: &[u8], error: &ParseError) -> Error {
     let is_binary = Format::of_magic(contents).is_some() || contents.first() == Some(&0);
     let position = if is_binary {
-        Position::Binary { offset: fault.offset }
+        Position::Binary { offset: error.offset }
     } else {
-        Position::in_text([contents], fault.offset)
+        Position::in_text([contents], error.offset)
     };
-    Error::new(&fault.message).in_file(file).at(position)
+    placed(error, file, position)
+}
+
+fn placed(error: &ParseError, file: &str, position: Position) -> Error {
+    let kind = if error.is_limit { ErrorKind::Limit } else { ErrorKind::Input };
+    Error::new(&error.message).of_kind(kind).in_file(file).at(position)
 }

@@ -16,8 +16,9 @@ use super::file::{self, File, Whole};
 use super::program::{Program, Symbol};
 use super::settings::Settings;
 use super::{Counts, Error, Input, Workspace, staging};
+use crate::ErrorKind;
 use crate::analysis::{Draft, Level, map_all};
-use crate::formats::{Fault, Format, Item, Parsed, Split};
+use crate::formats::{Format, Item, ParseError, Parsed, Split};
 use crate::ir::{Kind, Lowered, SymbolId};
 
 /// How much text, and how many symbols at most, one thread takes at a time.
@@ -52,11 +53,11 @@ impl Workspace {
         let settings = Settings::new(options)?;
         let splits = map_all(&inputs, |Input { name, contents, format }| {
             let format = Format::detect(name, contents, *format)
-                .map_err(|advice| Error::new(advice).in_file(name))?;
+                .map_err(|advice| Error::new(advice).of_kind(ErrorKind::Input).in_file(name))?;
             let split = format.split(contents.clone(), &settings.reading);
             Ok::<_, Error>((
                 format,
-                split.map_err(|fault| file::located_in_input(name, contents, &fault))?,
+                split.map_err(|error| file::located_in_input(name, contents, &error))?,
             ))
         });
         let (mut workspace, is_linked) = (Self::empty(settings), inputs.len() > 1);
@@ -69,6 +70,7 @@ impl Workspace {
             let first = workspace.program.files.first();
             if first.is_some_and(|first| (format, first.format) != (Format::Llvm, Format::Llvm)) {
                 return Err(Error::new("only files of LLVM IR can be linked: give this one alone")
+                    .of_kind(ErrorKind::Link)
                     .in_file(&input.name));
             }
             workspace.list_file(input, format, split, is_linked)?;
@@ -86,12 +88,12 @@ impl Workspace {
         split: Split,
         is_linked: bool,
     ) -> Result<(), Error> {
-        let Split { module, translated, chunks, warnings } = split;
+        let Split { reader, translated, chunks, warnings } = split;
         let (file, roots) = (self.program.files.len(), &self.program.settings.roots);
         let untranslated = translated.is_some().then(|| input.contents.clone());
         let whole = translated.unwrap_or(input.contents);
         let standings = map_all(&chunks, |chunk| Some(roots.standing(chunk.header.as_ref()?)));
-        self.program.files.push(File::new(input.name, format, module.clone()));
+        self.program.files.push(File::new(input.name, format, reader.clone()));
         self.program.reserve(file, chunks.len());
 
         let unread = Arc::new(Parsed { lowered: Lowered::default(), syntax: Box::new(()) });
@@ -105,9 +107,9 @@ impl Workspace {
                 continue;
             };
             if self.program.find(file, &header.key).is_some() {
-                let fault = staging::defined_twice(&*module, &header, &text).moved_by(start);
+                let error = staging::defined_twice(&*reader, &header, &text).moved_by(start);
                 let name = &self.program.files[file].name;
-                return Err(file::located(name, &*module, [&whole[..]], &fault));
+                return Err(file::located(name, &*reader, [&whole[..]], &error));
             }
             let id = self.program.symbols.push(None);
             self.announce(id, &header, true, is_linked, &mut Vec::new());
@@ -119,22 +121,22 @@ impl Workspace {
             listed.push(Chunk { text, symbol: Some(id) });
         }
         self.program.files[file].chunks.splice(0..0, listed);
-        self.program.files[file].adopt(Whole { module, untranslated, warnings });
+        self.program.files[file].adopt(Whole { reader, untranslated, warnings });
         Ok(())
     }
 
     fn read_all(&mut self, usage: Use) -> Result<(), Error> {
         let (program, settings) = (&self.program, &self.program.settings);
-        let settles = usage == Use::Output
+        let emits_early = usage == Use::Output
             && settings.options.level < Level::All
             && settings.user_rules.is_none();
         let read_batch = |database: &mut Database, batch: &Batch| {
             // Salsa frees its memos only along with their database.
-            let scratch = settles.then(|| database.scratch());
+            let scratch = emits_early.then(|| database.scratch());
             let read = |id| {
                 let reading = read(program, scratch.as_ref().unwrap_or(database), id);
-                let reading = reading.map_err(|fault| program.error_in(id, fault))?;
-                Ok(if settles { settled(program, id, reading) } else { reading })
+                let reading = reading.map_err(|error| program.error_in(id, error))?;
+                Ok(if emits_early { emitted_early(program, id, reading) } else { reading })
             };
             let ids = batch.ids.clone().map(SymbolId::new);
             (batch.ids.start, ids.map(read).collect::<Result<Vec<_>, Error>>())
@@ -183,22 +185,22 @@ fn batches(program: &Program) -> Vec<Batch> {
     batches
 }
 
-fn read(program: &Program, database: &Database, id: SymbolId) -> Result<Reading, Fault> {
+fn read(program: &Program, database: &Database, id: SymbolId) -> Result<Reading, ParseError> {
     let (Symbol { file, header, .. }, text) = (&program[id], program.text(id));
-    let module = &program.files[*file].module;
+    let reader = &program.files[*file].reader;
     let mut source = (header.kind == Kind::Function).then(|| {
-        Source::new(database, Contents::Text(Arc::downgrade(module), header.clone(), text.clone()))
+        Source::new(database, Contents::Text(Arc::downgrade(reader), header.clone(), text.clone()))
     });
     let parsed = match source {
         Some(source) => database::read(database, source).clone()?,
-        None => Arc::new(module.read(header, text)?),
+        None => Arc::new(reader.read(header, text)?),
     };
     let links = Arc::new(program.links(id, &parsed));
     let is_unresolved = links.targets.iter().any(Option::is_none);
     // Another file may define a name that this one should have declared.
     if is_unresolved || program.files.len() > 1 {
         let exists = |key: &[u8]| program.find(*file, key).is_some();
-        staging::undefined_name(&**module, &parsed, exists).map_or(Ok(()), Err)?;
+        staging::undefined_name(&**reader, &parsed, exists).map_or(Ok(()), Err)?;
     }
     let (draft, linked) = if parsed.lowered.body.has_code() {
         let source =
@@ -212,14 +214,15 @@ fn read(program: &Program, database: &Database, id: SymbolId) -> Result<Reading,
 }
 
 /// The reading with only what writing needs, if the format can apply its plan now.
-fn settled(program: &Program, id: SymbolId, reading: Reading) -> Reading {
+fn emitted_early(program: &Program, id: SymbolId, reading: Reading) -> Reading {
     let reading = Reading { source: None, linked: None, is_unresolved: false, ..reading };
     let (symbol, lowered) = (&program[id], &reading.parsed.lowered);
     let item = Item { header: &symbol.header, text: program.text(id), parsed: &reading.parsed };
     let plan = reading.draft.finished(program.settings.options.level);
     let plan = Some(&*plan).filter(|plan| !plan.is_empty());
     let key_of = |id: SymbolId| program[id].header.key.clone();
-    let Some(syntax) = program.files[symbol.file].module.settle(item, plan, &key_of) else {
+    let writer = program.files[symbol.file].reader.writer();
+    let Some(syntax) = writer.and_then(|writer| writer.emit_early(item, plan, &key_of)) else {
         return reading;
     };
     Reading {

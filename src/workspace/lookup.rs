@@ -16,16 +16,10 @@ type Ids = SmallVec<[SymbolId; 2]>;
 #[derive(Default)]
 pub struct ByName(OnceLock<FxHashMap<Box<str>, Ids>>);
 
-pub fn names(header: &Header) -> impl Iterator<Item = &str> {
-    let exports =
-        header.exports.iter().flat_map(|export| [Some(&*export.name), export.alias.as_deref()]);
-    [&*header.name].into_iter().chain(exports.flatten())
-}
-
 impl ByName {
     pub fn update(&mut self, id: SymbolId, header: &Header, has_come: bool) {
         if let Some(index) = self.0.get_mut() {
-            names(header).for_each(|name| list(index, name, id, has_come));
+            header.names().for_each(|name| list(index, name, id, has_come));
         }
     }
 }
@@ -45,7 +39,7 @@ impl Workspace {
         let index = self.by_name.0.get_or_init(|| {
             let mut index = FxHashMap::default();
             for id in self.program.ids() {
-                names(&self.program[id].header).for_each(|name| list(&mut index, name, id, true));
+                self.program[id].header.names().for_each(|name| list(&mut index, name, id, true));
             }
             index
         });
@@ -73,7 +67,7 @@ impl Workspace {
             return Err(Error::not_found(
                 "no symbol is named",
                 name,
-                program.headers().flat_map(names),
+                program.headers().flat_map(Header::names),
             ));
         };
         found.retain(|id| rank(id) == best);

@@ -8,16 +8,14 @@ mod chunks;
 mod commit;
 mod database;
 mod edit;
-mod error;
 mod file;
 mod load;
 mod lookup;
 mod options;
 mod output;
 mod program;
-mod questions;
-mod roots;
 mod settings;
+mod snapshot;
 mod staging;
 mod stats;
 
@@ -27,15 +25,14 @@ use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-pub use error::{Error, Position};
 pub(crate) use load::Use;
 pub use options::{Input, Options, RuleFile};
 pub use output::{Counts, Output};
-pub use questions::Explainer;
 pub use stats::{QueryStats, RuleStats, Stats};
 
 use crate::analysis::module::Solver;
 use crate::ir::{Header, Key, SymbolId};
+use crate::{Error, Explainer};
 use database::{Database, Linked, SpareSources};
 use program::Program;
 use settings::Settings;
@@ -122,6 +119,11 @@ impl Workspace {
         }
     }
 
+    /// The way to ask why code is live, what it costs and what would free it.
+    pub fn explain(&self) -> Explainer<'_> {
+        Explainer::new(self)
+    }
+
     /// The options in force.
     pub fn options(&self) -> &Options {
         &self.program.settings.options
@@ -147,14 +149,16 @@ impl Workspace {
         let program = &self.program;
         let mut warnings =
             program.settings.roots.warnings(&program.root_matches, program.headers());
-        warnings.extend(self.unmatched_in_rules());
+        if program.settings.user_rules.is_some() {
+            warnings.extend(self.explain().unmatched_in_rules());
+        }
         for file in &program.files {
             warnings.extend(
                 file.warnings.iter().map(|warning| Error::new(warning).in_file(&file.name)),
             );
             let symbols = file.chunks.all().iter().filter_map(|chunk| chunk.symbol);
             warnings.extend(symbols.filter_map(|id| {
-                Some(program.error_in(id, file.module.warning(program.item(id))?))
+                Some(program.error_in(id, file.reader.warning(program.item(id))?))
             }));
         }
         warnings

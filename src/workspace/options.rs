@@ -55,7 +55,7 @@ pub struct Options {
     pub rules: Vec<RuleFile>,
     /// Globs of MLIR operations that have no effects.
     pub pure: Vec<String>,
-    /// The text of the JavaScript that loads a WebAssembly module.
+    /// The text of the JavaScript that loads a WebAssembly reader.
     pub glue: Option<String>,
     /// How many tuples the rules may derive when there are any of the user's.
     pub tuple_limit: u64,

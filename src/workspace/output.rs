@@ -153,6 +153,8 @@ impl Workspace {
     fn write_file(&self, file: usize) -> Result<(Output, bool), Error> {
         let (program, file, level) =
             (&self.program, &self.program.files[file], self.options().level);
+        let read_only = || Error::new("this format can be explained, but not pruned");
+        let writer = file.reader.writer().ok_or_else(|| read_only().in_file(&file.name))?;
         let plans = map_all(file.chunks.all(), |chunk| {
             let id = chunk.symbol?;
             let draft = self.solver.live().get(id)?;
@@ -192,9 +194,9 @@ impl Workspace {
         let written = if removed == Counts::default() && !edits_a_body {
             Written { pieces: file.good_pieces(), ..Written::default() }
         } else {
-            file.module
+            writer
                 .write(&parts, &|id| program[id].header.key.clone())
-                .map_err(|fault| Error::new(fault.message).in_file(&file.name))?
+                .map_err(|error| Error::new(error.message).in_file(&file.name))?
         };
         let warnings = written
             .warnings

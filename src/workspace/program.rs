@@ -9,14 +9,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::database::Source;
-use super::error::Error;
 use super::file::File;
 use super::output::Counts;
-use super::roots::Standing;
 use super::settings::Settings;
 use crate::analysis::links::{Links, Target, TargetFlags};
-use crate::formats::{Fault, Item, Parsed};
+use crate::formats::{Item, ParseError, Parsed};
 use crate::ir::{BodyFlags, Exactness, Header, Key, Kind, Linkage, SymbolId};
+use crate::link::Standing;
+use crate::{Error, ErrorKind};
 
 pub struct Symbol {
     pub file: usize,
@@ -26,7 +26,7 @@ pub struct Symbol {
     /// A symbol that has no code may go without.
     pub source: Option<Source>,
     pub standing: Standing,
-    /// What a plan removed that the format has [settled](crate::formats::Module::settle).
+    /// What a plan removed that the format has [emitted early](crate::formats::Writer::emit_early).
     pub applied: Option<Box<Counts>>,
 }
 
@@ -75,15 +75,15 @@ impl Program {
         Item { header: &self[id].header, text: self.text(id), parsed: &self[id].parsed }
     }
 
-    /// A fault at an offset into a symbol's text.
-    pub fn error_in(&self, id: SymbolId, fault: Fault) -> Error {
+    /// An error at an offset into a symbol's text.
+    pub fn error_in(&self, id: SymbolId, error: ParseError) -> Error {
         let file = &self.files[self[id].file];
-        let fault = fault.moved_by(file.chunks.start(self[id].chunk));
+        let error = error.moved_by(file.chunks.start(self[id].chunk));
         super::file::located(
             &file.name,
-            &*file.module,
+            &*file.reader,
             file.chunks.all().iter().map(|chunk| &chunk.text[..]),
-            &fault,
+            &error,
         )
     }
 
@@ -146,16 +146,21 @@ impl Program {
             .ids()
             .filter(|&id| !self.shared.is_empty() && self[id].header.linkage == Linkage::Strong)
         {
-            let (header, module) = (&self[id].header, &self.files[self[id].file].module);
+            let (header, reader) = (&self[id].header, &self.files[self[id].file].reader);
             if let Some(&first) =
                 self.definitions(&header.key).first().filter(|&&first| first != id)
             {
                 let message = format!(
                     "{} is also defined in {}",
-                    module.spell(&header.key),
+                    reader.spell(&header.key),
                     self.files[self[first].file].name
                 );
-                return Err(self.error_in(id, Fault::new(module.start(self.item(id)), message)));
+                return Err(self
+                    .error_in(
+                        id,
+                        ParseError::new(reader.source_map().start(self.item(id)), message),
+                    )
+                    .of_kind(ErrorKind::Link));
             }
         }
         Ok(())
@@ -246,7 +251,11 @@ impl Program {
             own,
             is_root,
             is_open,
-            initial: header.initial.clone(),
+            initial: header
+                .initial
+                .as_ref()
+                .or(parsed.lowered.body.scalar_initializer(header.ty))
+                .cloned(),
             targets,
             namesakes: namesakes.into(),
             keeps: Box::default(),

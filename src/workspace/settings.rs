@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use globset::{Glob, GlobSetBuilder};
 
-use super::error::{Error, Position};
 use super::options::Options;
-use super::roots::Roots;
 use crate::analysis::module::{Facts, Solver};
 use crate::analysis::{Level, rules};
 use crate::datalog::{Program, Source};
 use crate::formats::{Detail, Reading};
+use crate::link::Roots;
 use crate::names::Patterns;
+use crate::{Error, Position};
 
 pub struct Settings {
     pub options: Options,
@@ -76,7 +76,13 @@ impl Settings {
                 Level::All => Detail::Values,
             },
         };
-        Ok(Self { roots: Roots::new(&options), reading, pure, user_rules, options })
+        Ok(Self {
+            roots: Roots::new(&options.roots, &options.drop_roots),
+            reading,
+            pure,
+            user_rules,
+            options,
+        })
     }
 
     pub fn reads_like(&self, other: &Self) -> bool {

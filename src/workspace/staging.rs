@@ -8,16 +8,16 @@ use rustc_hash::FxHashSet;
 
 use super::database::{self, Contents, Database, Source, SpareSources};
 use super::program::Program;
-use super::roots::Standing;
 use crate::analysis::map_all;
-use crate::formats::{Chunk, Fault, Item, Module, Parsed, Reuse};
+use crate::formats::{Chunk, Item, ParseError, Parsed, Reader, Reuse};
 use crate::ir::{Header, Kind, SymbolId};
+use crate::link::Standing;
 
 /// New text for consecutive chunks, cut up.
 pub struct Splice {
     pub file: usize,
     pub replaces: Range<usize>,
-    pub module: Arc<dyn Module>,
+    pub reader: Arc<dyn Reader>,
     pub text: Bytes,
     pub chunks: Vec<Chunk>,
 }
@@ -57,14 +57,14 @@ struct Cut {
     source: Option<Source>,
 }
 
-/// A fault's offset is into the splice's text. It is the first one there.
+/// An error's offset is into the splice's text. It is the first one there.
 pub fn stage(
     program: &Program,
     database: &mut Database,
     spares: &mut SpareSources,
     splice: Splice,
-) -> Result<Staged, Fault> {
-    let Splice { file, replaces, module, text, chunks } = splice;
+) -> Result<Staged, ParseError> {
+    let Splice { file, replaces, reader, text, chunks } = splice;
     let mut end = 0;
     let cuts = chunks.into_iter().map(|Chunk { len, header }| {
         let start = end;
@@ -81,7 +81,7 @@ pub fn stage(
         if let Some(header) = header
             && (!keys.insert(&header.key[..]) || cut.old.is_some_and(|old| !is_replaced(old)))
         {
-            return Err(defined_twice(&*module, header, &cut.text).moved_by(cut.start));
+            return Err(defined_twice(&*reader, header, &cut.text).moved_by(cut.start));
         }
     }
     let old_ids =
@@ -90,7 +90,7 @@ pub fn stage(
         old_ids.filter(|&id| !keys.contains(&program[id].header.key[..])).collect();
     removed.sort_unstable();
 
-    let functions_read = make_sources(program, database, spares, file, &module, &mut cuts);
+    let functions_read = make_sources(program, database, spares, file, &reader, &mut cuts);
     let exists = |key: &[u8]| {
         keys.contains(key) || program.find(file, key).is_some_and(|id| !is_replaced(id))
     };
@@ -101,17 +101,17 @@ pub fn stage(
             Piece::Same(id) if !removed.is_empty() => &program[*id].parsed,
             _ => return Ok(piece),
         };
-        undefined_name(&*module, parsed, exists).map_or(Ok(piece), Err)
+        undefined_name(&*reader, parsed, exists).map_or(Ok(piece), Err)
     });
     let placed = pieces
         .into_iter()
         .zip(&cuts)
-        .map(|(piece, cut)| piece.map_err(|fault: Fault| fault.moved_by(cut.start)));
+        .map(|(piece, cut)| piece.map_err(|error: ParseError| error.moved_by(cut.start)));
     match placed.collect() {
         Ok(pieces) => Ok(Staged { file, replaces, pieces, removed, functions_read }),
-        Err(fault) => {
+        Err(error) => {
             spares.0.extend(cuts.iter().filter_map(|cut| cut.source));
-            Err(fault)
+            Err(error)
         }
     }
 }
@@ -122,13 +122,13 @@ fn make_sources(
     database: &mut Database,
     spares: &mut SpareSources,
     file: usize,
-    module: &Arc<dyn Module>,
+    reader: &Arc<dyn Reader>,
     cuts: &mut [Cut],
 ) -> usize {
     let file = &program.files[file];
-    let reuses = map_all(cuts, |cut| match (cut.old, &cut.header) {
-        (Some(old), Some(header)) => {
-            match module.reuse(&*file.module, program.item(old), header, &cut.text) {
+    let reuses = map_all(cuts, |cut| match (cut.old, &cut.header, reader.editor()) {
+        (Some(old), Some(header), Some(editor)) => {
+            match editor.reuse(&*file.reader, program.item(old), header, &cut.text) {
                 Reuse::Same if program[old].header != *header => Reuse::ReadAgain,
                 reuse => reuse,
             }
@@ -146,14 +146,14 @@ fn make_sources(
             Contents::Read(Arc::new(parsed))
         } else {
             functions_read += usize::from(header.kind == Kind::Function);
-            Contents::Text(Arc::downgrade(module), header.clone(), cut.text.clone())
+            Contents::Text(Arc::downgrade(reader), header.clone(), cut.text.clone())
         };
         cut.source = Some(spares.take(database, contents));
     }
     functions_read
 }
 
-fn read(program: &Program, database: &Database, cut: &Cut) -> Result<Piece, Fault> {
+fn read(program: &Program, database: &Database, cut: &Cut) -> Result<Piece, ParseError> {
     let (old, text) = (cut.old, cut.text.clone());
     Ok(match (cut.source, cut.header.clone(), old) {
         (Some(source), Some(header), _) => {
@@ -168,31 +168,32 @@ fn read(program: &Program, database: &Database, cut: &Cut) -> Result<Piece, Faul
     })
 }
 
-pub fn defined_twice(module: &dyn Module, header: &Header, text: &Bytes) -> Fault {
-    let parsed = module.read(header, text);
-    let start = parsed.map_or(0, |parsed| module.start(Item { header, text, parsed: &parsed }));
-    Fault::new(start, format!("{} is defined twice", module.spell(&header.key)))
+pub fn defined_twice(reader: &dyn Reader, header: &Header, text: &Bytes) -> ParseError {
+    let parsed = reader.read(header, text);
+    let start = parsed
+        .map_or(0, |parsed| reader.source_map().start(Item { header, text, parsed: &parsed }));
+    ParseError::new(start, format!("{} is defined twice", reader.spell(&header.key)))
 }
 
 /// The first mention of a symbol that must exist and does not.
 pub fn undefined_name(
-    module: &dyn Module,
+    reader: &dyn Reader,
     parsed: &Parsed,
     exists: impl Fn(&[u8]) -> bool,
-) -> Option<Fault> {
+) -> Option<ParseError> {
     let (lowered, names) = (&parsed.lowered, &parsed.lowered.names);
     let missing: FxHashSet<_> =
         names.slots().filter(|&slot| names.is_required(slot) && !exists(names.key(slot))).collect();
     let first = *missing.iter().min()?;
     let mentions = lowered
         .body
-        .mentions
+        .symbol_uses
         .iter()
-        .zip(lowered.spans.mentions.iter())
+        .zip(lowered.spans.symbol_uses.iter())
         .map(|(mention, &at)| (at, mention.slot));
     let (at, slot) =
         mentions.filter(|(_, slot)| missing.contains(slot)).min().unwrap_or((0, first));
-    Some(Fault::new(at as usize, format!("{} is not defined", module.spell(names.key(slot)))))
+    Some(ParseError::new(at as usize, format!("{} is not defined", reader.spell(names.key(slot)))))
 }
 
 impl Staged {

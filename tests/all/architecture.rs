@@ -5,7 +5,8 @@ use std::path::Path;
 const OUTER: &[&str] = &["cli", "lsp", "report", "serde_json", "clap", "anstream"];
 
 /// Each part, with the modules and crates that it must not name besides the outer layer's.
-const BORDERS: [(&str, &[&str]); 6] = [
+const BORDERS: [(&str, &[&str]); 7] = [
+    ("link", &["formats", "analysis", "datalog", "workspace", "explain", "salsa", "fs"]),
     ("ir", &["formats", "analysis", "datalog", "workspace", "explain", "salsa", "datafrog"]),
     ("datalog", &["ir", "formats", "analysis", "workspace", "explain", "salsa"]),
     ("formats", &["analysis", "datalog", "workspace", "explain", "salsa", "datafrog"]),

@@ -5,7 +5,7 @@ use index_vec::{IndexVec, index_vec};
 
 use crate::analysis::links::TargetFlags;
 use crate::analysis::view::View;
-use crate::ir::{Def, MentionId, OpFlags, OpId, Opcode, Owner, Type, ValueId};
+use crate::ir::{Def, Offset, OpFlags, OpId, Opcode, Owner, Type, UseId, ValueId};
 
 index_vec::define_index_type! {
     pub struct LocalId = u32;
@@ -15,7 +15,7 @@ index_vec::define_index_type! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Local(LocalId),
-    Symbol(MentionId),
+    Symbol(UseId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,9 +39,9 @@ pub fn access(view: &View<'_>, op: OpId, position: usize) -> Access {
     match (view.body.ops[op].opcode, position) {
         (Opcode::Call(_), 0) => Access::Call,
         _ if view.is_fixed(op) => Access::Escape,
-        (Opcode::Offset | Opcode::Copy, 0) => Access::Derive,
-        (Opcode::Load | Opcode::Read, 0) | (Opcode::Transfer, 1) => Access::Read,
-        (Opcode::Store | Opcode::Write | Opcode::Transfer, 0) => Access::Write,
+        (Opcode::Offset(_) | Opcode::Copy, 0) => Access::Derive,
+        (Opcode::Load(_) | Opcode::Read(_), 0) | (Opcode::Transfer(_), 1) => Access::Read,
+        (Opcode::Store(_) | Opcode::Write(_) | Opcode::Transfer(_), 0) => Access::Write,
         (Opcode::Marker, 0) => Access::Mark,
         _ => Access::Escape,
     }
@@ -75,11 +75,11 @@ impl Pointers {
         let by_value = index_vec![None; body.values.len()];
         let (locals, uses, setjmps) = Default::default();
         let mut pointers = Self { by_value, locals, uses, setjmps };
-        for (id, mention) in body.mentions.iter_enumerated() {
+        for (id, mention) in body.symbol_uses.iter_enumerated() {
             if let Owner::Value(value) = mention.owner
-                && let def @ (Def::Symbol(_) | Def::Inside(_)) = body.values[value].def
+                && let Def::Symbol(_) = body.values[value].def
             {
-                let is_at_start = matches!(def, Def::Symbol(_));
+                let is_at_start = mention.offset == Offset::ZERO;
                 pointers.by_value[value] = Some(Pointer { place: Place::Symbol(id), is_at_start });
             }
         }
@@ -97,7 +97,7 @@ impl Pointers {
                         Place::Local(pointers.locals.push(Local { op, holds, escapes: false }));
                     pointers.by_value[address] = Some(Pointer { place, is_at_start: true });
                 }
-                (Opcode::Offset | Opcode::Copy, _) => derived.push(op),
+                (Opcode::Offset(_) | Opcode::Copy, _) => derived.push(op),
                 (Opcode::Call(_), _)
                     if body.ops[op].flags.contains(OpFlags::RETURNS_TWICE)
                         || names_setjmp && calls_setjmp(view, op) =>
@@ -107,7 +107,7 @@ impl Pointers {
                 _ => {}
             }
         }
-        if !pointers.locals.is_empty() || !body.mentions.is_empty() {
+        if !pointers.locals.is_empty() || !body.symbol_uses.is_empty() {
             pointers.uses.reserve(body.ops.len() / 2);
             pointers.derive(view, &derived);
             pointers.find_uses(view);
@@ -165,6 +165,10 @@ impl Pointers {
                 self.uses.push(Use { op: None, pointer, access: Access::Escape });
             }
         }
+        let fields = view.body.initializer.iter();
+        for pointer in fields.filter_map(|field| self.by_value[field.value]) {
+            self.uses.push(Use { op: None, pointer, access: Access::Escape });
+        }
         for local in &mut self.locals {
             local.escapes = view.plan.keeps(local.op) && view.is_fixed(local.op);
         }
@@ -204,8 +208,8 @@ impl Pointers {
     /// Whether a load or store covers exactly what its local or symbol holds.
     pub fn is_whole(&self, view: &View<'_>, op: OpId) -> bool {
         let value = match view.body.ops[op].opcode {
-            Opcode::Load => view.body.ops[op].results.first(),
-            Opcode::Store => view.operand(op, 1),
+            Opcode::Load(_) => view.body.ops[op].results.first(),
+            Opcode::Store(_) => view.operand(op, 1),
             _ => None,
         };
         let holds =

@@ -172,7 +172,7 @@ pub fn contents_after(view: &View<'_>, pointers: &Pointers, op: OpId) -> Option<
         Opcode::Local(holds) => {
             view.operand(op, 0).filter(|&first| view.body.values[first].ty.matches(holds))
         }
-        Opcode::Store if pointers.is_whole(view, op) => view.operand(op, 1),
+        Opcode::Store(_) if pointers.is_whole(view, op) => view.operand(op, 1),
         _ => None,
     }
 }

@@ -53,7 +53,7 @@ impl Phase for Effects {
             return Ok(Vec::new());
         }
         self.facts.summarise(changed, summaries, mentioners);
-        self.facts.settle()?;
+        self.facts.run()?;
         let seen_by_others = self.effects.iter().map(|effect| effect.0).chain([self.escapes]);
         let mut differing: Vec<_> =
             seen_by_others.flat_map(|relation| self.facts.changed(relation)).collect();
@@ -84,7 +84,7 @@ impl Effects {
         behaviour.retain(|&(symbol, known)| {
             let is_mentioned =
                 |kind| draft.summary.references.binary_search(&(kind, symbol)).is_ok();
-            let kinds = [ir::MentionKind::Call, ir::MentionKind::Load, ir::MentionKind::Store];
+            let kinds = [ir::UseKind::Call, ir::UseKind::Load, ir::UseKind::Store];
             known != Behaviour::UNKNOWN
                 && (symbol == links.own.id || kinds.into_iter().any(is_mentioned))
         });

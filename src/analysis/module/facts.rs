@@ -35,8 +35,8 @@ impl Facts {
         self.engine.changed(relation).map(|row| SymbolId::from_raw(row[0]))
     }
 
-    pub fn settle(&mut self) -> Result<(), Error> {
-        self.engine.settle()
+    pub fn run(&mut self) -> Result<(), Error> {
+        self.engine.run()
     }
 
     fn set(&mut self, relation: Relation, row: &[u32], holds: bool) {

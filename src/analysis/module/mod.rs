@@ -58,6 +58,10 @@ impl Solver {
         }
     }
 
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
     /// From the next update on, keeps what makes later ones cheap.
     pub fn expect_changes(&mut self) {
         self.expects_changes = true;

@@ -56,7 +56,7 @@ impl Phase for Need {
             self.facts.demand(old, new, false);
             differing.extend((old.optional != new.optional).then_some(*symbol));
         }
-        self.facts.settle()?;
+        self.facts.run()?;
         differing.extend(self.facts.changed(self.needed));
         differing.sort_unstable();
         differing.dedup();

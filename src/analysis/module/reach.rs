@@ -11,7 +11,7 @@ use crate::analysis::links::Links;
 use crate::analysis::view::View;
 use crate::analysis::{Draft, Summary, rules};
 use crate::datalog::{Error, Relation};
-use crate::ir::{MentionKind, SymbolId};
+use crate::ir::{SymbolId, UseKind};
 
 #[derive(Clone)]
 pub struct Reach {
@@ -49,7 +49,7 @@ impl Reach {
                     .is_some_and(|summary| summary.references.binary_search(&(kind, to)).is_err())
                 {
                     additions.entry(from).or_default().keeps.push(to);
-                    if kind == MentionKind::Member {
+                    if kind == UseKind::Member {
                         additions.entry(to).or_default().keeps.push(from);
                     }
                 }
@@ -74,7 +74,7 @@ impl Phase for Reach {
         mentioners: &Mentioners,
     ) -> Result<Vec<SymbolId>, Error> {
         self.facts.summarise(changed, summaries, mentioners);
-        self.facts.settle()?;
+        self.facts.run()?;
         let mut stale: Vec<_> = self.facts.changed(self.reach).collect();
         if self.hands_on_additions {
             let (old, new) = (std::mem::take(&mut self.additions), self.find_additions(summaries));

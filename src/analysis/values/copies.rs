@@ -41,7 +41,7 @@ pub fn propagate(
             {
                 let source = match body.ops[op].opcode {
                     Opcode::Copy => view.operand(op, 0),
-                    Opcode::Load if flow.pointers.is_whole(view, op) => {
+                    Opcode::Load(_) if flow.pointers.is_whole(view, op) => {
                         copies.contents(view, flow.versions.seen(op)[0])
                     }
                     Opcode::Select => match selects.get(&op) {

@@ -215,7 +215,7 @@ impl<'a> Wiring<'a> {
                 Opcode::Call(_) => self.port_of(view.callee(op), Port::result(position)),
                 _ if position > 0 => VARYING,
                 Opcode::Copy => self.operand(op, 0),
-                Opcode::Load => self.load(op),
+                Opcode::Load(_) => self.load(op),
                 Opcode::Select => {
                     let wires = [0, 1, 2].map(|position| self.operand(op, position));
                     let is_varying = wires[0] == VARYING && wires[1..].contains(&VARYING);

@@ -87,7 +87,7 @@ impl Saves {
     pub fn next(&mut self, list: impl Fn() -> Vec<PathBuf>) -> Vec<PathBuf> {
         loop {
             self.hear(POLL);
-            let now = self.settle(&list);
+            let now = self.debounce(&list);
             let paths: BTreeSet<_> = now.keys().chain(self.known.keys()).collect();
             let differs = |path: &&PathBuf| now.get(*path) != self.known.get(*path);
             let changed: Vec<_> = paths.into_iter().filter(differs).cloned().collect();
@@ -99,7 +99,7 @@ impl Saves {
     }
 
     /// The files once they have stopped changing.
-    fn settle(&mut self, list: impl Fn() -> Vec<PathBuf>) -> Stamps {
+    fn debounce(&mut self, list: impl Fn() -> Vec<PathBuf>) -> Stamps {
         let mut files = list();
         let mut now = stamps(&files);
         while now != self.known || !self.open.is_empty() {

@@ -67,7 +67,7 @@ fn rules_may_reach_the_size_limits_but_not_pass_them() {
     let mut largest = engine(&(wide(64) + &long(64).replace('p', "q")));
     largest.insert(CALLS, &[0, 1]);
     largest.insert(CALLS, &[0, 2]);
-    largest.settle().unwrap();
+    largest.run().unwrap();
     assert_eq!(sorted_rows(&largest, "p"), [[1; 64]]);
     assert_eq!(sorted_rows(&largest, "q"), [[0]]);
     assert_eq!(parse(&wide(65)).unwrap_err().message, "a relation may have at most 64 columns");
@@ -103,7 +103,7 @@ fn with_calls(mut engine: Engine) -> Engine {
     for row in [[0, 1], [1, 2], [2, 3], [3, 3]] {
         engine.insert(CALLS, &row);
     }
-    engine.settle().unwrap();
+    engine.run().unwrap();
     engine
 }
 
@@ -121,7 +121,7 @@ fn a_name_means_every_symbol_that_has_it() {
 #[test]
 fn texts_and_large_integers_are_values() {
     let mut engine = engine("big(4294967295). label(\"x\").");
-    engine.settle().unwrap();
+    engine.run().unwrap();
     assert_eq!(sorted_rows(&engine, "big"), [[u32::MAX]]);
     let [x, y] = ["x", "y"].map(|text| engine.text(text));
     assert!(engine.contains(named(&engine, "label"), &[x]));

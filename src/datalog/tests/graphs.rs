@@ -13,7 +13,7 @@ fn reach_over(edges: impl Iterator<Item = [u32; 2]>) -> (Engine, Relation) {
     let mut engine = engine(REACH);
     engine.insert(ROOT, &[0]);
     edges.for_each(|edge| engine.insert(CALLS, &edge));
-    engine.settle().unwrap();
+    engine.run().unwrap();
     let reach = named(&engine, "reach");
     (engine, reach)
 }
@@ -39,11 +39,11 @@ fn a_long_cycle_is_proved_cut_loose_and_rejoined() {
     assert_eq!(engine.proof(reach, &[LENGTH]).unwrap().steps.len() as u32, 2 * (LENGTH + 1));
     engine.expect_changes();
     engine.remove(CALLS, &[0, 1]);
-    engine.settle().unwrap();
+    engine.run().unwrap();
     assert_eq!((engine.rows(reach).count(), engine.changed(reach).count() as u32), (1, LENGTH));
     assert_eq!(engine.proof(reach, &[LENGTH]), None);
     engine.insert(CALLS, &[0, LENGTH / 2]);
-    engine.settle().unwrap();
+    engine.run().unwrap();
     assert_eq!(engine.rows(reach).count() as u32, LENGTH + 1);
 }
 
@@ -54,7 +54,7 @@ fn a_call_with_a_detour_is_cut_without_deriving_anything_however_deep() {
     let derived = tuples_derived(&engine);
     for f in (0..5000).step_by(10) {
         engine.remove(CALLS, &[f, f + 2]);
-        engine.settle().unwrap();
+        engine.run().unwrap();
         assert_eq!(engine.changed(reach).count(), 0);
     }
     assert_eq!(tuples_derived(&engine), derived);
@@ -66,7 +66,7 @@ fn a_detour_too_long_to_check_is_found_by_rederiving() {
         reach_over((0..5000).map(|f| [f, f + 1]).chain([[0, 5000], [5000, 5001]]));
     engine.expect_changes();
     engine.remove(CALLS, &[0, 5000]);
-    engine.settle().unwrap();
+    engine.run().unwrap();
     assert_eq!((engine.rows(reach).count(), engine.changed(reach).count()), (5002, 0));
 }
 
@@ -107,8 +107,8 @@ fn maintained_equals_fresh_on_sparse_graphs() {
                 supply.flip(&mut maintained, relation, &row);
             }
             let mut fresh = supply.load(blank.clone());
-            fresh.settle().unwrap();
-            maintained.settle().unwrap();
+            fresh.run().unwrap();
+            maintained.run().unwrap();
             assert_eq!(snapshot(&maintained), snapshot(&fresh), "seed {seed}, step {step}");
             assert_changed_since(&maintained, &before, &rules);
         }
@@ -121,15 +121,15 @@ fn a_runaway_rule_is_named_and_stopped_inside_one_join() {
         "fine(f) :- calls(f, f).\nall(a, b, c, d) :-\n  root(a), root(b), root(c), root(d).";
     let mut engine = host(parse(rules).unwrap(), 1000);
     (0..10_000).for_each(|f| engine.insert(ROOT, &[f]));
-    let error = engine.settle().unwrap_err();
+    let error = engine.run().unwrap_err();
     assert_eq!(
         error.to_string(),
         "test.dl:2:1: the rules derive more than the limit of 1000 tuples, \
          at `all(a, b, c, d) :- root(a), root(b), root(c), root(d).`"
     );
-    assert_eq!(engine.settle(), Err(error));
+    assert_eq!(engine.run(), Err(error));
     (2..10_000).for_each(|f| engine.remove(ROOT, &[f]));
-    engine.settle().unwrap();
+    engine.run().unwrap();
     assert_eq!(engine.changed(named(&engine, "all")).count(), 16);
 }
 
@@ -144,7 +144,7 @@ fn counting_ahead_refuses_nothing_that_fits() {
                 engine.insert(ROOT, &[f]);
                 (0..4).for_each(|g| engine.insert(CALLS, &[f, g]));
             }
-            assert_eq!(engine.settle().is_ok(), fits, "{rules}");
+            assert_eq!(engine.run().is_ok(), fits, "{rules}");
         }
     }
 }
@@ -153,6 +153,6 @@ fn counting_ahead_refuses_nothing_that_fits() {
 fn the_hosts_rows_do_not_count_even_where_rules_add_to_them() {
     let mut engine = host(parse("root(\"b\").").unwrap(), 1);
     (10..100).for_each(|f| engine.insert(ROOT, &[f]));
-    engine.settle().unwrap();
+    engine.run().unwrap();
     assert_eq!((engine.rows(ROOT).count(), tuples_derived(&engine)), (91, 1));
 }

@@ -32,7 +32,7 @@ fn local_rules_agree_with_the_engine() {
         for _ in 0..2 * size {
             supply.flip(&mut engine, CALLS, &[rng.u32(..size), rng.u32(..size)]);
         }
-        engine.settle().unwrap();
+        engine.run().unwrap();
         rules.run(&mut supply, size as usize, &mut goal);
         assert_eq!(goal.len(), size as usize);
         let live: Vec<_> = goal.ones().map(|x| vec![x as u32]).collect();

@@ -54,8 +54,8 @@ impl Case {
                 self.engine.expect_changes();
             }
             let mut fresh = self.fresh();
-            let outcome = self.engine.settle();
-            assert_eq!(outcome.is_ok(), fresh.settle().is_ok(), "step {step} of\n{}", self.text);
+            let outcome = self.engine.run();
+            assert_eq!(outcome.is_ok(), fresh.run().is_ok(), "step {step} of\n{}", self.text);
             if outcome.is_ok() {
                 assert_eq!(
                     snapshot(&self.engine),
@@ -81,7 +81,7 @@ const SEEDS: u64 = 150;
 fn planned_equals_naive() {
     for seed in 0..SEEDS {
         let mut case = Case::new(seed, u64::MAX);
-        case.engine.settle().unwrap();
+        case.engine.run().unwrap();
         let naive = Naive::new(&case.program, &case.text, &case.levels, &case.supply);
         assert_eq!(snapshot(&case.engine), naive.snapshot(), "\n{}", case.text);
     }
@@ -110,8 +110,8 @@ fn proofs_are_valid_lowest_and_independent_of_history() {
         let mut case = Case::new(seed, u64::MAX);
         case.compare_with_fresh(10, 0);
         let mut fresh = case.fresh();
-        fresh.settle().unwrap();
-        case.engine.settle().unwrap();
+        fresh.run().unwrap();
+        case.engine.run().unwrap();
         let naive = Naive::new(&case.program, &case.text, &case.levels, &case.supply);
         for relation in case.program.relations() {
             for row in fresh.rows(relation) {
@@ -137,7 +137,7 @@ fn damaged_rules_are_refused_or_run_but_never_panic() {
         let end = text.len().min(start + rng.usize(..4));
         text.replace_range(start..end, pieces[rng.usize(..pieces.len())]);
         match parse(&text) {
-            Ok(program) => accepted += u32::from(host(program, 1000).settle().is_ok()),
+            Ok(program) => accepted += u32::from(host(program, 1000).run().is_ok()),
             Err(error) => {
                 assert!(error.line as usize <= text.lines().count() + 1, "{error}\n{text}")
             }

@@ -10,7 +10,7 @@ mod separation;
 pub use retention::Retention;
 
 use crate::analysis::graph::{Lists, NONE};
-use crate::ir::MentionKind;
+use crate::ir::UseKind;
 
 pub type Node = u32;
 
@@ -30,11 +30,11 @@ pub struct Link {
     pub basis: Basis,
     /// It leads from a group back to a member.
     pub is_reversed: bool,
-    pub kind: MentionKind,
+    pub kind: UseKind,
 }
 
 impl Link {
-    pub fn new(from: Node, to: Node, kind: MentionKind, basis: Basis) -> Self {
+    pub fn new(from: Node, to: Node, kind: UseKind, basis: Basis) -> Self {
         Self { from, to, basis, is_reversed: false, kind }
     }
 }
@@ -56,7 +56,7 @@ pub struct Graph {
 impl Graph {
     /// Adds the way back from each group, and drops the links of nodes to themselves.
     pub fn new(nodes: usize, roots: Vec<Node>, mut links: Vec<Link>) -> Self {
-        let members = links.iter().filter(|link| link.kind == MentionKind::Member);
+        let members = links.iter().filter(|link| link.kind == UseKind::Member);
         let back = |link: &Link| Link { from: link.to, to: link.from, is_reversed: true, ..*link };
         links.extend(members.map(back).collect::<Vec<_>>());
         links.retain(|link| link.from != link.to);

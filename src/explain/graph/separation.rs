@@ -5,7 +5,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::{Graph, Link, Node};
-use crate::ir::MentionKind;
+use crate::ir::UseKind;
 
 impl Graph {
     /// Of all smallest sets, the one nearest to `ends`, which frees the least besides them.
@@ -16,7 +16,7 @@ impl Graph {
             self.outgoing.items().iter().filter(|link| leading_there.has(link.to)).collect();
         let uncuttable = links.len() as u64 + 1;
         let (source, sink) = (self.nodes as Node, self.nodes as Node + 1);
-        let capacity = |link: &Link| if link.kind == MentionKind::Member { uncuttable } else { 1 };
+        let capacity = |link: &Link| if link.kind == UseKind::Member { uncuttable } else { 1 };
         let edges = (links.iter().map(|link| (link.from, link.to, capacity(link))))
             .chain(self.roots.iter().map(|&root| (source, root, uncuttable)))
             .chain(ends.iter().map(|&end| (end, sink, uncuttable)))

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use bytes::Bytes;
 
-use crate::formats::Fault;
+use crate::formats::ParseError;
 
 /// That of plain bitcode, and that of Apple's wrapper.
 const MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
@@ -16,19 +16,19 @@ pub(super) fn is_bitcode(input: &[u8]) -> bool {
     MAGIC.iter().any(|magic| input.starts_with(magic))
 }
 
-pub(super) fn disassemble(bitcode: &Bytes) -> Result<Bytes, Fault> {
+pub(super) fn disassemble(bitcode: &Bytes) -> Result<Bytes, ParseError> {
     translate("llvm-dis", std::slice::from_ref(bitcode))
 }
 
-pub(super) fn assemble(text: &[Bytes]) -> Result<Bytes, Fault> {
+pub(super) fn assemble(text: &[Bytes]) -> Result<Bytes, ParseError> {
     translate("llvm-as", text)
 }
 
-fn translate(tool: &str, input: &[Bytes]) -> Result<Bytes, Fault> {
+fn translate(tool: &str, input: &[Bytes]) -> Result<Bytes, ParseError> {
     let program = locate(tool);
     let output = run(&program, input).map_err(|error| {
         let advice = "install LLVM, or set LLVM_BIN to the folder of its tools";
-        Fault::new(
+        ParseError::new(
             0,
             format!("bitcode needs {}, which did not run ({error}): {advice}", program.display()),
         )
@@ -39,7 +39,7 @@ fn translate(tool: &str, input: &[Bytes]) -> Result<Bytes, Fault> {
     let complaint = String::from_utf8_lossy(&output.stderr);
     let complaint: String =
         complaint.lines().next().unwrap_or_default().chars().take(300).collect();
-    Err(Fault::new(0, format!("{} failed: {complaint}", program.display())))
+    Err(ParseError::new(0, format!("{} failed: {complaint}", program.display())))
 }
 
 fn run(program: &Path, input: &[Bytes]) -> io::Result<std::process::Output> {

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memmem};
 
-use crate::formats::{Fault, MAX_NESTING};
+use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::Span;
 
-pub(super) type Parse<T> = Result<T, Fault>;
+pub(super) type Parse<T> = Result<T, ParseError>;
 
 const DIGIT: u8 = 1;
 /// Part of a keyword.
@@ -155,9 +155,9 @@ impl<'t> Cursor<'t> {
     }
 
     #[cold]
-    pub fn expected(&self, what: &str) -> Fault {
+    pub fn expected(&self, what: &str) -> ParseError {
         let found = if self.is_done() { ", but the text ends" } else { "" };
-        Fault::new(
+        ParseError::new(
             if self.is_done() { self.end } else { self.at },
             format!("expected {what}{found}"),
         )
@@ -213,7 +213,9 @@ impl<'t> Cursor<'t> {
     /// The offset after the closing quote of the string that opens at `open`.
     pub fn string_end(&self, open: usize) -> Parse<usize> {
         let length = memchr(b'"', &self.text[open + 1..]);
-        length.map(|n| open + n + 2).ok_or_else(|| Fault::new(open, "this string is never closed"))
+        length
+            .map(|n| open + n + 2)
+            .ok_or_else(|| ParseError::new(open, "this string is never closed"))
     }
 
     /// A string's contents, still escaped.
@@ -254,7 +256,9 @@ impl<'t> Cursor<'t> {
             return Ok((Name::Text(unescape(&self.text[start + 1..end - 1])), end));
         }
         match self.long_run(start, NAME) {
-            end if end == start => Err(Fault::new(start.min(self.text.len()), "expected a name")),
+            end if end == start => {
+                Err(ParseError::new(start.min(self.text.len()), "expected a name"))
+            }
             end => Ok((Name::Text(Cow::Borrowed(&self.text[start..end])), end)),
         }
     }
@@ -320,7 +324,7 @@ impl<'t> Cursor<'t> {
             match self.text[special] {
                 b'@' => names_global = true,
                 b'(' | b'[' | b'{' | b'<' if depth == MAX_NESTING => {
-                    return Err(Fault::too_deep(special));
+                    return Err(ParseError::too_deep(special));
                 }
                 b'(' | b'[' | b'{' | b'<' => depth += 1,
                 _ if depth > 1 => depth -= 1,
@@ -334,8 +338,8 @@ impl<'t> Cursor<'t> {
     }
 
     #[cold]
-    pub fn never_closed(&self) -> Fault {
-        Fault::new(self.at, format!("this `{}` is never closed", self.peek() as char))
+    pub fn never_closed(&self) -> ParseError {
+        ParseError::new(self.at, format!("this `{}` is never closed", self.peek() as char))
     }
 
     /// The next bracket or `@` from `at` on, outside strings and comments.
@@ -348,7 +352,7 @@ impl<'t> Cursor<'t> {
                 b';' => line_break(self.text, at),
                 b'/' if self.byte(at + 1) != b'*' => at + 1,
                 b'/' => (self.comment_end(at))
-                    .ok_or_else(|| Fault::new(at, "this comment is never closed"))?,
+                    .ok_or_else(|| ParseError::new(at, "this comment is never closed"))?,
                 _ => return Ok(Some(at)),
             };
         }

@@ -3,7 +3,7 @@
 use super::constants::Literal;
 use super::cursor::{Cursor, Parse};
 use super::syntax::{Syntax, Target};
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::ir::Span;
 
 /// More operands than any compiler gives a loop. It bounds the cost of each branch.
@@ -21,7 +21,7 @@ impl Nodes {
         places.sort_unstable();
         match places.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             Some(&[_, (number, at)]) => {
-                Err(Fault::new(at as usize, format!("!{number} is defined twice")))
+                Err(ParseError::new(at as usize, format!("!{number} is defined twice")))
             }
             _ => Ok(Self { places }),
         }

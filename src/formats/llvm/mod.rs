@@ -31,8 +31,8 @@ use self::scan::{BLOCK_ADDRESS, Draft, Entity, Piece, Scan};
 use self::syntax::Syntax;
 use super::llvm_rules::Attributes;
 use super::{
-    AnySyntax, BYTE_ORDER_MARK, Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading,
-    Reuse, Split, Written,
+    AnySyntax, BYTE_ORDER_MARK, Chunk, Editor, Item, KeyOf, Origin, ParseError, Parsed, Part,
+    Reader, Reading, Reuse, SourceMap, Split, Writer, Written,
 };
 use crate::ir::{Header, Key, Kind, Linkage, Plan};
 
@@ -56,7 +56,7 @@ struct LlvmModule {
     is_bitcode: bool,
 }
 
-pub(crate) fn split(input: Bytes, _: &Reading) -> Result<Split, Fault> {
+pub(crate) fn split(input: Bytes, _: &Reading) -> Result<Split, ParseError> {
     let is_bitcode = bitcode::is_bitcode(&input);
     let text = if is_bitcode { bitcode::disassemble(&input)? } else { input };
     let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
@@ -70,7 +70,7 @@ pub(crate) fn split(input: Bytes, _: &Reading) -> Result<Split, Fault> {
         Arc::make_mut(header).key = keys::assembly_key(ordinal).into();
     }
     let translated = is_bitcode.then_some(text);
-    Ok(Split { module: Arc::new(module), translated, chunks, warnings: Vec::new() })
+    Ok(Split { reader: Arc::new(module), translated, chunks, warnings: Vec::new() })
 }
 
 impl LlvmModule {
@@ -79,7 +79,7 @@ impl LlvmModule {
         scan: Scan<'_>,
         pieces: &[Piece<'_>],
         is_bitcode: bool,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, ParseError> {
         let fragile = pieces.iter().filter(|piece| matches!(piece.entity, Entity::Fragile));
         let mut module = Self {
             text,
@@ -138,12 +138,40 @@ impl LlvmModule {
     }
 }
 
-impl Module for LlvmModule {
-    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, Fault> {
+impl Reader for LlvmModule {
+    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, ParseError> {
         read::read(self, header, text)
     }
 
-    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, Fault> {
+    fn spell(&self, key: &[u8]) -> String {
+        keys::spell(key)
+    }
+
+    fn warning(&self, item: Item<'_>) -> Option<ParseError> {
+        let at = item.parsed.syntax.downcast_ref::<Syntax>()?.unknown? as usize;
+        Some(ParseError::new(at, "this instruction is unknown, so it stays with all that it names"))
+    }
+
+    fn data_size(&self, item: Item<'_>) -> u64 {
+        let size = (item.header.kind == Kind::Global).then(|| size::of_global(self, item.text));
+        size.flatten().unwrap_or(0)
+    }
+
+    fn writer(&self) -> Option<&dyn Writer> {
+        Some(self)
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        Some(self)
+    }
+
+    fn source_map(&self) -> &dyn SourceMap {
+        self
+    }
+}
+
+impl Writer for LlvmModule {
+    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, ParseError> {
         let mut written = write::write(self, parts, key_of)?;
         if self.is_bitcode {
             written.pieces = vec![bitcode::assemble(&written.pieces)?];
@@ -151,10 +179,17 @@ impl Module for LlvmModule {
         Ok(written)
     }
 
-    fn settle(&self, item: Item<'_>, plan: Option<&Plan>, key_of: KeyOf<'_>) -> Option<AnySyntax> {
-        Some(Box::new(write::settle(self, item, plan, key_of)?))
+    fn emit_early(
+        &self,
+        item: Item<'_>,
+        plan: Option<&Plan>,
+        key_of: KeyOf<'_>,
+    ) -> Option<AnySyntax> {
+        Some(Box::new(write::emit_early(self, item, plan, key_of)?))
     }
+}
 
+impl Editor for LlvmModule {
     fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {
         let is_contained = |&(header, text): &(Option<&Header>, &Bytes)| match header {
             Some(header) => header.kind != Kind::Loose && BLOCK_ADDRESS.find(text).is_none(),
@@ -171,7 +206,7 @@ impl Module for LlvmModule {
         Some(scan.pieces.into_iter().map(|piece| self.chunk(piece)).collect())
     }
 
-    fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
+    fn reuse(&self, before: &dyn Reader, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
         let before = (before as &dyn Any).downcast_ref::<Self>();
         let key = &header.key;
         let is_comparable = before.is_some_and(|before| {
@@ -181,16 +216,9 @@ impl Module for LlvmModule {
             == (header.kind, header.pinned);
         is_comparable.then(|| reuse::reuse(self, old, text)).flatten().unwrap_or(Reuse::ReadAgain)
     }
+}
 
-    fn spell(&self, key: &[u8]) -> String {
-        keys::spell(key)
-    }
-
-    fn warning(&self, item: Item<'_>) -> Option<Fault> {
-        let at = item.parsed.syntax.downcast_ref::<Syntax>()?.unknown? as usize;
-        Some(Fault::new(at, "this instruction is unknown, so it stays with all that it names"))
-    }
-
+impl SourceMap for LlvmModule {
     fn start(&self, item: Item<'_>) -> usize {
         Cursor::new(item.text, 0).at
     }
@@ -201,10 +229,5 @@ impl Module for LlvmModule {
 
     fn inlined(&self, item: Item<'_>) -> Vec<String> {
         origin::inlined(self.metadata(), item.text)
-    }
-
-    fn data_size(&self, item: Item<'_>) -> u64 {
-        let size = (item.header.kind == Kind::Global).then(|| size::of_global(self, item.text));
-        size.flatten().unwrap_or(0)
     }
 }

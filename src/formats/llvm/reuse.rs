@@ -105,10 +105,10 @@ impl Shifts {
         let mut spans = old.spans.clone();
         spans.ops.iter_mut().for_each(|span| self.span(span));
         spans.phis.iter_mut().for_each(|(_, span)| self.span(span));
-        spans.mentions.iter_mut().for_each(|at| self.offset(at));
+        spans.symbol_uses.iter_mut().for_each(|at| self.offset(at));
         // Each slot must still stand for one name, and each name have one slot.
         let mut keys: IndexVec<Slot, Option<Vec<u8>>> = index_vec![None; old.names.slots().len()];
-        for (mention, &at) in zip(old.body.mentions.iter(), spans.mentions.iter()) {
+        for (mention, &at) in zip(old.body.symbol_uses.iter(), spans.symbol_uses.iter()) {
             let mut cursor = Cursor::new(text, at as usize);
             let kept = || Name::Text(old.names.key(mention.slot).into());
             let name = if cursor.peek() == b'@' { cursor.name().ok()? } else { kept() };

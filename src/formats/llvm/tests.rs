@@ -3,14 +3,15 @@ use crate::formats::SourcePosition;
 
 /// A module with its symbols read.
 struct File {
-    module: Arc<dyn Module>,
+    module: Arc<dyn Reader>,
     symbols: Vec<(Arc<Header>, Bytes, Parsed)>,
 }
 
 impl File {
     fn new(text: &str) -> Self {
         let mut rest = Bytes::from(text.to_owned());
-        let Split { module, chunks, .. } = split(rest.clone(), &Reading::default()).unwrap();
+        let Split { reader: module, chunks, .. } =
+            split(rest.clone(), &Reading::default()).unwrap();
         let symbols = chunks.into_iter().filter_map(|chunk| {
             let (text, header) = (rest.split_to(chunk.len), chunk.header?);
             let parsed = module.read(&header, &text).unwrap();
@@ -26,7 +27,7 @@ impl File {
 
     fn reuse(&self, before: &Self, name: &str) -> Reuse {
         let Item { header, text, .. } = self.item(name);
-        self.module.reuse(&*before.module, before.item(name), header, text)
+        self.module.editor().unwrap().reuse(&*before.module, before.item(name), header, text)
     }
 }
 
@@ -103,12 +104,15 @@ define void @f() !dbg !1 {
         function: function.map(Into::into),
     };
     let (f, g) = (file.item("f"), file.item("g"));
-    let mention = f.parsed.lowered.spans.mentions.raw[0] as usize;
+    let mention = f.parsed.lowered.spans.symbol_uses.raw[0] as usize;
     let frames = [at("/lib.h", 2, 5, Some("_Z3setv")), at("/src/a, b.c", 12, 0, Some("f"))];
-    assert_eq!(file.module.origin(f, Some(mention)).frames, frames);
-    assert_eq!(file.module.origin(f, None).frames, [at("/src/a, b.c", 10, 0, Some("f"))]);
-    assert_eq!(file.module.origin(g, None).frames, [at("/src/a, b.c", 3, 0, None)]);
-    assert_eq!(file.module.inlined(f), ["_Z3setv"]);
+    assert_eq!(file.module.source_map().origin(f, Some(mention)).frames, frames);
+    assert_eq!(
+        file.module.source_map().origin(f, None).frames,
+        [at("/src/a, b.c", 10, 0, Some("f"))]
+    );
+    assert_eq!(file.module.source_map().origin(g, None).frames, [at("/src/a, b.c", 3, 0, None)]);
+    assert_eq!(file.module.source_map().inlined(f), ["_Z3setv"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::lexer::{Cursor, Result, starts_word};
 use super::table::Symbol;
 use super::text::{Text, in_angles, is_empty};
 use super::types;
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::ir::{Span, Type};
 
 /// The words that may start a line within a definition.
@@ -77,7 +77,7 @@ impl Definition {
         let name = self.parts.attribute(Text(cursor.text()), "sym_name");
         self.name = name.unwrap_or_default();
         if name.is_none() && self.symbol != Symbol::Module {
-            return Err(Fault::new(self.keywords.start as usize, "expected a `sym_name`"));
+            return Err(ParseError::new(self.keywords.start as usize, "expected a `sym_name`"));
         }
         Ok(())
     }
@@ -188,7 +188,7 @@ impl Definition {
             let (params, results) = (self.parts.operands, self.parts.outputs);
             return Ok(Signature { text, params, results, is_in_place: true });
         }
-        let malformed = || Fault::new(self.name.start as usize, "expected a `function_type`");
+        let malformed = || ParseError::new(self.name.start as usize, "expected a `function_type`");
         let written = self.parts.attribute(text, "function_type").ok_or_else(malformed)?;
         let resolved = aliases.resolve(text.get(written));
         let is_in_place = resolved == text.get(written);

@@ -2,10 +2,10 @@
 
 use memchr::{memchr, memchr3, memrchr};
 
-use crate::formats::{Fault, MAX_NESTING};
+use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::Span;
 
-pub(super) type Result<T> = std::result::Result<T, Fault>;
+pub(super) type Result<T> = std::result::Result<T, ParseError>;
 
 /// What [`Cursor::peek`] gives at the end of the text. A zero byte in the text is white space.
 pub(super) const END: u8 = 0;
@@ -144,9 +144,9 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    pub fn expected(&mut self, what: &str) -> Fault {
+    pub fn expected(&mut self, what: &str) -> ParseError {
         let ending = if self.peek() == END { " before the end of the file" } else { "" };
-        Fault::new(self.at, format!("expected {what}{ending}"))
+        ParseError::new(self.at, format!("expected {what}{ending}"))
     }
 
     /// The bare word that comes next, which may be empty.
@@ -212,7 +212,7 @@ impl<'a> Cursor<'a> {
     pub fn checked_group(&mut self) -> Result<Span> {
         match self.peek() {
             b';' | b'\'' | b'`' | b'\\' | b'&' | b'~' | 1..b' ' | 0x7F.. => {
-                Err(Fault::new(self.at, "unexpected character"))
+                Err(ParseError::new(self.at, "unexpected character"))
             }
             _ => self.group(),
         }
@@ -243,7 +243,7 @@ impl<'a> Cursor<'a> {
             at = found + 1;
             match text[found] {
                 b'"' => at = self.end_of_string(found)?,
-                b'{' if depth > MAX_NESTING => return Err(Fault::too_deep(found)),
+                b'{' if depth > MAX_NESTING => return Err(ParseError::too_deep(found)),
                 b'{' => depth += 1,
                 _ if depth > 1 => depth -= 1,
                 _ => return Ok(self.advance(at)),
@@ -312,8 +312,8 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    fn unclosed(&self) -> Fault {
-        Fault::new(self.at, format!("this `{}` is never closed", self.byte(self.at) as char))
+    fn unclosed(&self) -> ParseError {
+        ParseError::new(self.at, format!("this `{}` is never closed", self.byte(self.at) as char))
     }
 
     fn end_of_line(&self, from: usize) -> usize {
@@ -329,7 +329,7 @@ impl<'a> Cursor<'a> {
                 _ => break,
             }
         }
-        Err(Fault::new(quote, "this string is never closed"))
+        Err(ParseError::new(quote, "this string is never closed"))
     }
 
     /// Past the string, comment or lone slash at `at`.
@@ -363,7 +363,7 @@ impl<'a> Cursor<'a> {
             if angles > MAX_NESTING
                 || braces.max(usize::saturating_sub(depth, braces)) > MAX_NESTING + 1
             {
-                return Err(Fault::too_deep(found));
+                return Err(ParseError::too_deep(found));
             }
         }
     }
@@ -374,7 +374,7 @@ impl<'a> Cursor<'a> {
             let found = self.next_of(at, IN_ANGLES)?;
             at = found + 1;
             match self.text[found] {
-                b'<' if depth == MAX_NESTING => return Err(Fault::too_deep(found)),
+                b'<' if depth == MAX_NESTING => return Err(ParseError::too_deep(found)),
                 b'<' => {
                     depth += 1;
                     if self.text[..found].trim_ascii_end().ends_with(b"affine_set") {

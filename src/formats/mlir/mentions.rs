@@ -7,7 +7,7 @@ use super::key;
 use super::references::{Reference, references};
 use super::text::{Text, unescaped};
 use crate::formats::llvm_rules::assembly_names;
-use crate::ir::{Builder, Key, MentionKind, Owner, Slot, Span};
+use crate::ir::{Builder, Key, Owner, Slot, Span, UseKind};
 
 pub(super) struct Mentions<'a> {
     /// Of the scope that references start from.
@@ -45,21 +45,15 @@ impl<'a> Mentions<'a> {
     }
 
     /// Mentions all that a reference may mean. An unknown operation may look in any table round it.
-    pub fn add(
-        &mut self,
-        builder: &mut Builder,
-        reference: usize,
-        owner: Owner,
-        kind: MentionKind,
-    ) {
+    pub fn add(&mut self, builder: &mut Builder, reference: usize, owner: Owner, kind: UseKind) {
         let Reference { at, path } = &self.references[reference];
         // A member needs the table of its group only for as long as it needs the group.
-        let is_wanted = |step: &&[u8]| kind != MentionKind::Member || step.len() == path.len();
+        let is_wanted = |step: &&[u8]| kind != UseKind::Member || step.len() == path.len();
         for prefix in key::prefixes_outwards(self.prefix) {
             for step in key::steps(path).filter(is_wanted) {
-                let kind = if step.len() == path.len() { kind } else { MentionKind::Requires };
+                let kind = if step.len() == path.len() { kind } else { UseKind::Requires };
                 let slot = builder.slot(join(&mut self.key, prefix, step), false);
-                builder.mention(owner, kind, slot, *at as usize);
+                builder.symbol_use(owner, kind, slot, *at as usize);
             }
         }
     }
@@ -71,7 +65,7 @@ impl<'a> Mentions<'a> {
                 join(&mut self.key, prefix, b"");
                 key::push_unescaped(&mut self.key, name);
                 let slot = builder.slot(&self.key, false);
-                builder.mention(owner, MentionKind::Assembly, slot, string.start as usize);
+                builder.symbol_use(owner, UseKind::Assembly, slot, string.start as usize);
             }
         });
     }

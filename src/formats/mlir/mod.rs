@@ -36,14 +36,14 @@ use self::aliases::Aliases;
 use self::lexer::Cursor;
 use self::tree::Syntax;
 use super::{
-    AnySyntax, Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split,
-    Written,
+    AnySyntax, Chunk, Editor, Item, KeyOf, Origin, ParseError, Parsed, Part, Reader, Reading,
+    Reuse, SourceMap, Split, Writer, Written,
 };
 use crate::ir::{Header, Key, Kind, Plan};
 
-pub(crate) fn split(text: Bytes, reading: &Reading) -> Result<Split, Fault> {
+pub(crate) fn split(text: Bytes, reading: &Reading) -> Result<Split, ParseError> {
     let (module, chunks) = split::split(&text, reading)?;
-    Ok(Split { module: Arc::new(module), translated: None, chunks, warnings: Vec::new() })
+    Ok(Split { reader: Arc::new(module), translated: None, chunks, warnings: Vec::new() })
 }
 
 struct Mlir {
@@ -67,24 +67,59 @@ fn syntax(item: Item<'_>) -> Option<&Syntax> {
     item.parsed.syntax.downcast_ref()
 }
 
-impl Module for Mlir {
-    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, Fault> {
+impl Reader for Mlir {
+    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, ParseError> {
         read::read(self, header, text)
     }
 
-    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, Fault> {
+    fn spell(&self, key: &[u8]) -> String {
+        key::spell(key)
+    }
+
+    fn warning(&self, item: Item<'_>) -> Option<ParseError> {
+        let name = syntax(item)?.doubt?;
+        let message = format!(
+            "cannot tell where `{}` ends, so the code round it is kept whole; \
+             the generic form (`mlir-opt --mlir-print-op-generic`) would do better",
+            text::shown(&item.text[name.range()]),
+        );
+        Some(ParseError::new(name.start as usize, message))
+    }
+
+    fn writer(&self) -> Option<&dyn Writer> {
+        Some(self)
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        Some(self)
+    }
+
+    fn source_map(&self) -> &dyn SourceMap {
+        self
+    }
+}
+
+impl Writer for Mlir {
+    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, ParseError> {
         Ok(write::file(self, parts, key_of))
     }
 
-    fn settle(&self, item: Item<'_>, plan: Option<&Plan>, key_of: KeyOf<'_>) -> Option<AnySyntax> {
+    fn emit_early(
+        &self,
+        item: Item<'_>,
+        plan: Option<&Plan>,
+        key_of: KeyOf<'_>,
+    ) -> Option<AnySyntax> {
         self.warning(item).is_none().then(|| Box::new(write::symbol(item, plan, key_of)) as _)
     }
+}
 
+impl Editor for Mlir {
     fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {
         split::resplit(self, old, new)
     }
 
-    fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
+    fn reuse(&self, before: &dyn Reader, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
         let is_same = (before as &dyn Any).downcast_ref::<Self>().is_some_and(|before| {
             (old.text, old.header) == (text, header)
                 && self.aliases(&header.key).agree(before.aliases(&header.key), text)
@@ -92,23 +127,11 @@ impl Module for Mlir {
         });
         if is_same { Reuse::Same } else { Reuse::ReadAgain }
     }
+}
 
-    fn spell(&self, key: &[u8]) -> String {
-        key::spell(key)
-    }
-
+impl SourceMap for Mlir {
     fn start(&self, item: Item<'_>) -> usize {
         Cursor::new(item.text, 0).start()
-    }
-
-    fn warning(&self, item: Item<'_>) -> Option<Fault> {
-        let name = syntax(item)?.doubt?;
-        let message = format!(
-            "cannot tell where `{}` ends, so the code round it is kept whole; \
-             the generic form (`mlir-opt --mlir-print-op-generic`) would do better",
-            text::shown(&item.text[name.range()]),
-        );
-        Some(Fault::new(name.start as usize, message))
     }
 
     fn inlined(&self, item: Item<'_>) -> Vec<String> {

@@ -7,7 +7,7 @@ use super::extent::{
 };
 use super::lexer::{Cursor, END, Result, line_end};
 use super::table::Role;
-use crate::formats::{BYTE_ORDER_MARK, Fault, MAX_NESTING};
+use crate::formats::{BYTE_ORDER_MARK, MAX_NESTING, ParseError};
 use crate::ir::Span;
 
 pub(super) enum Content {
@@ -139,7 +139,7 @@ impl<'a> Splitter<'a> {
 
     fn open(&mut self, definition: Definition, start: usize) -> Result<()> {
         if self.open.len() == MAX_NESTING {
-            return Err(Fault::too_deep(start));
+            return Err(ParseError::too_deep(start));
         }
         self.cursor.expect(b'{')?;
         if self.cursor.peek() == b'^' {

@@ -15,8 +15,8 @@ use super::text::{Text, holds};
 use super::tree::Syntax;
 use super::{Mlir, key};
 use crate::formats::stack::with_stack;
-use crate::formats::{Fault, Parsed};
-use crate::ir::{Builder, Header, Key, Kind, MentionKind, Owner, Span};
+use crate::formats::{ParseError, Parsed};
+use crate::ir::{Builder, Header, Key, Kind, Owner, Span, UseKind};
 
 thread_local! {
     static BUILDER: RefCell<Builder> = RefCell::default();
@@ -54,9 +54,9 @@ pub(super) fn read(module: &Mlir, header: &Header, text: &[u8]) -> Result<Parsed
         let syntax = reader.symbol(header.kind)?;
         if let Some(scope) = key::scope(prefix) {
             let slot = builder.slot(scope, false);
-            builder.mention(
+            builder.symbol_use(
                 Owner::Symbol,
-                MentionKind::Requires,
+                UseKind::Requires,
                 slot,
                 Cursor::new(text, 0).start(),
             );
@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
             Kind::Loose => return self.loose(cursor),
             _ => {
                 let (_, Role::Symbol(symbol), is_generic) = operation_name(&mut cursor)? else {
-                    return Err(Fault::new(0, "expected a definition"));
+                    return Err(ParseError::new(0, "expected a definition"));
                 };
                 let definition = match kind {
                     Kind::Scope | Kind::Function => {
@@ -107,7 +107,7 @@ impl<'a> Reader<'a> {
     fn own_mentions(&mut self, definition: Option<&Definition>, until: u32) -> bool {
         let (mut is_in_signature, mut comdat) = (false, None);
         for reference in self.mentions.take(until) {
-            let (at, mut kind) = (self.mentions.offset(reference), MentionKind::Address);
+            let (at, mut kind) = (self.mentions.offset(reference), UseKind::Address);
             if let Some(definition) = definition {
                 let parts = &definition.parts;
                 if holds(definition.name, at) {
@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
                 let find =
                     || parts.attribute(self.context.text, "comdat").unwrap_or(definition.comdat);
                 if holds(*comdat.get_or_insert_with(find), at) {
-                    kind = MentionKind::Member;
+                    kind = UseKind::Member;
                 }
                 is_in_signature |= holds(parts.operands, at) || holds(parts.outputs, at);
             }
@@ -131,8 +131,8 @@ impl<'a> Reader<'a> {
 
     fn function(&mut self, cursor: Cursor<'a>, head: Definition) -> Result<Syntax> {
         let mut parser = Parser::new(cursor);
-        self.understood_function(&mut parser, head).or_else(|fault| {
-            let doubt = parser.doubt.ok_or(fault)?;
+        self.understood_function(&mut parser, head).or_else(|error| {
+            let doubt = parser.doubt.ok_or(error)?;
             let (mut cursor, mut definition) = (cursor, head);
             cursor.region()?;
             definition.tail(&mut cursor)?;
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
             with_stack(syntax.depth, || self.lowering(&mut syntax).loose(&mut region))?;
             Ok(Syntax { region, ..syntax })
         });
-        understood.or_else(|fault| self.kept_whole(None, parser.doubt.ok_or(fault)?))
+        understood.or_else(|error| self.kept_whole(None, parser.doubt.ok_or(error)?))
     }
 
     fn kept_whole(&mut self, definition: Option<Definition>, doubt: Span) -> Result<Syntax> {

@@ -14,7 +14,7 @@ use super::naming::{Naming, Scope};
 use super::pieces::{Content, Piece, Splitter};
 use super::text::{Text, is_empty, shown, tokens, unescaped};
 use super::{Mlir, key};
-use crate::formats::{BYTE_ORDER_MARK, Chunk, Fault, Reading};
+use crate::formats::{BYTE_ORDER_MARK, Chunk, ParseError, Reading};
 use crate::ir::{Header, Key, Kind, Linkage, Rooting};
 
 fn has_repeats(headers: &[Option<Header>]) -> bool {
@@ -41,7 +41,10 @@ fn shared_values(text: Text<'_>, pieces: &[Piece], headers: &[Option<Header>]) -
 
 pub(super) fn split(text: &Bytes, reading: &Reading) -> Result<(Mlir, Vec<Chunk>)> {
     if text.starts_with(b"ML\xEFR") {
-        return Err(Fault::new(0, "this is MLIR bytecode: print it as text with `mlir-opt` first"));
+        return Err(ParseError::new(
+            0,
+            "this is MLIR bytecode: print it as text with `mlir-opt` first",
+        ));
     }
     let pieces = Splitter::run(text)?;
     let has_separators = pieces.iter().any(|piece| matches!(piece.content, Content::Separator));
@@ -52,7 +55,7 @@ pub(super) fn split(text: &Bytes, reading: &Reading) -> Result<(Mlir, Vec<Chunk>
     }
     if let Some(name) = naming.repeated_alias {
         let message = format!("`{}` is defined twice", shown(&text[name.range()]));
-        return Err(Fault::new(name.start as usize, message));
+        return Err(ParseError::new(name.start as usize, message));
     }
     let mut loose = pieces.iter().filter(|piece| matches!(piece.content, Content::Loose));
     let has_flag =
@@ -88,7 +91,7 @@ fn chunks(
                 header.linkage = Linkage::Private;
             }
         }
-        Ok::<_, Fault>(Chunk { len: piece.span.range().len(), header: header.map(Into::into) })
+        Ok::<_, ParseError>(Chunk { len: piece.span.range().len(), header: header.map(Into::into) })
     };
     let chunks: Vec<_> = pieces.par_iter().zip(headers).with_min_len(256).map(chunk).collect();
     let mut merged: Vec<Chunk> = Vec::with_capacity(chunks.len());

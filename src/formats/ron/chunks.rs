@@ -10,19 +10,19 @@ use super::outline::{Outline, Place};
 use super::text::{self, Dialect};
 use super::tokens::{self, Token};
 use super::{Module, VERSION};
-use crate::formats::{Chunk, Fault};
+use crate::formats::{Chunk, ParseError};
 use crate::ir::Header;
 
-pub(super) fn split(bytes: &[u8]) -> Result<(Dialect, Vec<Chunk>), Fault> {
+pub(super) fn split(bytes: &[u8]) -> Result<(Dialect, Vec<Chunk>), ParseError> {
     let text = text::utf8(bytes)?;
     let (dialect, start) = text::preamble(text)?;
     let outline = Outline::new(text, start, 3)?;
     let module = outline.root().children().next().filter(|module| module.label().is_empty());
-    let module = module.ok_or_else(|| Fault::new(start, "expected `Module(`"))?;
+    let module = module.ok_or_else(|| ParseError::new(start, "expected `Module(`"))?;
     check_version(module, dialect)?;
     text::parse_shallow::<Module>(module, module.find("items"), dialect)?;
     if module.has_comma() {
-        return Err(Fault::new(module.end() - 1, "expected the end of the file"));
+        return Err(ParseError::new(module.end() - 1, "expected the end of the file"));
     }
 
     let list = module.field("items");
@@ -33,12 +33,12 @@ pub(super) fn split(bytes: &[u8]) -> Result<(Dialect, Vec<Chunk>), Fault> {
 }
 
 /// Comes before all else, since a newer file may well hold what this release does not know.
-fn check_version(module: Place<'_>, dialect: Dialect) -> Result<(), Fault> {
+fn check_version(module: Place<'_>, dialect: Dialect) -> Result<(), ParseError> {
     let Some(place) = module.find("version") else { return Ok(()) };
     match text::parse_shallow(place, None, dialect)? {
         1..=VERSION => Ok(()),
-        0 => Err(place.fault("versions of the format start at 1")),
-        version => Err(place.fault(format!(
+        0 => Err(place.error("versions of the format start at 1")),
+        version => Err(place.error(format!(
             "version {version} of the format needs a newer whylive: this one reads up to {VERSION}"
         ))),
     }
@@ -48,10 +48,10 @@ fn filler(len: usize) -> Chunk {
     Chunk { len, header: None }
 }
 
-fn items(list: Place<'_>, mut start: usize, dialect: Dialect) -> Result<Vec<Chunk>, Fault> {
+fn items(list: Place<'_>, mut start: usize, dialect: Dialect) -> Result<Vec<Chunk>, ParseError> {
     let chunk = |place: Place<'_>| {
         if !place.label().is_empty() {
-            return Err(place.fault("an item takes no label"));
+            return Err(place.error("an item takes no label"));
         }
         let item = text::parse_shallow(place, place.find("body"), dialect)?;
         let len = place.end() - std::mem::replace(&mut start, place.end());

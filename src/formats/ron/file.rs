@@ -10,13 +10,14 @@ use super::origins::Origins;
 use super::text::{self, Dialect};
 use super::{chunks, header, lower, prune, tokens};
 use crate::formats::{
-    Chunk, Fault, Item, KeyOf, Module, Origin, Parsed, Part, Reading, Reuse, Split, Written,
+    Chunk, Editor, Item, KeyOf, Origin, ParseError, Parsed, Part, Reader, Reading, Reuse,
+    SourceMap, Split, Writer, Written,
 };
 use crate::ir::{Header, Plan};
 
-pub(crate) fn split(text: Bytes, _: &Reading) -> Result<Split, Fault> {
+pub(crate) fn split(text: Bytes, _: &Reading) -> Result<Split, ParseError> {
     let (dialect, chunks) = chunks::split(&text)?;
-    Ok(Split { module: Arc::new(File { dialect }), translated: None, chunks, warnings: Vec::new() })
+    Ok(Split { reader: Arc::new(File { dialect }), translated: None, chunks, warnings: Vec::new() })
 }
 
 #[derive(PartialEq, Eq)]
@@ -26,7 +27,7 @@ struct File {
 
 impl File {
     /// The tree is read again, since keeping every tree would cost more than reading a few twice.
-    fn rewrite(&self, item: Item<'_>, plan: &Plan) -> Result<Bytes, Fault> {
+    fn rewrite(&self, item: Item<'_>, plan: &Plan) -> Result<Bytes, ParseError> {
         text::with_item(item.text, self.dialect, |mut tree, place| {
             if !prune::prune(&mut tree, place, &item.parsed.lowered, plan) {
                 return Ok(item.text.clone());
@@ -46,13 +47,31 @@ fn new_line(chunk: &str, before_item: &str) -> String {
     format!("{}{indent:.16}", if chunk.contains("\r\n") { "\r\n" } else { "\n" })
 }
 
-impl Module for File {
-    fn read(&self, _: &Header, text: &Bytes) -> Result<Parsed, Fault> {
+impl Reader for File {
+    fn read(&self, _: &Header, text: &Bytes) -> Result<Parsed, ParseError> {
         let (lowered, origins) = text::with_item(text, self.dialect, lower::lower)?;
         Ok(Parsed { lowered, syntax: Box::new(origins) })
     }
 
-    fn write(&self, parts: &[Part<'_>], _: KeyOf<'_>) -> Result<Written, Fault> {
+    fn spell(&self, key: &[u8]) -> String {
+        header::spell(key)
+    }
+
+    fn writer(&self) -> Option<&dyn Writer> {
+        Some(self)
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        Some(self)
+    }
+
+    fn source_map(&self) -> &dyn SourceMap {
+        self
+    }
+}
+
+impl Writer for File {
+    fn write(&self, parts: &[Part<'_>], _: KeyOf<'_>) -> Result<Written, ParseError> {
         let pieces = parts.par_iter().filter_map(|part| match *part {
             Part::Dead(_) => None,
             Part::Filler(text) | Part::Live { item: Item { text, .. }, plan: None, .. } => {
@@ -62,12 +81,14 @@ impl Module for File {
         });
         Ok(Written { pieces: pieces.collect::<Result<_, _>>()?, ..Written::default() })
     }
+}
 
+impl Editor for File {
     fn resplit(&self, old: &[(Option<&Header>, &Bytes)], new: &Bytes) -> Option<Vec<Chunk>> {
         chunks::resplit(old, new, self.dialect)
     }
 
-    fn reuse(&self, before: &dyn Module, old: Item<'_>, _: &Header, text: &Bytes) -> Reuse {
+    fn reuse(&self, before: &dyn Reader, old: Item<'_>, _: &Header, text: &Bytes) -> Reuse {
         let same_dialect = (before as &dyn Any).downcast_ref() == Some(self);
         if same_dialect && old.text == text { Reuse::Same } else { Reuse::ReadAgain }
     }
@@ -76,14 +97,12 @@ impl Module for File {
         chunks::addition(last, new)
     }
 
-    fn replacement(&self, old: Item<'_>, new: &str) -> Vec<u8> {
-        [&old.text[..self.start(old)], chunks::with_comma(new.trim_start()).as_bytes()].concat()
+    fn replacement(&self, _: &[u8], new: &str) -> Vec<u8> {
+        chunks::with_comma(new.trim_start()).as_bytes().to_vec()
     }
+}
 
-    fn spell(&self, key: &[u8]) -> String {
-        header::spell(key)
-    }
-
+impl SourceMap for File {
     fn start(&self, item: Item<'_>) -> usize {
         text::utf8(item.text).map_or(0, |text| tokens::first(text, 0))
     }

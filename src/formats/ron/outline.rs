@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::tokens::{Token, Tokens};
-use crate::formats::{Fault, MAX_NESTING};
+use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::Span;
 
 /// One level of operations takes up to six brackets once effects have been wrapped round it.
@@ -40,7 +40,7 @@ enum Seen {
 
 impl<'a> Outline<'a> {
     /// Outlines `text[from..]`, leaving out the values inside more than `levels` brackets.
-    pub fn new(text: &'a str, from: usize, levels: usize) -> Result<Self, Fault> {
+    pub fn new(text: &'a str, from: usize, levels: usize) -> Result<Self, ParseError> {
         let whole = Span::new(from, text.len());
         let nodes = vec![Node { label: Span::default(), value: whole, end: whole.end, next: 0 }];
         let outline = Self { text, nodes, depth: 0 };
@@ -50,7 +50,7 @@ impl<'a> Outline<'a> {
             scan.take(token, range)?;
         }
         if let Some(open) = scan.open.last() {
-            return Err(Fault::new(open.at, "this bracket is never closed"));
+            return Err(ParseError::new(open.at, "this bracket is never closed"));
         }
         scan.outline.nodes[0].next = scan.outline.nodes.len() as u32;
         Ok(scan.outline)
@@ -77,7 +77,7 @@ struct Bracket {
 }
 
 impl Scan<'_> {
-    fn take(&mut self, token: Token, range: Range<usize>) -> Result<(), Fault> {
+    fn take(&mut self, token: Token, range: Range<usize>) -> Result<(), ParseError> {
         if let Token::Close(closer) = token {
             return self.close(closer, range);
         }
@@ -88,13 +88,13 @@ impl Scan<'_> {
             self.open.push(Bracket { at: range.start, closer, node: self.current });
             self.outline.depth = self.outline.depth.max(self.open.len());
             if self.open.len() > MAX_BRACKETS {
-                return Err(Fault::too_deep(range.start));
+                return Err(ParseError::too_deep(range.start));
             }
         }
         Ok(())
     }
 
-    fn record(&mut self, token: Token, range: &Range<usize>) -> Result<(), Fault> {
+    fn record(&mut self, token: Token, range: &Range<usize>) -> Result<(), ParseError> {
         let (nodes, span) = (&mut self.outline.nodes, Span::new(range.start, range.end));
         if self.seen == Seen::Nothing {
             self.current = nodes.len();
@@ -108,7 +108,7 @@ impl Scan<'_> {
                 if token == Token::Atom { Seen::Head } else { Seen::Nothing }
             }
             (Seen::Nothing | Seen::Label, _) => {
-                return Err(Fault::new(range.start, "expected a value"));
+                return Err(ParseError::new(range.start, "expected a value"));
             }
             (Seen::Head, Token::Open(_)) => Seen::Nothing,
             (Seen::Head, Token::Colon) => {
@@ -119,17 +119,20 @@ impl Scan<'_> {
                 node.end = span.end;
                 Seen::Nothing
             }
-            _ => return Err(Fault::new(range.start, "expected a comma")),
+            _ => return Err(ParseError::new(range.start, "expected a comma")),
         };
         Ok(())
     }
 
-    fn close(&mut self, closer: u8, range: Range<usize>) -> Result<(), Fault> {
+    fn close(&mut self, closer: u8, range: Range<usize>) -> Result<(), ParseError> {
         let Some(open) = self.open.pop() else {
-            return Err(Fault::new(range.start, "this bracket closes nothing"));
+            return Err(ParseError::new(range.start, "this bracket closes nothing"));
         };
         if open.closer != closer {
-            return Err(Fault::new(range.start, format!("expected `{}`", char::from(open.closer))));
+            return Err(ParseError::new(
+                range.start,
+                format!("expected `{}`", char::from(open.closer)),
+            ));
         }
         let next = self.outline.nodes.len() as u32;
         let node = &mut self.outline.nodes[open.node];
@@ -203,7 +206,7 @@ impl<'a> Place<'a> {
         self.find(label).unwrap_or(self)
     }
 
-    pub fn fault(self, message: impl Into<String>) -> Fault {
-        Fault::new(self.start(), message)
+    pub fn error(self, message: impl Into<String>) -> ParseError {
+        ParseError::new(self.start(), message)
     }
 }

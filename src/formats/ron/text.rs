@@ -8,21 +8,22 @@ use serde::de::DeserializeOwned;
 
 use super::outline::{Outline, Place};
 use super::{Item, Op, tokens};
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::formats::stack::with_stack;
 
 /// The extensions of RON that a file enables.
 pub(super) type Dialect = ron::extensions::Extensions;
 
-pub(super) fn utf8(bytes: &[u8]) -> Result<&str, Fault> {
-    str::from_utf8(bytes).map_err(|error| Fault::new(error.valid_up_to(), "the text is not UTF-8"))
+pub(super) fn utf8(bytes: &[u8]) -> Result<&str, ParseError> {
+    str::from_utf8(bytes)
+        .map_err(|error| ParseError::new(error.valid_up_to(), "the text is not UTF-8"))
 }
 
 /// A file's dialect, and where its value starts.
-pub(super) fn preamble(text: &str) -> Result<(Dialect, usize), Fault> {
+pub(super) fn preamble(text: &str) -> Result<(Dialect, usize), ParseError> {
     let rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     let reader = Deserializer::from_str(rest)
-        .map_err(|error| fault(tokens::first(text, text.len() - rest.len()), &error.code))?;
+        .map_err(|error| located(tokens::first(text, text.len() - rest.len()), &error.code))?;
     Ok((reader.extensions(), text.len() - reader.remainder().len()))
 }
 
@@ -33,15 +34,15 @@ pub(super) fn parse_shallow<T: DeserializeOwned>(
     place: Place<'_>,
     skipped: Option<Place<'_>>,
     dialect: Dialect,
-) -> Result<T, Fault> {
+) -> Result<T, ParseError> {
     let (text, Range { start, end }) = (place.source(), place.span().range());
     let gap = match skipped.map(|list| list.span().range()) {
         Some(list) if text[list.clone()].starts_with('[') => list.start + 1..list.end - 1,
         _ => end..end,
     };
-    parse(&[&text[start..gap.start], &text[gap.end..end]].concat(), dialect).map_err(|fault| {
-        let offset = start + fault.offset;
-        Fault { offset: if offset < gap.start { offset } else { offset + gap.len() }, ..fault }
+    parse(&[&text[start..gap.start], &text[gap.end..end]].concat(), dialect).map_err(|error| {
+        let offset = start + error.offset;
+        ParseError { offset: if offset < gap.start { offset } else { offset + gap.len() }, ..error }
     })
 }
 
@@ -49,32 +50,32 @@ pub(super) fn parse_shallow<T: DeserializeOwned>(
 pub(super) fn with_item<T: Send>(
     chunk: &[u8],
     dialect: Dialect,
-    work: impl FnOnce(Item, Place<'_>) -> Result<T, Fault> + Send,
-) -> Result<T, Fault> {
+    work: impl FnOnce(Item, Place<'_>) -> Result<T, ParseError> + Send,
+) -> Result<T, ParseError> {
     let outline = Outline::new(utf8(chunk)?, 0, usize::MAX)?;
     let place = outline.root().child(0);
     with_stack(outline.depth, || work(parse_shallow(place, None, dialect)?, place))
 }
 
-fn parse<T: DeserializeOwned>(text: &str, dialect: Dialect) -> Result<T, Fault> {
+fn parse<T: DeserializeOwned>(text: &str, dialect: Dialect) -> Result<T, ParseError> {
     let options = options(dialect | Dialect::IMPLICIT_SOME);
     let mut reader = Deserializer::from_str_with_options(text, &options)
-        .map_err(|error| fault(0, &error.code))?;
+        .map_err(|error| located(0, &error.code))?;
     let value = T::deserialize(&mut reader).and_then(|value| reader.end().map(|()| value));
-    value.map_err(|error| fault(text.len() - reader.remainder().len(), &error))
+    value.map_err(|error| located(text.len() - reader.remainder().len(), &error))
 }
 
 fn options(dialect: Dialect) -> Options {
     Options::default().without_recursion_limit().with_default_extension(dialect)
 }
 
-fn fault(offset: usize, error: &Error) -> Fault {
+fn located(offset: usize, error: &Error) -> ParseError {
     let unknown = |what: &str, found: &str, expected: &[&str]| {
         let distance = |name: &str| strsim::osa_distance(name, found);
         let nearest = expected.iter().min_by_key(|name| distance(name));
         let hint = nearest.filter(|name| distance(name) <= 2).map(|name| format!("; try `{name}`"));
         let message = format!("unknown {what} `{found}`{}", hint.unwrap_or_default());
-        Fault::new(offset.saturating_sub(found.len()), message)
+        ParseError::new(offset.saturating_sub(found.len()), message)
     };
     match error {
         Error::NoSuchEnumVariant { expected, found, outer } => match outer.as_deref() {
@@ -85,7 +86,7 @@ fn fault(offset: usize, error: &Error) -> Fault {
         _ => {
             let mut message = error.to_string();
             message.get_mut(..1).map(str::make_ascii_lowercase);
-            Fault::new(offset, message)
+            ParseError::new(offset, message)
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr2, memmem};
 
-use crate::formats::Fault;
+use crate::formats::ParseError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token {
@@ -31,7 +31,7 @@ impl<'a> Tokens<'a> {
         &self.text[self.at..]
     }
 
-    fn skip_blanks_and_comments(&mut self) -> Result<(), Fault> {
+    fn skip_blanks_and_comments(&mut self) -> Result<(), ParseError> {
         loop {
             let rest = self.rest().trim_start_matches(is_blank);
             self.at = self.text.len() - rest.len();
@@ -45,7 +45,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    fn token(&self, first: u8) -> Result<(Token, usize), Fault> {
+    fn token(&self, first: u8) -> Result<(Token, usize), ParseError> {
         Ok(match first {
             b'(' => (Token::Open(b')'), 1),
             b'[' => (Token::Open(b']'), 1),
@@ -57,11 +57,11 @@ impl<'a> Tokens<'a> {
         })
     }
 
-    fn unclosed(&self, what: &str) -> Fault {
-        Fault::new(self.at, format!("this {what} is never closed"))
+    fn unclosed(&self, what: &str) -> ParseError {
+        ParseError::new(self.at, format!("this {what} is never closed"))
     }
 
-    pub fn next(&mut self) -> Result<Option<(Token, Range<usize>)>, Fault> {
+    pub fn next(&mut self) -> Result<Option<(Token, Range<usize>)>, ParseError> {
         self.skip_blanks_and_comments()?;
         let Some(first) = self.rest().bytes().next() else { return Ok(None) };
         let (token, len) = self.token(first)?;
@@ -75,7 +75,7 @@ pub(super) fn first(text: &str, from: usize) -> usize {
     Tokens::new(text, from).next().ok().flatten().map_or(from, |(_, range)| range.start)
 }
 
-/// The last token before the end of the text, or before its first fault.
+/// The last token before the end of the text, or before its first error.
 pub(super) fn last(text: &str) -> Option<(Token, Range<usize>)> {
     let mut tokens = Tokens::new(text, 0);
     std::iter::from_fn(|| tokens.next().ok().flatten()).last()

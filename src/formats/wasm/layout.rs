@@ -17,7 +17,7 @@ use super::operators::{self, Class};
 use super::segments::Segment;
 use super::space::{PerSpace, Space};
 use super::{FEATURES, reader_at};
-use crate::formats::Fault;
+use crate::formats::ParseError;
 
 /// How many data segments are sure to be symbols of their own. A linker makes only a few.
 const SEPARATE_SEGMENTS: usize = 32;
@@ -97,7 +97,7 @@ fn narrow(range: Range<u64>) -> Range<usize> {
 }
 
 impl Layout {
-    pub fn parse(binary: Bytes) -> Result<Self, Fault> {
+    pub fn parse(binary: Bytes) -> Result<Self, ParseError> {
         let mut layout = Self { binary: binary.clone(), ..Self::default() };
         let (mut parser, mut validator) = (Parser::new(0), Validator::new_with_features(FEATURES));
         parser.set_features(FEATURES);
@@ -115,7 +115,7 @@ impl Layout {
             }
             if let Payload::Version { encoding: Encoding::Component, .. } = payload {
                 let message = "this is a component: prune its core modules before composing them";
-                return Err(Fault::new(4, message));
+                return Err(ParseError::new(4, message));
             }
             match validator.payload(&payload)? {
                 ValidPayload::Func(function, body) => {
@@ -188,7 +188,7 @@ impl Layout {
         FuncToValidate { resources, index: function, ty, features: FEATURES }
     }
 
-    fn note_section(&mut self, payload: Payload<'_>) -> Result<(), Fault> {
+    fn note_section(&mut self, payload: Payload<'_>) -> Result<(), ParseError> {
         let Some((id, contents)) = payload.as_section() else { return Ok(()) };
         let (contents, start) = (narrow(contents), self.sections.last().map(|last| last.whole.end));
         let whole = start.unwrap_or(wasm_encoder::Module::HEADER.len())..contents.end;
@@ -338,12 +338,12 @@ impl Layout {
 
     /// A linked module may have kept its `linking` section too, but then it exports something and
     /// no longer waits for the linker's memory.
-    fn refuse_object_file(&self) -> Result<(), Fault> {
+    fn refuse_object_file(&self) -> Result<(), ParseError> {
         let Some(linking) = self.custom("linking") else { return Ok(()) };
         let mut imports = self.imports.iter().filter_map(|import| import.names(&self.binary));
         if self.exports.is_empty() || imports.any(|(_, field)| field == "__linear_memory") {
             let message = "this is an object file: link it first, and prune the result";
-            return Err(Fault::new(linking.whole.start, message));
+            return Err(ParseError::new(linking.whole.start, message));
         }
         Ok(())
     }

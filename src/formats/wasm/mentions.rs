@@ -8,18 +8,18 @@ use super::segments::{Mode, Segment};
 use super::sites::{Scanner, Site};
 use super::space::{Space, Symbol};
 use super::{STUB, Wasm};
-use crate::ir::{Builder, MentionKind, Owner};
+use crate::ir::{Builder, Owner, UseKind};
 
 pub(super) fn mention(
     builder: &mut Builder,
     owner: Owner,
-    kind: MentionKind,
+    kind: UseKind,
     symbol: Symbol,
     at: usize,
 ) {
     // Validation has checked the indices, and a call may have no targets.
     let slot = builder.slot(&symbol.key_bytes(), false);
-    builder.mention(owner, kind, slot, at);
+    builder.symbol_use(owner, kind, slot, at);
 }
 
 /// The writer works out for itself which types and memories the output uses, so a function
@@ -41,24 +41,24 @@ pub(super) fn mention_site(
     let mut add = |kind, symbol| mention(builder, owner, kind, symbol, at);
     match (site.space, instruction) {
         (space, _) if is_collected(space) => {}
-        (Space::Function, Instruction::Call { .. }) => add(MentionKind::Call, item),
-        (Space::Function, _) => add(MentionKind::Address, item),
-        (Space::Global, Instruction::GlobalSet(_)) => add(MentionKind::Store, item),
-        (Space::Global, _) => add(MentionKind::Load, item),
+        (Space::Function, Instruction::Call { .. }) => add(UseKind::Call, item),
+        (Space::Function, _) => add(UseKind::Address, item),
+        (Space::Global, Instruction::GlobalSet(_)) => add(UseKind::Store, item),
+        (Space::Global, _) => add(UseKind::Load, item),
         (Space::Table, Instruction::Call { ty, .. }) => {
             let ty = layout.types[ty as usize].canonical;
-            add(MentionKind::MayCall, Symbol::Targets { table: site.index, ty });
-            add(MentionKind::Requires, item);
+            add(UseKind::MayCall, Symbol::Targets { table: site.index, ty });
+            add(UseKind::Requires, item);
         }
         // Only `table.size` is without effects, and leaves the table closed.
         (Space::Table, Instruction::Plain { effects, .. }) if !effects.is_empty() => {
-            add(MentionKind::Requires, Symbol::Entries(site.index));
+            add(UseKind::Requires, Symbol::Entries(site.index));
         }
         (Space::Data, _) => {
             let run = layout.entry(Space::Data, site.index).index;
-            add(MentionKind::Requires, Symbol::Item(Space::Data, run));
+            add(UseKind::Requires, Symbol::Item(Space::Data, run));
         }
-        _ => add(MentionKind::Requires, item),
+        _ => add(UseKind::Requires, item),
     }
 }
 
@@ -101,7 +101,7 @@ impl Mentions<'_> {
 
     fn pointers(&mut self, entry: &Entry) {
         for pointer in self.wasm.relocations.within(entry.range.clone()) {
-            self.add(MentionKind::Address, Space::Function, pointer.function, pointer.at);
+            self.add(UseKind::Address, Space::Function, pointer.function, pointer.at);
         }
     }
 
@@ -142,14 +142,14 @@ impl Mentions<'_> {
         self.requires(Space::Table, &[table]);
         for &segment in wasm.tables.segments(table) {
             for item in &wasm.layout.segments[segment as usize].listed {
-                self.add(MentionKind::Address, Space::Function, item.function, 0);
+                self.add(UseKind::Address, Space::Function, item.function, 0);
             }
         }
     }
 
     pub fn of_targets(&mut self, table: u32, ty: u32) {
         for &function in self.wasm.tables.targets(table, ty) {
-            self.add(MentionKind::MayCall, Space::Function, function, 0);
+            self.add(UseKind::MayCall, Space::Function, function, 0);
         }
     }
 
@@ -160,8 +160,8 @@ impl Mentions<'_> {
             let entry = layout.entry(Space::Function, item.function);
             let is_stub = || layout.binary[entry.range.clone()] == *STUB;
             let kind = match segment.mode {
-                Mode::Passive => MentionKind::Address,
-                Mode::Active { .. } if entry.imported || is_stub() => MentionKind::Requires,
+                Mode::Passive => UseKind::Address,
+                Mode::Active { .. } if entry.imported || is_stub() => UseKind::Requires,
                 _ => continue,
             };
             self.add(kind, Space::Function, item.function, item.at as usize);
@@ -170,21 +170,19 @@ impl Mentions<'_> {
 
     fn site(&mut self, site: &Site) {
         let (kind, index) = match site.space {
-            Space::Function => (MentionKind::Address, site.index),
-            Space::Global => (MentionKind::Load, site.index),
-            Space::Type => {
-                (MentionKind::Requires, self.wasm.layout.types[site.index as usize].group)
-            }
-            _ => (MentionKind::Requires, site.index),
+            Space::Function => (UseKind::Address, site.index),
+            Space::Global => (UseKind::Load, site.index),
+            Space::Type => (UseKind::Requires, self.wasm.layout.types[site.index as usize].group),
+            _ => (UseKind::Requires, site.index),
         };
         self.add(kind, site.space, index, site.at as usize);
     }
 
     fn requires(&mut self, space: Space, indices: &[u32]) {
-        indices.iter().for_each(|&index| self.add(MentionKind::Requires, space, index, 0));
+        indices.iter().for_each(|&index| self.add(UseKind::Requires, space, index, 0));
     }
 
-    fn add(&mut self, kind: MentionKind, space: Space, index: u32, at: usize) {
+    fn add(&mut self, kind: UseKind, space: Space, index: u32, at: usize) {
         mention(self.builder, Owner::Symbol, kind, Symbol::Item(space, index), at);
     }
 }

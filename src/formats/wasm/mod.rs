@@ -43,8 +43,8 @@ use self::space::{Space, Symbol};
 use self::tables::Tables;
 use self::text::Source;
 use super::{
-    AnySyntax, Detail, Fault, Item, KeyOf, Module, Parsed, Part, Reading, Reuse, Split, Unit,
-    Written,
+    AnySyntax, Detail, Editor, Item, KeyOf, ParseError, Parsed, Part, Reader, Reading, Reuse,
+    SourceMap, Split, Unit, Writer, Written,
 };
 use crate::ir::{Builder, Header, Kind, Plan};
 
@@ -71,14 +71,14 @@ thread_local! {
     static SCRATCH: RefCell<(Code, Builder)> = RefCell::default();
 }
 
-pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, Fault> {
+pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, ParseError> {
     // No text starts like this, so even a truncated header is reported as a binary's.
     let (source, binary) = if input.starts_with(b"\0") {
         (None, input)
     } else {
         Source::assemble(input).map(|(source, binary)| (Some(source), binary))?
     };
-    let layout = Layout::parse(binary).map_err(|fault| in_input(source.as_ref(), fault))?;
+    let layout = Layout::parse(binary).map_err(|error| in_input(source.as_ref(), error))?;
     let relocations = Relocations::read(&layout);
     let tables = Tables::new(&layout, &relocations);
     let chunks = symbols::chunks(&layout, &tables, reading);
@@ -87,22 +87,25 @@ pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, Fault> {
     let detail = if source.is_some() { Detail::Values } else { reading.detail };
     let wasm = Wasm { layout, tables, relocations, detail, source };
     if wasm.source.is_some() {
-        wasm.check_bodies().map_err(|fault| in_input(wasm.source.as_ref(), fault))?;
+        wasm.check_bodies().map_err(|error| in_input(wasm.source.as_ref(), error))?;
     }
-    Ok(Split { module: Arc::new(wasm), translated, chunks, warnings: Vec::new() })
+    Ok(Split { reader: Arc::new(wasm), translated, chunks, warnings: Vec::new() })
 }
 
 #[cfg(feature = "cli")]
-pub(crate) fn as_text(input: Bytes) -> Result<Bytes, Fault> {
+pub(crate) fn as_text(input: Bytes) -> Result<Bytes, ParseError> {
     text::print(&if input.starts_with(b"\0") { input } else { Source::assemble(input)?.1 })
 }
 
-/// Moves a fault from the binary to the text that it was assembled from.
-fn in_input(source: Option<&Source>, fault: Fault) -> Fault {
-    Fault { offset: source.map_or(fault.offset, |source| source.offset(fault.offset)), ..fault }
+/// Moves an error from the binary to the text that it was assembled from.
+fn in_input(source: Option<&Source>, error: ParseError) -> ParseError {
+    ParseError {
+        offset: source.map_or(error.offset, |source| source.offset(error.offset)),
+        ..error
+    }
 }
 
-impl From<wasmparser::Error> for Fault {
+impl From<wasmparser::Error> for ParseError {
     fn from(error: wasmparser::Error) -> Self {
         Self::new(error.offset() as usize, error.message())
     }
@@ -119,7 +122,7 @@ fn symbol(header: &Header) -> Symbol {
 
 struct Syntax {
     sites: Box<[Site]>,
-    /// What a plan that is settled made of the body.
+    /// The new body, if it was emitted early.
     rewritten: Option<Box<Rewritten>>,
 }
 
@@ -136,22 +139,22 @@ impl Wasm {
         }
     }
 
-    /// Only a fault of [`split`] can point at a column of the text, so text is checked early.
-    fn check_bodies(&self) -> Result<(), Fault> {
+    /// Only an error of [`split`] can point at a column of the text, so text is checked early.
+    fn check_bodies(&self) -> Result<(), ParseError> {
         let (layout, mut code) = (&self.layout, Code::default());
         let functions = layout.entries.iter().filter(|entry| entry.space == Space::Function);
         for entry in functions.filter(|entry| !entry.imported) {
             code.decode(layout, entry.index, &layout.binary[entry.range.clone()], Sites::Enough)
                 .map_err(|error| {
-                    Fault::new(entry.range.start + error.offset() as usize, error.message())
+                    ParseError::new(entry.range.start + error.offset() as usize, error.message())
                 })?;
         }
         Ok(())
     }
 }
 
-impl Module for Wasm {
-    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, Fault> {
+impl Reader for Wasm {
+    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, ParseError> {
         SCRATCH.with_borrow_mut(|(code, builder)| {
             builder.clear();
             let mut mentions = Mentions { wasm: self, builder };
@@ -180,37 +183,6 @@ impl Module for Wasm {
         })
     }
 
-    fn write(&self, parts: &[Part<'_>], _: KeyOf<'_>) -> Result<Written, Fault> {
-        let mut written = write::write(self, parts)?;
-        if let Some(source) = &self.source {
-            let binary = written.pieces.concat();
-            let is_same = binary == self.layout.binary;
-            written.pieces =
-                vec![if is_same { source.text.clone() } else { text::print(&binary)? }];
-        }
-        Ok(written)
-    }
-
-    fn settle(&self, item: Item<'_>, plan: Option<&Plan>, _: KeyOf<'_>) -> Option<AnySyntax> {
-        let rewritten = plan.map_or(Ok(None), |plan| rewrite(self, item, plan)).ok()?;
-        let sites = syntax(item).sites.clone();
-        Some(Box::new(Syntax { sites, rewritten: rewritten.map(Box::new) }))
-    }
-
-    fn reuse(&self, before: &dyn Module, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
-        let before = (before as &dyn Any).downcast_ref::<Self>();
-        match (before, symbol(header)) {
-            (Some(before), Symbol::Item(_, function))
-                if header.kind == Kind::Function
-                    && old.text == text
-                    && reuse::reads_alike(before, self, function, &syntax(old).sites) =>
-            {
-                Reuse::Same
-            }
-            _ => Reuse::ReadAgain,
-        }
-    }
-
     fn detail(&self) -> Detail {
         self.detail
     }
@@ -223,6 +195,64 @@ impl Module for Wasm {
         Unit::Bytes
     }
 
+    fn code_size(&self, item: Item<'_>) -> u64 {
+        item.text.len() as u64 - self.data_size(item)
+    }
+
+    fn data_size(&self, item: Item<'_>) -> u64 {
+        let is_data = matches!(symbol(item.header), Symbol::Item(Space::Data, _));
+        if is_data { item.text.len() as u64 } else { 0 }
+    }
+
+    fn writer(&self) -> Option<&dyn Writer> {
+        Some(self)
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        Some(self)
+    }
+
+    fn source_map(&self) -> &dyn SourceMap {
+        self
+    }
+}
+
+impl Writer for Wasm {
+    fn write(&self, parts: &[Part<'_>], _: KeyOf<'_>) -> Result<Written, ParseError> {
+        let mut written = write::write(self, parts)?;
+        if let Some(source) = &self.source {
+            let binary = written.pieces.concat();
+            let is_same = binary == self.layout.binary;
+            written.pieces =
+                vec![if is_same { source.text.clone() } else { text::print(&binary)? }];
+        }
+        Ok(written)
+    }
+
+    fn emit_early(&self, item: Item<'_>, plan: Option<&Plan>, _: KeyOf<'_>) -> Option<AnySyntax> {
+        let rewritten = plan.map_or(Ok(None), |plan| rewrite(self, item, plan)).ok()?;
+        let sites = syntax(item).sites.clone();
+        Some(Box::new(Syntax { sites, rewritten: rewritten.map(Box::new) }))
+    }
+}
+
+impl Editor for Wasm {
+    fn reuse(&self, before: &dyn Reader, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
+        let before = (before as &dyn Any).downcast_ref::<Self>();
+        match (before, symbol(header)) {
+            (Some(before), Symbol::Item(_, function))
+                if header.kind == Kind::Function
+                    && old.text == text
+                    && reuse::reads_alike(before, self, function, &syntax(old).sites) =>
+            {
+                Reuse::Same
+            }
+            _ => Reuse::ReadAgain,
+        }
+    }
+}
+
+impl SourceMap for Wasm {
     fn input_line(&self, offset: usize) -> Option<u32> {
         self.source.as_ref().map(|source| source.line(offset))
     }
@@ -234,14 +264,5 @@ impl Module for Wasm {
     fn translated_offset(&self, offset: usize) -> Option<usize> {
         let is_in_symbol = |at| self.layout.entries.iter().any(|entry| entry.range.contains(&at));
         self.source.as_ref()?.assembled(offset, is_in_symbol)
-    }
-
-    fn code_size(&self, item: Item<'_>) -> u64 {
-        item.text.len() as u64 - self.data_size(item)
-    }
-
-    fn data_size(&self, item: Item<'_>) -> u64 {
-        let is_data = matches!(symbol(item.header), Symbol::Item(Space::Data, _));
-        if is_data { item.text.len() as u64 } else { 0 }
     }
 }

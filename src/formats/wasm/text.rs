@@ -12,7 +12,7 @@ use wast::core::{FuncKind, ModuleField, ModuleKind};
 use wast::parser::{self, ParseBuffer};
 use wast::token::Span;
 
-use crate::formats::Fault;
+use crate::formats::ParseError;
 
 /// A module's text, and which of its bytes each part of the binary came from.
 pub(super) struct Source {
@@ -25,16 +25,17 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub fn assemble(text: Bytes) -> Result<(Self, Bytes), Fault> {
+    pub fn assemble(text: Bytes) -> Result<(Self, Bytes), ParseError> {
         let whole = std::str::from_utf8(&text).map_err(|error| {
-            Fault::new(error.valid_up_to(), "neither a WebAssembly binary nor UTF-8 text")
+            ParseError::new(error.valid_up_to(), "neither a WebAssembly binary nor UTF-8 text")
         })?;
         let unmarked = whole.trim_start_matches('\u{feff}');
         let mark = whole.len() - unmarked.len();
-        let fault = |error: wast::Error| Fault::new(mark + error.span().offset(), error.message());
-        let mut buffer = ParseBuffer::new(unmarked).map_err(fault)?;
-        let mut wat = parser::parse::<Wat<'_>>(buffer.track_instr_spans(true)).map_err(fault)?;
-        let binary = wat.encode().map_err(fault)?;
+        let error =
+            |error: wast::Error| ParseError::new(mark + error.span().offset(), error.message());
+        let mut buffer = ParseBuffer::new(unmarked).map_err(error)?;
+        let mut wat = parser::parse::<Wat<'_>>(buffer.track_instr_spans(true)).map_err(error)?;
+        let binary = wat.encode().map_err(error)?;
         let origins = origins(&wat, &binary).into_iter();
         let origins = origins.map(|(at, span)| (at as usize, mark + span.offset())).collect();
         let line_ends = memchr::memchr_iter(b'\n', &text).collect();
@@ -83,9 +84,9 @@ impl Source {
     }
 }
 
-pub(super) fn print(binary: &[u8]) -> Result<Bytes, Fault> {
+pub(super) fn print(binary: &[u8]) -> Result<Bytes, ParseError> {
     let text =
-        wasmprinter::print_bytes(binary).map_err(|error| Fault::new(0, error.to_string()))?;
+        wasmprinter::print_bytes(binary).map_err(|error| ParseError::new(0, error.to_string()))?;
     Ok(text.into())
 }
 

@@ -6,7 +6,7 @@ use super::super::types::{Class, Signature, Ty};
 use super::Reader;
 use super::instructions::{Flow, Form, Shape};
 use crate::formats::llvm_rules::{Attributes, Intrinsic};
-use crate::ir::{Constant, Def, EdgeFlags, Effects, MentionKind, OpFlags, Opcode, Slot, Type};
+use crate::ir::{Constant, Def, EdgeFlags, Effects, OpFlags, Opcode, Slot, Type, UseKind, Width};
 
 enum Callee {
     /// It is operand 0.
@@ -107,7 +107,7 @@ impl Reader<'_> {
         }
         let at = self.cursor.at;
         if knows_intrinsics && let Some((intrinsic, slot)) = self.eat_intrinsic()? {
-            self.out.builder.mention(self.current_op(), MentionKind::Call, slot, at);
+            self.out.builder.symbol_use(self.current_op(), UseKind::Call, slot, at);
             return Ok(Callee::Intrinsic(intrinsic));
         }
         self.operand(Ty::UNKNOWN).map(|()| Callee::Value)
@@ -171,7 +171,7 @@ impl Reader<'_> {
             || self.module.metadata().node(argument)?.operands().next()?.metadata_string();
         if let Some(name) = argument.metadata_string().or_else(in_node) {
             let slot = self.out.builder.slot(&unescape(name), false);
-            self.out.builder.mention(self.current_op(), MentionKind::Assembly, slot, argument.at);
+            self.out.builder.symbol_use(self.current_op(), UseKind::Assembly, slot, argument.at);
         }
     }
 
@@ -210,8 +210,12 @@ impl Reader<'_> {
                 self.out.operands.reverse();
                 shape(Opcode::Marker)
             }
-            Intrinsic::Fill if operands > 1 && self.ends_in_false() => shape(Opcode::Write),
-            Intrinsic::Transfer if operands > 2 && self.ends_in_false() => shape(Opcode::Transfer),
+            Intrinsic::Fill if operands > 1 && self.ends_in_false() => {
+                shape(Opcode::Write(Width::UNKNOWN))
+            }
+            Intrinsic::Transfer if operands > 2 && self.ends_in_false() => {
+                shape(Opcode::Transfer(Width::UNKNOWN))
+            }
             Intrinsic::Rigid => {
                 self.frozen = true;
                 shape(Opcode::Other).fixed()

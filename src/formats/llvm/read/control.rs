@@ -6,7 +6,7 @@ use super::super::types::Class;
 use super::Reader;
 use super::instructions::Shape;
 use super::locals::Definition;
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::ir::{
     BlockId, Body, Def, EdgeFlags, EdgeId, Effects, OpFlags, Opcode, Run, Type, ValueFlags, ValueId,
 };
@@ -89,7 +89,7 @@ impl<'t> Reader<'t> {
         let edge = EdgeId::new(self.out.builder.body().edges.len() + self.out.edges.len());
         let target = self.use_block(|_| Target::Edge(edge))?;
         if target == Body::ENTRY {
-            return Err(Fault::new(at, "no branch may lead to the entry block"));
+            return Err(ParseError::new(at, "no branch may lead to the entry block"));
         }
         self.out.edges.push((target, flags));
         Ok(())
@@ -214,7 +214,7 @@ impl<'t> Reader<'t> {
     pub(super) fn phi(&mut self, definition: Definition<'t>) -> Parse<()> {
         if self.block == Body::ENTRY || !self.block_is_empty() {
             let message = "a phi must come first in a block other than the entry";
-            return Err(Fault::new(definition.at, message));
+            return Err(ParseError::new(definition.at, message));
         }
         self.skip_flags()?;
         let (ty, first) = (self.cursor.ty()?, self.out.incoming.len());
@@ -259,7 +259,7 @@ impl<'t> Reader<'t> {
                 incoming.sort_by_key(|entry| entry.from);
                 if !incoming.iter().map(|entry| entry.from).eq(arrivals.iter().map(|a| a.1)) {
                     let message = "this phi needs one entry for each branch to its block";
-                    return Err(Fault::new(phi.at as usize, message));
+                    return Err(ParseError::new(phi.at as usize, message));
                 }
             }
             for (position, &(_, from, edge)) in arrivals.iter().enumerate() {

@@ -5,11 +5,11 @@ use super::super::syntax::Target;
 use super::super::types::{Class, Ty};
 use super::Reader;
 use super::locals::Definition;
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::formats::llvm_rules::Attributes;
 use crate::ir::{
-    Binary, Cast, EdgeFlags, Effects, FloatTest, IntTest, OpFlags, OpId, Opcode, Overflow, Span,
-    Type, ValueFlags,
+    Binary, Cast, EdgeFlags, Effects, FloatTest, IntTest, Offset, OpFlags, OpId, Opcode, Overflow,
+    Span, Type, ValueFlags,
 };
 
 /// An instruction without its operands and edges, which are in the scratch buffers.
@@ -165,7 +165,10 @@ impl<'t> Reader<'t> {
                 self.define_value(definition, value)?;
             }
             None if definition.name.is_some() => {
-                return Err(Fault::new(definition.at, "this instruction has no result to name"));
+                return Err(ParseError::new(
+                    definition.at,
+                    "this instruction has no result to name",
+                ));
             }
             None => {}
         }
@@ -246,7 +249,10 @@ impl<'t> Reader<'t> {
     fn bitcast(&mut self) -> Parse<Shape> {
         let (from, to) = self.conversion()?;
         let keeps_address = from.is_pointer() && to.is_pointer();
-        Ok(Shape::pure(if keeps_address { Opcode::Offset } else { Opcode::Other }, to.id))
+        Ok(Shape::pure(
+            if keeps_address { Opcode::Offset(Offset::UNKNOWN) } else { Opcode::Other },
+            to.id,
+        ))
     }
 
     /// The last word before the type.

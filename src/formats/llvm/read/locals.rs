@@ -4,7 +4,7 @@ use super::super::cursor::{Name, Parse};
 use super::super::keys::spell_name;
 use super::super::syntax::{BlockText, Ref, Spelling, Target};
 use super::Reader;
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::ir::{BlockFlags, BlockId, Body, Span, Type, ValueId};
 
 pub(super) type LocalId = u32;
@@ -63,13 +63,13 @@ impl<'t> Reader<'t> {
 
     /// Such as "%x is not defined", for the name with or without its `%` at `at`.
     #[cold]
-    fn misnamed(&self, at: usize, complaint: &str) -> Fault {
+    fn misnamed(&self, at: usize, complaint: &str) -> ParseError {
         let name = match self.cursor.name_from(at + usize::from(self.cursor.byte(at) == b'%')) {
             Ok((Name::Number(number), _)) => format!("%{number}"),
             Ok((Name::Text(text), _)) => spell_name('%', &text),
             Err(_) => "this".to_owned(),
         };
-        Fault::new(at, format!("{name} {complaint}"))
+        ParseError::new(at, format!("{name} {complaint}"))
     }
 
     /// The `%name` that comes next, as a value of the type `ty`.

@@ -3,7 +3,7 @@
 use super::super::cursor::Parse;
 use super::Reader;
 use super::instructions::Shape;
-use crate::ir::{Effects, Opcode, Type};
+use crate::ir::{Effects, Offset, Opcode, Type, Width};
 
 impl Reader<'_> {
     pub(super) fn alloca(&mut self) -> Parse<Shape> {
@@ -32,7 +32,8 @@ impl Reader<'_> {
         self.cursor.ty()?;
         self.cursor.expect(b',')?;
         self.typed_operand()?;
-        self.further_operands().map(|()| Shape::pure(Opcode::Offset, Type::UNKNOWN))
+        self.further_operands()
+            .map(|()| Shape::pure(Opcode::Offset(Offset::UNKNOWN), Type::UNKNOWN))
     }
 
     pub(super) fn load(&mut self) -> Parse<Shape> {
@@ -42,7 +43,7 @@ impl Reader<'_> {
         self.cursor.expect(b',')?;
         self.typed_operand()?;
         if is_plain {
-            return Ok(Shape::pure(Opcode::Load, ty.id));
+            return Ok(Shape::pure(Opcode::Load(Width::UNKNOWN), ty.id));
         }
         self.fence().map(|shape| shape.giving(ty.id))
     }
@@ -54,7 +55,11 @@ impl Reader<'_> {
         self.cursor.expect(b',')?;
         self.typed_operand()?;
         self.out.operands.swap(0, 1);
-        if is_plain { Ok(Shape::new(Opcode::Store, Effects::WRITE)) } else { self.fence() }
+        if is_plain {
+            Ok(Shape::new(Opcode::Store(Width::UNKNOWN), Effects::WRITE))
+        } else {
+            self.fence()
+        }
     }
 
     /// `cmpxchg` or `atomicrmw`.

@@ -25,8 +25,8 @@ use super::types::{Class, Ty};
 use crate::formats::Parsed;
 use crate::formats::llvm_rules::{Attributes, catches_faults};
 use crate::ir::{
-    BlockFlags, BlockId, Body, BodyFlags, Builder, EdgeFlags, Header, Kind, MentionKind, Owner,
-    Slot, Span, ValueFlags, ValueId,
+    BlockFlags, BlockId, Body, BodyFlags, Builder, EdgeFlags, Header, Kind, Owner, Slot, Span,
+    UseKind, ValueFlags, ValueId,
 };
 
 /// Buffers that one thread keeps from symbol to symbol.
@@ -143,11 +143,11 @@ impl<'t> Reader<'t> {
         if let Some(comdat) = &head.comdat {
             let slot = self.out.builder.slot(&comdat.name.comdat_key(), true);
             let at = Cursor::new(text, comdat.span.start as usize).at;
-            self.out.builder.mention(Owner::Symbol, MentionKind::Member, slot, at);
+            self.out.builder.symbol_use(Owner::Symbol, UseKind::Member, slot, at);
             // COFF finds a group by the member of its name, which so may not leave it.
             if comdat.name != head.name {
                 let slot = self.out.builder.slot(&comdat.name.global_key(), false);
-                self.out.builder.mention(Owner::Symbol, MentionKind::Requires, slot, at);
+                self.out.builder.symbol_use(Owner::Symbol, UseKind::Requires, slot, at);
             }
         }
         for &(name, node) in &head.attachments {
@@ -171,9 +171,9 @@ impl<'t> Reader<'t> {
             past.skip_item()?;
             for at in globals_in(operand.text, past.since(operand.at)) {
                 let slot = self.slot(&Cursor::new(operand.text, at).name()?);
-                self.out.builder.mention(
+                self.out.builder.symbol_use(
                     Owner::Symbol,
-                    MentionKind::Requires,
+                    UseKind::Requires,
                     slot,
                     span.start as usize,
                 );
@@ -253,7 +253,7 @@ impl<'t> Reader<'t> {
     fn mention_globals(&mut self, owner: Owner, constant: Span) -> Parse<()> {
         for at in globals_in(self.cursor.text, constant) {
             let slot = self.global(at)?;
-            self.out.builder.mention(owner, MentionKind::Address, slot, at);
+            self.out.builder.symbol_use(owner, UseKind::Address, slot, at);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::super::cursor::{Cursor, Parse, unescape};
 use super::super::head::Head;
 use super::Reader;
 use crate::formats::llvm_rules::{Attributes, assembly_names};
-use crate::ir::{Kind, MentionKind, Owner};
+use crate::ir::{Kind, Owner, UseKind};
 
 impl Reader<'_> {
     pub(super) fn mention_assembly(&mut self, owner: Owner, string: &[u8], at: usize) {
@@ -14,7 +14,7 @@ impl Reader<'_> {
     fn mention_words(&mut self, owner: Owner, text: &[u8], at: usize) {
         assembly_names(text, |name| {
             let slot = self.out.builder.slot(name, false);
-            self.out.builder.mention(owner, MentionKind::Assembly, slot, at);
+            self.out.builder.symbol_use(owner, UseKind::Assembly, slot, at);
         });
     }
 

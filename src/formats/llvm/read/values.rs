@@ -6,7 +6,7 @@ use super::super::syntax::{Spelling, Target};
 use super::super::types::{Class, Ty};
 use super::Reader;
 use crate::formats::llvm_rules::Attributes;
-use crate::ir::{Owner, Span, Type, ValueFlags, ValueId};
+use crate::ir::{Offset, Owner, Span, Type, ValueFlags, ValueId};
 
 impl Reader<'_> {
     #[inline]
@@ -49,7 +49,7 @@ impl Reader<'_> {
     fn expression(&mut self, ty: Ty, span: Span) -> Parse<ValueId> {
         if let Some(at) = base_of_address(self.cursor.text, span).filter(|_| ty.is_pointer()) {
             let slot = self.global(at)?;
-            return Ok(self.out.builder.inside(ty.id, slot, at));
+            return Ok(self.out.builder.inside(ty.id, slot, Offset::UNKNOWN, at));
         }
         let value = self.out.builder.opaque(ty.id);
         self.mention_globals(Owner::Value(value), span).map(|()| value)

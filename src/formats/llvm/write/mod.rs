@@ -103,7 +103,7 @@ pub(super) fn write(module: &LlvmModule, parts: &[Part<'_>], key_of: KeyOf<'_>) 
 }
 
 /// The new text of a symbol, unless other symbols have a say in it, or it in theirs.
-pub(super) fn settle(
+pub(super) fn emit_early(
     module: &LlvmModule,
     item: Item<'_>,
     plan: Option<&Plan>,
@@ -118,8 +118,8 @@ pub(super) fn settle(
 }
 
 fn symbol(item: Item<'_>, plan: Option<&Plan>, fates: &Fates<'_>) -> Parse<Bytes> {
-    if let Some(settled) = item.parsed.syntax.downcast_ref::<Bytes>() {
-        return Ok(settled.clone());
+    if let Some(emitted) = item.parsed.syntax.downcast_ref::<Bytes>() {
+        return Ok(emitted.clone());
     }
     let syntax = Syntax::of(item);
     match plan.filter(|_| !syntax.order.is_empty()) {

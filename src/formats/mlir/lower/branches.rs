@@ -1,7 +1,7 @@
 //! The operations that end a block.
 
 use super::{Ending, Lowering, Targets};
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::formats::mlir::lexer::Result;
 use crate::formats::mlir::table::Role;
 use crate::formats::mlir::text::{in_angles, items, tokens};
@@ -73,7 +73,7 @@ impl Lowering<'_, '_> {
                     self.cases(op, ty).filter(|cases| cases.len() + 1 == op.successors.len());
                 self.switch_on(ty, cases)
             }
-            _ => return Err(self.fault(op, "has the wrong number of operands or successors")),
+            _ => return Err(self.error(op, "has the wrong number of operands or successors")),
         };
         if self.promises_progress(op) {
             self.builder.flag_block(self.current, BlockFlags::ENDS_FINITE_LOOP);
@@ -138,7 +138,7 @@ impl Lowering<'_, '_> {
 
     fn invoke(&mut self, op: &mut Op, targets: &Targets) -> Result<()> {
         if op.successors.len() != 2 || !self.is_well_formed_call(op) {
-            return Err(self.fault(op, "needs a callee, a function type and two successors"));
+            return Err(self.error(op, "needs a callee, a function type and two successors"));
         }
         let references = self.mentions.take(op.span.end);
         self.call(op, references);
@@ -165,7 +165,10 @@ impl Lowering<'_, '_> {
             Ending::Module | Ending::Gather(..) => true,
         };
         if !is_allowed {
-            return Err(Fault::new(span.start as usize, "this block ends without a terminator"));
+            return Err(ParseError::new(
+                span.start as usize,
+                "this block ends without a terminator",
+            ));
         }
         if let Some(op) = last.filter(|op| !op.successors.is_empty()) {
             let (choice, way_out) = (Opcode::Choice, self.pinned_block());

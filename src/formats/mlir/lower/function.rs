@@ -1,7 +1,7 @@
 //! The outside of a body: its parameters, and what may change about its signature.
 
 use super::{Ending, Lowering};
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::formats::llvm_rules::{Attributes, catches_faults};
 use crate::formats::mlir::definition::Definition;
 use crate::formats::mlir::header::llvm_attributes;
@@ -25,7 +25,7 @@ impl Lowering<'_, '_> {
         // A kernel's further arguments are its buffers.
         if args.len() < count || args.len() > count && definition.symbol != Symbol::GpuFunction {
             let message = format!("expected {count} named arguments, as in the function's type");
-            return Err(Fault::new(region.span.start as usize, message));
+            return Err(ParseError::new(region.span.start as usize, message));
         }
         let is_aliased = |name| {
             definition
@@ -105,7 +105,10 @@ impl Lowering<'_, '_> {
         let entry = self.builder.block(BlockFlags::empty());
         self.start(entry);
         if !region.blocks[0].args.is_empty() {
-            return Err(Fault::new(region.blocks[0].label.start as usize, "expected an operation"));
+            return Err(ParseError::new(
+                region.blocks[0].label.start as usize,
+                "expected an operation",
+            ));
         }
         self.region(region, Ending::Module)?;
         self.stray_mentions(u32::MAX);

@@ -6,19 +6,22 @@ use crate::formats::mlir::table::{Regions, Role};
 use crate::formats::mlir::text::{first_token, tokens, unquoted};
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
-use crate::ir::{Constant, Def, Effects, Opcode, Span, Type, ValueFlags};
+use crate::ir::{Constant, Def, Effects, Offset, Opcode, Span, Type, ValueFlags, Width};
 
 impl Lowering<'_, '_> {
     /// `None` for any other operation, and for one whose operands do not fit its role.
     pub(super) fn memory(&mut self, op: &Op) -> Option<Meaning> {
         let (count, results) = (self.operands.len(), op.results.len());
-        let reads = Meaning::gives(Opcode::Read, Type::UNKNOWN, ValueFlags::empty());
+        let reads =
+            Meaning::gives(Opcode::Read(Width::UNKNOWN), Type::UNKNOWN, ValueFlags::empty());
         Some(match op.role {
             Role::Buffer => {
                 self.local(types::sole_element(self.last_type(op), self.context.aliases))
             }
             Role::Alloca if count == 1 => self.alloca(op),
-            Role::View if count > 0 => Meaning { opcode: Opcode::Offset, ..Meaning::PURE },
+            Role::View if count > 0 => {
+                Meaning { opcode: Opcode::Offset(Offset::UNKNOWN), ..Meaning::PURE }
+            }
             Role::Read if count > 0 => reads,
             Role::Marker if count > 0 => Meaning::writes(Opcode::Marker),
             Role::Linalg => self.linalg(op),
@@ -28,14 +31,16 @@ impl Lowering<'_, '_> {
                 Meaning::other(Effects::WRITE)
             }
             Role::Load if count > 0 => match self.whole_type(op, 0).filter(|_| results == 1) {
-                Some(ty) => Meaning::gives(Opcode::Load, ty, REPLACEABLE),
+                Some(ty) => Meaning::gives(Opcode::Load(Width::UNKNOWN), ty, REPLACEABLE),
                 None => reads,
             },
             Role::Store if count > 1 => self.store(op),
             Role::Write(target) if count > usize::from(target) => {
-                self.writes_to(target.into(), Opcode::Write)
+                self.writes_to(target.into(), Opcode::Write(Width::UNKNOWN))
             }
-            Role::Transfer(target) if count > 1 => self.writes_to(target.into(), Opcode::Transfer),
+            Role::Transfer(target) if count > 1 => {
+                self.writes_to(target.into(), Opcode::Transfer(Width::UNKNOWN))
+            }
             _ => return None,
         })
     }
@@ -116,7 +121,9 @@ impl Lowering<'_, '_> {
     }
 
     fn store(&mut self, op: &Op) -> Meaning {
-        let Some(ty) = self.whole_type(op, 1) else { return self.writes_to(1, Opcode::Write) };
+        let Some(ty) = self.whole_type(op, 1) else {
+            return self.writes_to(1, Opcode::Write(Width::UNKNOWN));
+        };
         // Many custom forms leave their result's type unsaid, but a store says it.
         if let Some(def) = self.syntax.values.uses[op.uses.start as usize].def {
             match self.syntax.values.defs[def as usize].value {
@@ -127,7 +134,7 @@ impl Lowering<'_, '_> {
                 None => {}
             }
         }
-        self.writes_to(1, Opcode::Store)
+        self.writes_to(1, Opcode::Store(Width::UNKNOWN))
     }
 
     fn has_buffers(&self, op: &Op) -> bool {
@@ -149,7 +156,7 @@ impl Lowering<'_, '_> {
             if op.is_generic { self.text.items(op.parts.operands).count() } else { op.uses.len() };
         let ends_with_output = op.results.is_empty() && !self.text.get(op.name).ends_with(b"pack");
         match count.checked_sub(1).filter(|&last| ends_with_output && last < self.operands.len()) {
-            Some(output) => self.writes_to(output, Opcode::Write),
+            Some(output) => self.writes_to(output, Opcode::Write(Width::UNKNOWN)),
             None => Meaning::other(Effects::WRITE),
         }
     }

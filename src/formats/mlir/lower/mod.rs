@@ -17,11 +17,11 @@ use super::table::Role;
 use super::text::{Text, shown};
 use super::tree::{Block, Indices, Op, Region, Syntax};
 use super::types;
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::formats::llvm_rules::Attributes;
 use crate::ir::{
-    BlockFlags, BlockId, Body, Builder, EdgeFlags, Effects, MentionKind, OpFlags, OpId, Opcode,
-    Owner, Span, Type, ValueFlags, ValueId,
+    BlockFlags, BlockId, Body, Builder, EdgeFlags, Effects, OpFlags, OpId, Opcode, Owner, Span,
+    Type, UseKind, ValueFlags, ValueId,
 };
 
 /// All that may happen to a block's argument.
@@ -154,13 +154,16 @@ impl<'s, 'a> Lowering<'s, 'a> {
     /// Gives the symbol the references up to an offset that no operation has taken.
     fn stray_mentions(&mut self, until: u32) {
         for reference in self.mentions.take(until) {
-            self.mentions.add(self.builder, reference, Owner::Symbol, MentionKind::Address);
+            self.mentions.add(self.builder, reference, Owner::Symbol, UseKind::Address);
             self.syntax.is_fragile = true;
         }
     }
 
-    fn fault(&self, op: &Op, problem: &str) -> Fault {
-        Fault::new(op.name.start as usize, format!("`{}` {problem}", shown(self.text.get(op.name))))
+    fn error(&self, op: &Op, problem: &str) -> ParseError {
+        ParseError::new(
+            op.name.start as usize,
+            format!("`{}` {problem}", shown(self.text.get(op.name))),
+        )
     }
 
     fn scalar(&self, text: &[u8]) -> Type {
@@ -303,13 +306,13 @@ impl<'s, 'a> Lowering<'s, 'a> {
     fn classify(&self, op: &mut Op, is_last: bool, ending: Ending) -> Result<bool> {
         if op.role.opens_regions() && op.regions.is_empty() && !matches!(op.role, Role::Regions(_))
         {
-            return Err(self.fault(op, "needs a region"));
+            return Err(self.error(op, "needs a region"));
         }
         if !op.role.ends_block() && op.successors.is_empty() {
             return Ok(false);
         }
         if !is_last && ending != Ending::Module {
-            return Err(self.fault(op, "must be the last operation of its block"));
+            return Err(self.error(op, "must be the last operation of its block"));
         }
         let fits = match (op.role, ending) {
             (Role::Unknown, _) | (_, Ending::Module) => false,
@@ -326,7 +329,7 @@ impl<'s, 'a> Lowering<'s, 'a> {
             || !op.regions.is_empty()
             || op.role == Role::Return && !op.is_llvm(self.text);
         if must_fit && !fits {
-            return Err(self.fault(op, "does not fit the operation round it"));
+            return Err(self.error(op, "does not fit the operation round it"));
         }
         if !fits {
             op.role = Role::Unknown;

@@ -11,8 +11,8 @@ use crate::formats::mlir::text::{first_token, is_empty, number, tokens, unquoted
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
 use crate::ir::{
-    BlockFlags, Constant, Effects, FloatTest, IntTest, MentionKind, OpFlags, Opcode, Overflow,
-    Owner, Span, Type, ValueFlags,
+    BlockFlags, Constant, Effects, FloatTest, IntTest, OpFlags, Opcode, Overflow, Owner, Span,
+    Type, UseKind, ValueFlags,
 };
 
 /// In the order of their numbers, on which `arith` and `llvm` agree.
@@ -126,7 +126,7 @@ impl Lowering<'_, '_> {
 
     pub(super) fn mention_all(&mut self, references: Range<usize>, owner: Owner) {
         for reference in references {
-            self.mentions.add(self.builder, reference, owner, MentionKind::Address);
+            self.mentions.add(self.builder, reference, owner, UseKind::Address);
         }
     }
 

@@ -20,7 +20,7 @@ impl Lowering<'_, '_> {
         }
         let types: Vec<_> = op.result_types(self.text).map(|ty| self.described(ty)).collect();
         if !op.results.is_empty() && op.results.len() != types.len() {
-            return Err(self.fault(op, &format!("has {} results", types.len())));
+            return Err(self.error(op, &format!("has {} results", types.len())));
         }
         let args = |region: usize| op.regions[region].blocks[0].args.len();
         let (regions, operands) = (op.regions.len(), op.uses.len());
@@ -34,7 +34,7 @@ impl Lowering<'_, '_> {
             };
         match op.role {
             _ if !is_well_formed => {
-                Err(self.fault(op, "has regions that do not fit its operands and results"))
+                Err(self.error(op, "has regions that do not fit its operands and results"))
             }
             Role::For => self.counted_loop(op, &types),
             Role::While => self.open_loop(op, &types),

@@ -9,7 +9,7 @@ use crate::formats::mlir::lexer::{Result, starts_word};
 use crate::formats::mlir::table::Role;
 use crate::formats::mlir::text::{is_empty, tokens};
 use crate::formats::mlir::tree::{Indices, Op, Region, Successor};
-use crate::formats::{Fault, MAX_NESTING};
+use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::Span;
 
 /// The words that join the types after a colon.
@@ -157,7 +157,7 @@ impl Parser<'_> {
             match self.cursor.peek() {
                 b'%' => self.value(op, form, binds)?,
                 b'^' if branches => self.successor(op, form)?,
-                b'(' | b'[' if depth == MAX_NESTING => return Err(Fault::too_deep(start)),
+                b'(' | b'[' if depth == MAX_NESTING => return Err(ParseError::too_deep(start)),
                 byte @ (b'(' | b'[') => depth += usize::from(self.cursor.eat(byte)),
                 byte @ (b')' | b']') => {
                     depth -= usize::from(self.cursor.eat(byte));
@@ -165,7 +165,7 @@ impl Parser<'_> {
                         return Ok(());
                     }
                 }
-                b'}' => return Err(Fault::new(start, "this bracket is never closed")),
+                b'}' => return Err(ParseError::new(start, "this bracket is never closed")),
                 _ => self.skip(form)?,
             }
         }

@@ -5,7 +5,7 @@ mod names;
 
 use rustc_hash::FxHashMap;
 
-use self::names::{Names, Place, Usage, fault};
+use self::names::{Names, Place, Usage, error};
 use super::definition::Definition;
 use super::extent::{Parts, operation_name, skip_unknown};
 use super::lexer::{Cursor, END, Result, line_end};
@@ -13,7 +13,7 @@ use super::table::Role;
 use super::text::{Text, is_empty, number};
 use super::tree::{Block, Indices, Op, Region, Successor, Values};
 use crate::formats::stack::{FITS_ANY_STACK, with_stack};
-use crate::formats::{Fault, MAX_NESTING};
+use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::{Body, Span};
 
 pub(super) struct Parser<'a> {
@@ -84,7 +84,7 @@ impl<'a> Parser<'a> {
     fn blocks(&mut self, bound: Indices) -> Result<Region> {
         let start = self.cursor.start();
         if self.depth == MAX_NESTING {
-            return Err(Fault::too_deep(start));
+            return Err(ParseError::too_deep(start));
         }
         self.cursor.expect(b'{')?;
         self.depth += 1;
@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
         let ops = self.ops.drain(first..).collect();
         let span = Span::new(start, line_end(self.text.0, self.cursor.end()).max(start));
         if !bound.is_empty() && !is_empty(label) {
-            return Err(fault(
+            return Err(error(
                 self.text,
                 name,
                 "cannot label a block whose arguments are named already",
@@ -167,7 +167,7 @@ impl<'a> Parser<'a> {
         let mut by_name = FxHashMap::default();
         for (index, block) in blocks.iter().enumerate().filter(|(_, block)| !is_empty(block.name)) {
             if by_name.insert(self.text.get(block.name), (index, block.args)).is_some() {
-                return Err(fault(self.text, block.name, "is defined twice"));
+                return Err(error(self.text, block.name, "is defined twice"));
             }
         }
         let ops = blocks.iter_mut().flat_map(|block| &mut block.ops);
@@ -177,7 +177,7 @@ impl<'a> Parser<'a> {
             let is_understood = op.role.bare_successors() > 0 && !has_bundles;
             let mut rest = op.uses;
             for successor in op.successors.iter_mut().rev() {
-                let problem = |problem| fault(self.text, successor.name, problem);
+                let problem = |problem| error(self.text, successor.name, problem);
                 let found = by_name.get(self.text.get(successor.name));
                 let &(target, params) = found.ok_or_else(|| problem("is not defined"))?;
                 if target == 0 {
@@ -265,7 +265,7 @@ impl<'a> Parser<'a> {
         let has_room = self.names.values.defs.len() <= self.text.0.len();
         let size = number(self.text.get(digits)).filter(|&size| size > 0 && has_room);
         let message = "expected a number of results, from 1 to 65,535";
-        size.ok_or_else(|| Fault::new(digits.start as usize, message))
+        size.ok_or_else(|| ParseError::new(digits.start as usize, message))
     }
 
     fn operand(&mut self, cursor: &mut Cursor<'_>, usage: Usage) -> Result<()> {
@@ -279,7 +279,7 @@ impl<'a> Parser<'a> {
         let mut operands = self.text.cursor(self.text.inside(op.parts.operands));
         while operands.peek() != END {
             if operands.peek() != b'%' {
-                return Err(Fault::new(operands.start(), "expected a value"));
+                return Err(ParseError::new(operands.start(), "expected a value"));
             }
             self.operand(&mut operands, usage(op.role))?;
             operands.eat(b',');

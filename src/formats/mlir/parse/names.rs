@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::formats::mlir::lexer::Result;
 use crate::formats::mlir::text::{Text, shown};
 use crate::formats::mlir::tree::{Def, Indices, Use, Values};
@@ -59,7 +59,7 @@ struct Waiting {
     number: u32,
     usage: Usage,
     earlier: Option<u32>,
-    is_settled: bool,
+    is_resolved: bool,
 }
 
 /// Where definitions are being made.
@@ -107,19 +107,19 @@ impl<'a> Names<'a> {
             let Def { name: span, position: 0, .. } = self.values.defs[def] else { continue };
             let name = self.names.entry(self.text.get(span));
             if name.def.replace(def as u32).is_some() {
-                return Err(fault(self.text, span, "is defined twice"));
+                return Err(error(self.text, span, "is defined twice"));
             }
             self.values.has_namesakes |= std::mem::replace(&mut name.was_defined, true);
             self.in_scope.push(span);
             if name.waiting.is_some() {
-                self.settle(span, def as u32)?;
+                self.resolve_waiting(span, def as u32)?;
             }
         }
         Ok(())
     }
 
     /// Gives a new definition the earlier uses of its name within its region.
-    fn settle(&mut self, span: Span, def: u32) -> Result<()> {
+    fn resolve_waiting(&mut self, span: Span, def: u32) -> Result<()> {
         let key = self.text.get(span);
         let mut next = self.names.entry(key).waiting;
         while let Some(waiting) = next.map(|index| &mut self.waiting[index as usize]) {
@@ -129,7 +129,7 @@ impl<'a> Names<'a> {
             next = waiting.earlier;
             // A later definition in the same block cannot be what an operation uses.
             if waiting.usage.is_sure() || waiting.name.start < self.place.block_start {
-                waiting.is_settled = true;
+                waiting.is_resolved = true;
                 let &mut Waiting { index, number, usage, .. } = waiting;
                 self.join(index as usize, def, number, usage)?;
             }
@@ -147,7 +147,7 @@ impl<'a> Names<'a> {
         }
         let earlier = known.waiting.replace(self.waiting.len() as u32);
         let index = index as u32;
-        self.waiting.push(Waiting { name, index, number, usage, earlier, is_settled: false });
+        self.waiting.push(Waiting { name, index, number, usage, earlier, is_resolved: false });
         Ok(())
     }
 
@@ -159,7 +159,7 @@ impl<'a> Names<'a> {
             group[..count].iter_mut().for_each(|def| def.is_pinned = true);
         }
         let Some(def) = group[..count].get_mut(number as usize) else {
-            let missing = || fault(self.text, uses[index].span, "is not defined");
+            let missing = || error(self.text, uses[index].span, "is not defined");
             return if usage == Usage::Possible { Ok(()) } else { Err(missing()) };
         };
         *if usage == Usage::Debug { &mut def.is_debugged } else { &mut def.is_used } = true;
@@ -180,10 +180,10 @@ impl<'a> Names<'a> {
 
     /// Checks that each operand was defined, here or `elsewhere`.
     pub fn finish(&mut self, elsewhere: impl Fn(&[u8]) -> bool) -> Result<Values> {
-        for waiting in self.waiting.iter().filter(|waiting| !waiting.is_settled) {
+        for waiting in self.waiting.iter().filter(|waiting| !waiting.is_resolved) {
             self.values.has_namesakes = true;
             if waiting.usage.is_sure() && !elsewhere(self.text.get(waiting.name)) {
-                return Err(fault(self.text, waiting.name, "is not defined"));
+                return Err(error(self.text, waiting.name, "is not defined"));
             }
         }
         self.values.defs.shrink_to_fit();
@@ -192,6 +192,6 @@ impl<'a> Names<'a> {
     }
 }
 
-pub(super) fn fault(text: Text<'_>, name: Span, problem: &str) -> Fault {
-    Fault::new(name.start as usize, format!("`{}` {problem}", shown(text.get(name))))
+pub(super) fn error(text: Text<'_>, name: Span, problem: &str) -> ParseError {
+    ParseError::new(name.start as usize, format!("`{}` {problem}", shown(text.get(name))))
 }

@@ -75,8 +75,8 @@ fn rest(part: &Part<'_>, key_of: KeyOf<'_>) -> Rest {
         Part::Filler(text) => Rest::kept(text.clone()),
         Part::Dead(item) => Rest::kept(comments_before(item)),
         Part::Live { item, plan, .. } => {
-            let settled = item.parsed.syntax.downcast_ref().cloned();
-            settled.unwrap_or_else(|| symbol(item, plan, key_of))
+            let emitted = item.parsed.syntax.downcast_ref().cloned();
+            emitted.unwrap_or_else(|| symbol(item, plan, key_of))
         }
     }
 }

@@ -3,7 +3,7 @@
 //! The operation of an `If`, `While` or `For` is the terminator whose edge 0 enters its first list.
 
 use super::{Binding, INTEGER, Lowering};
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::formats::ron::Op;
 use crate::formats::ron::outline::Place;
 use crate::ir::{
@@ -19,7 +19,7 @@ pub(super) struct Loop {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn control(&mut self, op: &'a Op, place: Place<'_>) -> Result<(), Fault> {
+    pub(super) fn control(&mut self, op: &'a Op, place: Place<'_>) -> Result<(), ParseError> {
         match op {
             Op::If { then, otherwise, .. } => self.branch(op, [then, otherwise], place),
             Op::While { condition, body } => self.open_loop(condition, body, place),
@@ -33,7 +33,7 @@ impl<'a> Lowering<'a> {
             _ => {
                 let innermost = self.loops.last().copied();
                 let Loop { next, exit } =
-                    innermost.ok_or_else(|| place.fault("this is not inside a loop"))?;
+                    innermost.ok_or_else(|| place.error("this is not inside a loop"))?;
                 self.end(Opcode::Jump, &[], place);
                 self.edges(&[if *op == Op::Break { exit } else { next }], EdgeFlags::empty());
                 Ok(())
@@ -41,7 +41,12 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn branch(&mut self, op: &'a Op, arms: [&'a [Op]; 2], place: Place<'_>) -> Result<(), Fault> {
+    fn branch(
+        &mut self,
+        op: &'a Op,
+        arms: [&'a [Op]; 2],
+        place: Place<'_>,
+    ) -> Result<(), ParseError> {
         let condition = self.operands(op, place)?;
         let [then, otherwise, join] = self.blocks();
         self.end(Opcode::Branch, &condition, place);
@@ -55,7 +60,12 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn open_loop(&mut self, test: &'a Op, body: &'a [Op], place: Place<'_>) -> Result<(), Fault> {
+    fn open_loop(
+        &mut self,
+        test: &'a Op,
+        body: &'a [Op],
+        place: Place<'_>,
+    ) -> Result<(), ParseError> {
         let [next, round, exit] = self.blocks();
         self.fall_into(next, place);
         self.start(next);
@@ -81,7 +91,7 @@ impl<'a> Lowering<'a> {
         counter: &'a str,
         body: &'a [Op],
         place: Place<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ParseError> {
         let bounds = self.operands(op, place)?;
         let [head, round, next, exit] = self.blocks();
         let starts = self.implicit(Opcode::Compare(IntTest::LessSigned), &bounds, place);
@@ -108,7 +118,7 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn round(&mut self, body: &'a [Op], targets: Loop, place: Place<'_>) -> Result<(), Fault> {
+    fn round(&mut self, body: &'a [Op], targets: Loop, place: Place<'_>) -> Result<(), ParseError> {
         self.loops.push(targets);
         self.statements(body, place.field("body"))?;
         self.loops.pop();

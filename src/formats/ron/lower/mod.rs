@@ -15,10 +15,10 @@ use super::header::{self, ANY_EFFECT, INTEGER, Namespace};
 use super::origins::{Origins, Tag};
 use super::outline::Place;
 use super::{Item, Mention, Op};
-use crate::formats::{Fault, MAX_NESTING};
+use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::{
     Binary, BodyFlags, Builder, Constant, Effects, IntTest, Lowered, OpId, Opcode, Overflow, Type,
-    ValueFlags, ValueId,
+    ValueFlags, ValueId, Width,
 };
 
 /// The result of an operand has no name, so it cannot replace another value.
@@ -28,7 +28,7 @@ thread_local! {
     static BUILDER: RefCell<Builder> = RefCell::default();
 }
 
-pub(super) fn lower(mut item: Item, place: Place<'_>) -> Result<(Lowered, Origins), Fault> {
+pub(super) fn lower(mut item: Item, place: Place<'_>) -> Result<(Lowered, Origins), ParseError> {
     let (id, at) = item.origin_mut();
     let origins = Origins::new(Tag { id: *id, position: at.take().map(Arc::new) });
     let Item::Function { parameters, body, .. } = &item else {
@@ -76,7 +76,7 @@ impl<'a> Lowering<'a> {
         parameters: &'a [String],
         body: &'a [Op],
         place: Place<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ParseError> {
         self.ensure_block();
         for (name, place) in parameters.iter().zip(place.field("parameters").children()) {
             let value = self.builder.param(INTEGER, ValueFlags::DROP | ValueFlags::FOLD);
@@ -93,7 +93,7 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn statements(&mut self, ops: &'a [Op], list: Place<'_>) -> Result<(), Fault> {
+    fn statements(&mut self, ops: &'a [Op], list: Place<'_>) -> Result<(), ParseError> {
         self.scope.open();
         for (op, place) in ops.iter().zip(list.children()) {
             self.node(op, place, Role::Statement)?;
@@ -102,17 +102,22 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn operand(&mut self, op: &'a Op, place: Place<'_>) -> Result<ValueId, Fault> {
+    fn operand(&mut self, op: &'a Op, place: Place<'_>) -> Result<ValueId, ParseError> {
         self.node(op, place, Role::Operand)?
-            .ok_or_else(|| place.fault("this gives no value, so it cannot be an operand"))
+            .ok_or_else(|| place.error("this gives no value, so it cannot be an operand"))
     }
 
-    fn operands(&mut self, op: &'a Op, place: Place<'_>) -> Result<Vec<ValueId>, Fault> {
+    fn operands(&mut self, op: &'a Op, place: Place<'_>) -> Result<Vec<ValueId>, ParseError> {
         let operands = op.children().zip(op.operand_places(place));
         operands.map(|(operand, place)| self.operand(operand, place)).collect()
     }
 
-    fn node(&mut self, op: &'a Op, place: Place<'_>, role: Role) -> Result<Option<ValueId>, Fault> {
+    fn node(
+        &mut self,
+        op: &'a Op,
+        place: Place<'_>,
+        role: Role,
+    ) -> Result<Option<ValueId>, ParseError> {
         // Pruning adds lists round operands, and must not push its own output over the limit.
         let is_free = role != Role::Statement && matches!(op, Op::Block(_) | Op::First(_));
         let (outer_depth, outer_tag) = (self.depth, self.tag.clone());
@@ -125,7 +130,7 @@ impl<'a> Lowering<'a> {
                 self.tag.position = Some(Arc::new(position.clone()));
                 self.node(inner, place.child(1), role)
             }
-            _ if self.depth >= MAX_NESTING && !is_free => Err(Fault::too_deep(place.start())),
+            _ if self.depth >= MAX_NESTING && !is_free => Err(ParseError::too_deep(place.start())),
             _ => {
                 self.depth += usize::from(!is_free);
                 self.record_origin(op, place);
@@ -149,7 +154,7 @@ impl<'a> Lowering<'a> {
         op: &'a Op,
         place: Place<'_>,
         role: Role,
-    ) -> Result<Option<ValueId>, Fault> {
+    ) -> Result<Option<ValueId>, ParseError> {
         self.ensure_block();
         match op {
             Op::Block(ops) if role == Role::Statement => self.statements(ops, place.child(0))?,
@@ -165,7 +170,7 @@ impl<'a> Lowering<'a> {
             | Op::For { .. } => {
                 if role != Role::Statement {
                     let message = "declarations and control flow cannot stand inside an operand";
-                    return Err(place.fault(message));
+                    return Err(place.error(message));
                 }
                 self.statement(op, place)?;
             }
@@ -181,7 +186,7 @@ impl<'a> Lowering<'a> {
         chosen: usize,
         place: Place<'_>,
         role: Role,
-    ) -> Result<Option<ValueId>, Fault> {
+    ) -> Result<Option<ValueId>, ParseError> {
         let mut value = None;
         for (position, (op, place)) in ops.iter().zip(place.child(0).children()).enumerate() {
             if position == chosen && role == Role::Operand {
@@ -193,7 +198,7 @@ impl<'a> Lowering<'a> {
         Ok(value)
     }
 
-    fn statement(&mut self, op: &'a Op, place: Place<'_>) -> Result<(), Fault> {
+    fn statement(&mut self, op: &'a Op, place: Place<'_>) -> Result<(), ParseError> {
         match op {
             Op::Allocate(name) => {
                 let zero = self.constant(0);
@@ -220,7 +225,7 @@ impl<'a> Lowering<'a> {
         op: &'a Op,
         place: Place<'_>,
         role: Role,
-    ) -> Result<Option<ValueId>, Fault> {
+    ) -> Result<Option<ValueId>, ParseError> {
         if let Some(value) = self.leaf(op) {
             if role != Role::Operand {
                 let copy = self.emit(Opcode::Copy, Effects::empty(), &[value], place);
@@ -260,11 +265,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn address(&mut self, name: &str, place: Place<'_>) -> Result<ValueId, Fault> {
+    fn address(&mut self, name: &str, place: Place<'_>) -> Result<ValueId, ParseError> {
         match self.scope.get(name) {
             Some(Binding::Variable(address)) => Ok(address),
             Some(Binding::Value(_)) => {
-                Err(place.fault(format!("{name:?} cannot change: `Allocate` makes a variable")))
+                Err(place.error(format!("{name:?} cannot change: `Allocate` makes a variable")))
             }
             None => Ok(self.symbol(Namespace::Global, name, place)),
         }
@@ -311,8 +316,8 @@ fn meaning(op: &Op) -> (Opcode, Effects) {
         Op::Le(..) => pure(Opcode::Compare(IntTest::AtMostSigned)),
         Op::Gt(..) => pure(Opcode::Compare(IntTest::GreaterSigned)),
         Op::Ge(..) => pure(Opcode::Compare(IntTest::AtLeastSigned)),
-        Op::Load(_) => pure(Opcode::Load),
-        Op::Store(..) => (Opcode::Store, Effects::WRITE),
+        Op::Load(_) => pure(Opcode::Load(Width::UNKNOWN)),
+        Op::Store(..) => (Opcode::Store(Width::UNKNOWN), Effects::WRITE),
         Op::Call(_, arguments) => (Opcode::Call(header::signature(arguments.len())), ANY_EFFECT),
         Op::Input | Op::Print(_) => (Opcode::Other, Effects::WRITE),
         Op::Generic { effects, .. } => (Opcode::Other, header::effects(effects)),

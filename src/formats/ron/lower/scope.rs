@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::formats::Fault;
+use crate::formats::ParseError;
 use crate::formats::ron::outline::Place;
 use crate::ir::ValueId;
 
@@ -38,9 +38,14 @@ impl<'a> Scope<'a> {
         self.lists.len() == 1
     }
 
-    pub fn declare(&mut self, name: &'a str, binding: Binding, at: Place<'_>) -> Result<(), Fault> {
+    pub fn declare(
+        &mut self,
+        name: &'a str,
+        binding: Binding,
+        at: Place<'_>,
+    ) -> Result<(), ParseError> {
         if self.visible.insert(name, binding).is_some() {
-            return Err(at.fault(format!("{name:?} is already declared")));
+            return Err(at.error(format!("{name:?} is already declared")));
         }
         if let Some(list) = self.lists.last_mut() {
             list.push(name);

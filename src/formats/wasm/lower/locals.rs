@@ -4,7 +4,7 @@ use super::stack::Known;
 use super::{Lowering, Values};
 use crate::formats::wasm::decode::{Local, LocalId};
 use crate::formats::wasm::operators::Class;
-use crate::ir::{Effects, OpFlags, OpId, Opcode, Span, Type, ValueFlags, ValueId};
+use crate::ir::{Effects, OpFlags, OpId, Opcode, Span, Type, ValueFlags, ValueId, Width};
 
 pub(super) enum Variable {
     /// A parameter that is never set.
@@ -35,9 +35,9 @@ fn size(local: &Local) -> u16 {
 /// may be needed although another hides it, and the analysis is told that they write parts.
 fn accesses(local: &Local) -> (Opcode, Opcode) {
     if local.ty.is_defaultable() {
-        (Opcode::Load, Opcode::Store)
+        (Opcode::Load(Width::UNKNOWN), Opcode::Store(Width::UNKNOWN))
     } else {
-        (Opcode::Read, Opcode::Write)
+        (Opcode::Read(Width::UNKNOWN), Opcode::Write(Width::UNKNOWN))
     }
 }
 

@@ -29,8 +29,8 @@ use super::space::{Space, Symbol};
 use super::symbols::signature;
 use crate::formats::Detail;
 use crate::ir::{
-    BlockId, Builder, Effects, IntTest, MentionKind, OpFlags, OpId, Opcode, Owner, Span, Type,
-    ValueFlags, ValueId,
+    BlockId, Builder, Effects, IntTest, OpFlags, OpId, Opcode, Owner, Span, Type, UseKind,
+    ValueFlags, ValueId, Width,
 };
 
 type Values = SmallVec<[ValueId; 8]>;
@@ -190,7 +190,7 @@ impl Lowering<'_> {
         };
         let literal = self.builder.opaque(class.ty());
         let function = Symbol::Item(Space::Function, self.pointers[found].function);
-        mention(self.builder, Owner::Value(literal), MentionKind::Address, function, at);
+        mention(self.builder, Owner::Value(literal), UseKind::Address, function, at);
         self.fuse(0, Some(literal));
     }
 
@@ -257,7 +257,7 @@ impl Lowering<'_> {
 
     fn global_get(&mut self, global: u32) {
         let (address, size) = (self.address(Space::Global, global), self.size_with(0));
-        let op = self.op(Opcode::Load, Effects::empty(), &[address]);
+        let op = self.op(Opcode::Load(Width::UNKNOWN), Effects::empty(), &[address]);
         let value = self.foldable(op, self.global_class(global).ty(), size);
         let may_fold = self.layout.globals[global as usize].initial.is_some();
         self.push_value(value, if may_fold { Known::Value } else { Known::Varying }, size);
@@ -265,7 +265,7 @@ impl Lowering<'_> {
 
     fn global_set(&mut self, global: u32) {
         let address = self.address(Space::Global, global);
-        self.store(Opcode::Store, address, self.global_class(global));
+        self.store(Opcode::Store(Width::UNKNOWN), address, self.global_class(global));
         self.pop(1);
     }
 

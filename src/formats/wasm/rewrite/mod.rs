@@ -11,7 +11,7 @@ use super::fragment::Fragment;
 use super::lower::{Trace, lower};
 use super::space::{Space, Symbol};
 use super::{SCRATCH, Wasm, symbol};
-use crate::formats::{Fault, Item};
+use crate::formats::{Item, ParseError};
 use crate::ir::{Body, Exit, OpFlags, OpId, Opcode, Plan};
 
 pub(super) struct Rewritten {
@@ -74,7 +74,7 @@ pub(super) fn rewrite(
     wasm: &Wasm,
     item: Item<'_>,
     plan: &Plan,
-) -> Result<Option<Rewritten>, Fault> {
+) -> Result<Option<Rewritten>, ParseError> {
     let body = &*item.parsed.lowered.body;
     let Symbol::Item(Space::Function, function) = symbol(item.header) else { return Ok(None) };
     if !shows(body, plan) {
@@ -88,7 +88,7 @@ pub(super) fn rewrite(
         let subject = Subject { wasm, function, code, trace: &trace, body, plan };
         let mut structure = structure::decide(subject);
         let operands = demand::decide(subject, &mut structure).ok_or_else(|| {
-            Fault::new(0, format!("internal error: {} lost an operand", item.header.name))
+            ParseError::new(0, format!("internal error: {} lost an operand", item.header.name))
         })?;
         let original = Fragment::new(item.text, &code.sites[..]);
         let mut entry = Fragment::with_room_for(&original);

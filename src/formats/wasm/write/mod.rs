@@ -17,23 +17,23 @@ use super::names::{Inner, Renumbered};
 use super::rewrite::{Rewritten, rewrite};
 use super::space::{PerSpace, Space, Symbol};
 use super::{Wasm, symbol, syntax};
-use crate::formats::{Fault, Part, Written};
+use crate::formats::{ParseError, Part, Written};
 use crate::ir::Kind;
 
-pub(super) fn write(wasm: &Wasm, parts: &[Part<'_>]) -> Result<Written, Fault> {
+pub(super) fn write(wasm: &Wasm, parts: &[Part<'_>]) -> Result<Written, ParseError> {
     let unchanged = || Written { pieces: vec![wasm.layout.binary.clone()], ..Written::default() };
     let planned = parts.par_iter().filter_map(|part| match *part {
         Part::Live { item, plan, .. } => rewrite(wasm, item, plan?).transpose(),
         _ => None,
     });
     let planned: Vec<_> = planned.collect::<Result<_, _>>()?;
-    let settled = parts.iter().filter_map(|part| match *part {
+    let emitted = parts.iter().filter_map(|part| match *part {
         Part::Live { item, .. } => syntax(item).rewritten.as_deref(),
         _ => None,
     });
     let mut output = Output::new(wasm, parts, |part| matches!(part, Part::Live { .. }));
     let drops_exports = output.exports.len() < wasm.layout.exports.len();
-    output.replace_bodies(planned.iter().chain(settled))?;
+    output.replace_bodies(planned.iter().chain(emitted))?;
     let is_dead = |part: &Part<'_>| matches!(part, Part::Dead(item) if !item.text.is_empty());
     if !drops_exports && output.rewritten.is_empty() && !parts.iter().any(is_dead) {
         return Ok(unchanged());
@@ -108,7 +108,10 @@ impl<'a> Output<'a> {
         }
     }
 
-    fn replace_bodies(&mut self, bodies: impl Iterator<Item = &'a Rewritten>) -> Result<(), Fault> {
+    fn replace_bodies(
+        &mut self,
+        bodies: impl Iterator<Item = &'a Rewritten>,
+    ) -> Result<(), ParseError> {
         let mut signatures = None;
         for body @ &Rewritten { function, ref entry, .. } in bodies {
             if body.signature.contains(&false) {
@@ -125,7 +128,7 @@ impl<'a> Output<'a> {
     }
 
     /// Also gives the size, not counting a declaration that a dropped export forces.
-    fn finish(mut self) -> Result<(Written, usize), Fault> {
+    fn finish(mut self) -> Result<(Written, usize), ParseError> {
         self.mend_segments();
         let forced = self.declare_referenced_functions();
         self.collect_types_and_memories();

@@ -11,7 +11,7 @@ use crate::formats::wasm::layout::Section;
 use crate::formats::wasm::names;
 use crate::formats::wasm::sites::Site;
 use crate::formats::wasm::space::{Space, Symbol};
-use crate::formats::{Fault, Written};
+use crate::formats::{ParseError, Written};
 
 /// How many items one thread writes at a time.
 const BATCH: usize = 512;
@@ -59,7 +59,7 @@ fn vector(count: usize, items: impl IntoIterator<Item = Bytes>) -> Vec<Bytes> {
 }
 
 impl Output<'_> {
-    pub(super) fn sections(&self) -> Result<Written, Fault> {
+    pub(super) fn sections(&self) -> Result<Written, ParseError> {
         let layout = &self.wasm.layout;
         let header = layout.binary.slice(..wasm_encoder::Module::HEADER.len());
         let mut written = Written { pieces: vec![header], warnings: Vec::new(), again: self.again };
@@ -106,7 +106,7 @@ impl Output<'_> {
         }
     }
 
-    fn contents(&self, id: SectionId, in_input: bool) -> Result<Vec<Bytes>, Fault> {
+    fn contents(&self, id: SectionId, in_input: bool) -> Result<Vec<Bytes>, ParseError> {
         let layout = &self.wasm.layout;
         match id {
             SectionId::Type => self.definitions(Space::Type),
@@ -149,7 +149,7 @@ impl Output<'_> {
         self.numbering[Space::Data].iter().flatten().count()
     }
 
-    fn imports(&self) -> Result<Vec<Bytes>, Fault> {
+    fn imports(&self) -> Result<Vec<Bytes>, ParseError> {
         let layout = &self.wasm.layout;
         let entries = layout.entries.iter().filter(|entry| entry.imported);
         let items = entries.map(|entry| self.items[entry.space][entry.index as usize].as_ref());
@@ -177,13 +177,17 @@ impl Output<'_> {
         self.kept(space).skip_while(move |&(index, _)| is_import(index))
     }
 
-    fn definitions(&self, space: Space) -> Result<Vec<Bytes>, Fault> {
+    fn definitions(&self, space: Space) -> Result<Vec<Bytes>, ParseError> {
         let fragments: Vec<_> = self.defined(space).map(|(_, fragment)| fragment).collect();
         Ok(vector(fragments.len(), self.fragments(&fragments, space == Space::Function)?))
     }
 
     /// With `sized`, each starts with its size, which is worked out anew.
-    fn fragments(&self, fragments: &[&Fragment<'_>], sized: bool) -> Result<Vec<Bytes>, Fault> {
+    fn fragments(
+        &self,
+        fragments: &[&Fragment<'_>],
+        sized: bool,
+    ) -> Result<Vec<Bytes>, ParseError> {
         let batches = fragments.par_chunks(BATCH).map(|batch| {
             let (mut pieces, mut body) = (Pieces::new(&self.wasm.layout.binary), Vec::new());
             for fragment in batch {
@@ -212,7 +216,7 @@ impl Output<'_> {
     fn indexed<'b>(
         &self,
         items: impl Iterator<Item = (&'b [u8], Space, u32)>,
-    ) -> Result<Vec<Bytes>, Fault> {
+    ) -> Result<Vec<Bytes>, ParseError> {
         let (mut count, mut out) = (0, Vec::new());
         for (head, space, index) in items {
             out.extend_from_slice(head);
@@ -222,13 +226,13 @@ impl Output<'_> {
         Ok(vector(count, [out.into()]))
     }
 
-    fn index(&self, space: Space, index: u32) -> Result<u32, Fault> {
+    fn index(&self, space: Space, index: u32) -> Result<u32, ParseError> {
         self.numbering[space][index as usize].ok_or_else(|| gone(space, index))
     }
 }
 
-fn gone(space: Space, index: u32) -> Fault {
-    Fault::new(
+fn gone(space: Space, index: u32) -> ParseError {
+    ParseError::new(
         0,
         format!("internal error: {} was removed while still in use", Symbol::Item(space, index)),
     )

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::Explainer;
+use crate::Error;
 use crate::explain::Cut;
 use crate::explain::graph::{Link, Node};
 use crate::ir::Kind;
 use crate::names::printable;
-use crate::workspace::Error;
 
 impl Explainer<'_> {
     /// What would go if all the targets went. Each is a name or glob, or two of them as
@@ -60,8 +60,7 @@ impl Explainer<'_> {
     fn links_between(&self, from: &str, to: &str) -> Result<Vec<Link>, Error> {
         let (holders, mut ends) = (self.select(from)?, self.select(to)?);
         // Each file's declaration of the callee is kept by the same mention.
-        let keys = ends.iter().map(|&node| &self.header(node).key);
-        let namesakes = keys.flat_map(|key| self.workspace.program.namesakes(key));
+        let namesakes = ends.iter().flat_map(|&node| self.snapshot.namesakes(self.id(node)));
         let declarations =
             namesakes.map(|&id| self.nodes[id]).filter(|&n| self.stands_for_another(n));
         ends.extend(declarations.collect::<Vec<_>>());

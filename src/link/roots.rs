@@ -1,7 +1,6 @@
 //! Which symbols and exports are roots.
 
-use super::error::Error;
-use super::options::Options;
+use crate::Error;
 use crate::ir::{Header, Rooting};
 use crate::names::Patterns;
 
@@ -31,11 +30,8 @@ pub struct Standing {
 }
 
 impl Roots {
-    pub fn new(options: &Options) -> Self {
-        Self {
-            patterns: Patterns::globs(&[&options.roots[..], &options.drop_roots].concat()),
-            choosing: options.roots.len(),
-        }
+    pub fn new(roots: &[String], drop_roots: &[String]) -> Self {
+        Self { patterns: Patterns::globs(&[roots, drop_roots].concat()), choosing: roots.len() }
     }
 
     pub fn globs(&self) -> usize {

@@ -4,22 +4,21 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 
 use super::Explainer;
 use super::locate::Locator;
+use crate::Error;
 use crate::analysis::map_all;
 use crate::explain::graph::Node;
 use crate::explain::{DeadFilter, DeadItem, DeadKind, DeadList, DeadReason, Location, Size};
 use crate::ir::{Removal, Span, Unit};
 use crate::names::{Patterns, printable};
-use crate::workspace::Error;
 
 impl Explainer<'_> {
     /// What pruning would remove, and why.
     pub fn dead(&self, filter: &DeadFilter) -> Result<DeadList, Error> {
-        let input =
-            filter.input.as_ref().map(|name| self.workspace.file_named(name)).transpose()?;
+        let input = filter.input.as_ref().map(|name| self.snapshot.file_named(name)).transpose()?;
         let paths = Paths::new(&filter.paths)?;
         let mut warnings = Vec::new();
         let is_allowed = self.allowed(&filter.allowed, &mut warnings);
-        let is_in_input = |node: Node| input.is_none_or(|file| file == self.entry(node).file);
+        let is_in_input = |node: Node| input.is_none_or(|file| file == self.file_of(node));
         let nodes: Vec<_> =
             self.all().filter(|&node| is_in_input(node) && !is_allowed[node as usize]).collect();
         // Worked out once now, or each thread would.
@@ -69,7 +68,7 @@ impl Explainer<'_> {
 
     fn dead_in(&self, node: Node, filter: &DeadFilter) -> Vec<DeadItem> {
         let mut found = Vec::new();
-        let (entry, level) = (self.entry(node), self.workspace.options().level);
+        let (header, level) = (self.header(node), self.snapshot.solver().level());
         let passes = |kind, reason: DeadReason| {
             (filter.kinds.is_empty() || filter.kinds.contains(&kind))
                 && (!filter.unused_in_source || reason.is_unused_in_source())
@@ -79,12 +78,12 @@ impl Explainer<'_> {
                 found.push((kind, reason, which));
             }
         };
-        for &export in &entry.standing.dropped_exports {
-            let name = entry.header.exports[export as usize].name.to_string();
+        for &export in &self.snapshot.standing(self.id(node)).dropped_exports {
+            let name = header.exports[export as usize].name.to_string();
             note(DeadKind::Export, DeadReason::NotARoot, Which::Named(name));
         }
         if let Some(draft) = self.final_draft(node) {
-            draft.finished(level).for_each_removal(&entry.parsed.lowered, |removal, reason| {
+            draft.finished(level).for_each_removal(self.lowered(node), |removal, reason| {
                 let numbered = |kind, at: u32| (kind, Which::Named(format!("{kind} {}", at + 1)));
                 let (kind, which) = match removal {
                     Removal::Operation(span) => (DeadKind::Operation, Which::Operation(span)),
@@ -94,7 +93,7 @@ impl Explainer<'_> {
                 note(kind, DeadReason::Part(reason), which);
             });
         } else if self.is_listed(node) {
-            note(DeadKind::Symbol(entry.header.kind), self.labels().reason(node), Which::Whole);
+            note(DeadKind::Symbol(header.kind), self.labels().reason(node), Which::Whole);
         }
         if found.is_empty() {
             return Vec::new();

@@ -5,22 +5,19 @@ use std::ops::Range;
 
 use super::Explainer;
 use crate::explain::graph::Node;
-use crate::explain::{Location, Symbol, is_in_library};
-use crate::formats::{Item, Origin};
-use crate::ir::{Kind, SourcePosition, Span, Unit};
-use crate::workspace::Error;
-use crate::workspace::file::File;
+use crate::explain::{Location, Snapshot, Symbol, SymbolText, is_in_library};
+use crate::ir::{Kind, Lowered, Origin, SourcePosition, Span, SymbolId};
+use crate::{Error, ErrorKind};
 
 /// How much of an operation's text is quoted.
 const QUOTED_BYTES: usize = 100;
 
 /// Places things within one symbol, in time that does not grow with their offsets.
 pub struct Locator<'a> {
-    pub file: &'a File,
-    pub item: Item<'a>,
-    /// Of the symbol's text in its file.
-    pub start: usize,
-    first_line: u32,
+    snapshot: &'a dyn Snapshot,
+    id: SymbolId,
+    text: SymbolText<'a>,
+    pub lowered: &'a Lowered,
     newlines: OnceCell<Vec<usize>>,
     own: OnceCell<Origin>,
 }
@@ -28,8 +25,8 @@ pub struct Locator<'a> {
 impl Locator<'_> {
     /// The definition within the symbol's text, without the blanks and comments around it.
     pub fn extent(&self) -> Span {
-        let start = self.file.module.start(self.item);
-        let text = &self.item.text[..];
+        let start = self.text.definition;
+        let text = self.text.bytes;
         Span::new(start, start.max(if self.is_text() { text.trim_ascii_end() } else { text }.len()))
     }
 
@@ -42,18 +39,18 @@ impl Locator<'_> {
     }
 
     pub fn origin(&self, offset: usize) -> Origin {
-        self.file.module.origin(self.item, Some(offset))
+        self.snapshot.origin(self.id, Some(offset))
     }
 
     fn own_origin(&self) -> &Origin {
-        self.own.get_or_init(|| self.file.module.origin(self.item, None))
+        self.own.get_or_init(|| self.snapshot.origin(self.id, None))
     }
 
     /// What has no source position of its own takes its symbol's.
     pub fn with_origin(&self, offset: usize, origin: &Origin) -> Location {
         let source = users_frame(origin).or_else(|| users_frame(self.own_origin()));
         Location {
-            file: self.file.name.clone(),
+            file: self.text.file.to_owned(),
             line: self.line(offset),
             offset: self.range(Span::new(offset, offset)).map(|range| range.start),
             source: source.cloned(),
@@ -62,29 +59,26 @@ impl Locator<'_> {
     }
 
     pub fn line(&self, offset: usize) -> Option<u32> {
-        let newlines = || memchr::memchr_iter(b'\n', self.item.text).collect();
+        let newlines = || memchr::memchr_iter(b'\n', self.text.bytes).collect();
         let counted = || {
             let newlines = self.newlines.get_or_init(newlines);
-            self.first_line + newlines.partition_point(|&newline| newline < offset) as u32
+            self.text.first_line + newlines.partition_point(|&newline| newline < offset) as u32
         };
-        let line = self.file.module.input_line(self.start + offset);
+        let line =
+            self.snapshot.input_line(self.snapshot.file_of(self.id), self.text.offset + offset);
         line.or_else(|| self.is_text().then(counted)).filter(|_| self.has_text())
     }
 
     /// The bytes of the input itself.
     pub fn range(&self, span: Span) -> Option<Range<usize>> {
-        let range = self.start + span.start as usize..self.start + span.end as usize;
+        let range = self.text.offset + span.start as usize..self.text.offset + span.end as usize;
         let range = Some(range).filter(|_| self.has_text())?;
-        if self.file.untranslated.is_some() {
-            self.file.module.input_range(range)
-        } else {
-            Some(range)
-        }
+        self.snapshot.input_range(self.snapshot.file_of(self.id), range)
     }
 
     /// How a span starts.
     pub fn quote(&self, span: Span) -> Option<String> {
-        let whole = self.item.text.get(span.range()).filter(|_| self.is_text())?.trim_ascii();
+        let whole = self.text.bytes.get(span.range()).filter(|_| self.is_text())?.trim_ascii();
         let start = &whole[..whole.len().min(QUOTED_BYTES)];
         let line = start.split(|&byte| byte == b'\n').next()?.trim_ascii_end();
         let text = String::from_utf8_lossy(line);
@@ -93,11 +87,11 @@ impl Locator<'_> {
     }
 
     fn is_text(&self) -> bool {
-        self.file.module.unit() == Unit::Operations
+        !self.text.is_binary
     }
 
     fn has_text(&self) -> bool {
-        self.item.header.kind != Kind::Dispatch
+        self.snapshot.header(self.id).kind != Kind::Dispatch
     }
 }
 
@@ -109,14 +103,12 @@ fn users_frame(origin: &Origin) -> Option<&SourcePosition> {
 
 impl<'a> Explainer<'a> {
     pub(super) fn locator(&self, node: Node) -> Locator<'a> {
-        let (program, entry) = (&self.workspace.program, self.entry(node));
-        let file = &program.files[entry.file];
-        let before = file.chunks.before(entry.chunk);
+        let (snapshot, id) = (self.snapshot, self.id(node));
         Locator {
-            file,
-            item: program.item(self.id(node)),
-            start: before.bytes as usize,
-            first_line: before.newlines as u32 + 1,
+            snapshot,
+            id,
+            text: snapshot.text(id),
+            lowered: snapshot.lowered(id),
             newlines: OnceCell::new(),
             own: OnceCell::new(),
         }
@@ -138,32 +130,30 @@ impl<'a> Explainer<'a> {
 
     /// The symbol whose definition holds a byte, and the offset of that byte into its text.
     pub(super) fn holder_of(&self, name: &str, offset: usize) -> Result<(Node, usize), Error> {
-        let file = &self.workspace.program.files[self.workspace.file_named(name)?];
-        let as_read = if file.untranslated.is_some() {
-            file.module.translated_offset(offset)
-        } else {
-            Some(offset)
-        };
-        let holder = as_read.and_then(|at| {
-            let id = file.chunks.all().get(file.chunks.holding(at))?.symbol?;
+        let near = self.snapshot.symbol_near(self.snapshot.file_named(name)?, offset);
+        let holder = near.and_then(|(id, within)| {
             let locator = self.locator(self.nodes[id]);
             let holds = locator.range(locator.extent())?.contains(&offset);
-            holds.then(|| (self.nodes[id], at - locator.start))
+            holds.then_some((self.nodes[id], within))
         });
-        holder.ok_or_else(|| Error::new(format!("no symbol holds byte {offset}")).in_file(name))
+        holder.ok_or_else(|| {
+            Error::new(format!("no symbol holds byte {offset}"))
+                .of_kind(ErrorKind::NotFound)
+                .in_file(name)
+        })
     }
 
     fn mention_at(&self, holder: Node, offset: usize) -> Option<(Node, Span)> {
         let (locator, draft) = (self.locator(holder), self.first_draft(holder));
-        let item = locator.item;
-        let starts = item.parsed.lowered.spans.mentions.iter_enumerated();
+        let starts = locator.lowered.spans.symbol_uses.iter_enumerated();
         // What a symbol needs without saying so is placed at 0.
         let (mention, &start) = starts
             .filter(|&(_, &at)| at > 0 && at as usize <= offset)
             .max_by_key(|&(_, &at)| at)?;
         let target = self.nodes[draft.view().mentioned(mention)?.id];
         // Readers record where a mention starts. It ends with its name, if that is spelt plainly.
-        let (rest, name) = (item.text.get(start as usize..)?, self.header(target).name.as_bytes());
+        let (rest, name) =
+            (locator.text.bytes.get(start as usize..)?, self.header(target).name.as_bytes());
         let nearby = &rest[..rest.len().min(name.len() + "Function(\"".len())];
         let word = rest.iter().take_while(|byte| !b" \t\r\n,()[]{}".contains(byte)).count();
         let named = memchr::memmem::find(nearby, name).map_or(0, |at| at + name.len());

@@ -2,9 +2,9 @@
 
 use super::Explainer;
 use super::operations::Part;
+use crate::Error;
 use crate::explain::graph::{Node, Tree};
 use crate::explain::{Explanation, Search, Subject, Why};
-use crate::workspace::Error;
 
 impl Explainer<'_> {
     /// Why something stays or goes. It is an error if the subject matches nothing.

@@ -34,7 +34,7 @@ impl Explainer<'_> {
     /// Like [`Explainer::top`], for groups of symbols.
     pub fn top_by(&self, grouping: Grouping, limit: usize) -> Ranking<Share> {
         let retention = Retention::new(self.graph(), self.sizes());
-        let paths = map_all(&self.ids, |&id| names::path(&self.workspace.program[id].header.name));
+        let paths = map_all(&self.ids, |&id| names::path(&self.snapshot.header(id).name));
         let mut group_of: Vec<_> = paths.iter().map(|path| group_name(path, grouping)).collect();
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for &node in retention.preorder() {
@@ -95,8 +95,7 @@ impl Explainer<'_> {
     }
 
     pub(super) fn unit(&self) -> Unit {
-        let of_input = self.workspace.program.files.first().map(|file| file.module.unit());
-        if self.measured.is_some() { Unit::Bytes } else { of_input.unwrap_or(Unit::Operations) }
+        if self.measured.is_some() { Unit::Bytes } else { self.snapshot.unit() }
     }
 
     pub(super) fn sizes(&self) -> &[Size] {
@@ -104,17 +103,16 @@ impl Explainer<'_> {
     }
 
     fn measure(&self, node: Node) -> Size {
-        let (program, header) = (&self.workspace.program, self.header(node));
-        let (module, item) =
-            (&program.files[self.entry(node).file].module, program.item(self.id(node)));
+        let header = self.header(node);
         let measured = self.measured.as_ref().map(|sizes| sizes.get(&*header.name).copied());
         let share = |bytes: Option<u64>| {
-            let namesakes = self.workspace.symbols_named(&header.name).iter();
-            let copies = namesakes.filter(|&&id| program[id].header.kind == header.kind).count();
+            let namesakes = self.snapshot.symbols_named(&header.name).iter();
+            let copies =
+                namesakes.filter(|&&id| self.snapshot.header(id).kind == header.kind).count();
             bytes.unwrap_or_default() / copies.max(1) as u64
         };
         let (code, data) = match (measured.map(share), header.kind) {
-            (None, _) => (module.code_size(item), module.data_size(item)),
+            (None, _) => return self.snapshot.size(self.id(node)),
             (Some(bytes), Kind::Function) => (bytes, 0),
             (Some(bytes), Kind::Global) => (0, bytes),
             (Some(_), _) => (0, 0),

@@ -7,7 +7,7 @@ use crate::analysis::view::View;
 use crate::analysis::{Draft, map_all};
 use crate::explain::graph::{Basis, Graph, Link, Node, Tree};
 use crate::explain::{DeadMention, DeadReason, Deadness, Edge};
-use crate::ir::{Exit, Kind, Linkage, MentionKind, Opcode, Plan, Reason};
+use crate::ir::{Exit, Kind, Linkage, Opcode, Plan, Reason, UseKind};
 
 pub struct Labels {
     /// Every mention in the input, and every inlining of a function that no root reaches by those.
@@ -54,8 +54,7 @@ impl Explainer<'_> {
     }
 
     pub(super) fn inlined_into(&self, node: Node) -> Vec<String> {
-        let program = &self.workspace.program;
-        program.files[self.entry(node).file].module.inlined(program.item(self.id(node)))
+        self.snapshot.inlined(self.id(node))
     }
 
     fn inlinings(&self, reached: &Tree) -> Vec<Link> {
@@ -69,14 +68,13 @@ impl Explainer<'_> {
         let mut links = Vec::new();
         for (holder, names) in holders.into_iter().zip(names) {
             let is_in_sight = |node: Node| {
-                self.entry(node).file == self.entry(holder).file
+                self.file_of(node) == self.file_of(holder)
                     || self.header(node).linkage != Linkage::Private
             };
-            let named = names.iter().flat_map(|name| self.workspace.symbols_named(name));
+            let named = names.iter().flat_map(|name| self.snapshot.symbols_named(name));
             let copied =
                 named.map(|&id| self.nodes[id]).filter(|&n| is_wanted(n) && is_in_sight(n));
-            links
-                .extend(copied.map(|to| Link::new(holder, to, MentionKind::Call, Basis::Inlining)));
+            links.extend(copied.map(|to| Link::new(holder, to, UseKind::Call, Basis::Inlining)));
         }
         links
     }

@@ -3,11 +3,10 @@
 use rayon::prelude::*;
 
 use super::Explainer;
+use crate::Error;
 use crate::explain::graph::Node;
 use crate::ir::Kind;
 use crate::names::Patterns;
-use crate::workspace::Error;
-use crate::workspace::lookup::names;
 
 impl Explainer<'_> {
     /// In the order of the text, and never none. A raw name means only itself, and the ends of
@@ -36,7 +35,7 @@ impl Explainer<'_> {
                 Error::new(format!("no symbol matches `{text}`, but it was inlined into `{host}`"))
             }
             None => {
-                let known = self.workspace.program.headers().flat_map(names);
+                let known = self.all().flat_map(|node| self.header(node).names());
                 Error::not_found("no symbol matches", text, known)
             }
         }
@@ -59,10 +58,10 @@ impl Explainer<'_> {
     }
 
     pub(super) fn matching(&self, fits: impl Fn(&str) -> bool + Sync) -> Vec<Node> {
-        self.all().into_par_iter().filter(|&node| names(self.header(node)).any(&fits)).collect()
+        self.all().into_par_iter().filter(|&node| self.header(node).names().any(&fits)).collect()
     }
 
     pub(super) fn stands_for_another(&self, node: Node) -> bool {
-        self.workspace.program.stands_for_another(self.header(node))
+        self.snapshot.stands_for_another(self.id(node))
     }
 }

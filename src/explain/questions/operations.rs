@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use super::Explainer;
 use super::locate::Locator;
+use crate::Error;
 use crate::analysis::Level;
 use crate::analysis::local::Flow;
 use crate::analysis::local::dependences::{self, Dependences, Ports};
@@ -12,7 +13,6 @@ use crate::analysis::view::View;
 use crate::explain::graph::Node;
 use crate::explain::{Need, Operation, OperationStep};
 use crate::ir::{BodyFlags, Def, Effects, Lowered, OpFlags, Opcode, Removal, Span};
-use crate::workspace::Error;
 
 /// An operation or phi that stands in the text.
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ fn parts(lowered: &Lowered) -> impl Iterator<Item = Part> {
 impl Explainer<'_> {
     /// The innermost part at an offset into a symbol's text.
     pub(super) fn part_at(&self, node: Node, offset: usize) -> Option<Part> {
-        let parts = parts(&self.entry(node).parsed.lowered);
+        let parts = parts(self.lowered(node));
         let around = parts.filter(|part| part.span.range().contains(&offset));
         around.min_by_key(|part| part.span.range().len())
     }
@@ -43,15 +43,15 @@ impl Explainer<'_> {
         name: &str,
         line: u32,
     ) -> Result<(Node, Option<Part>), Error> {
-        let file = self.workspace.file_named(name)?;
+        let file = self.snapshot.file_named(name)?;
         let lines = |locator: &Locator<'_>, span: Span| {
             let last = span.end.saturating_sub(1).max(span.start);
             Some((locator.line(span.start as usize)?, locator.line(last as usize)?))
         };
         let mut holder = None;
-        for node in self.all().filter(|&node| self.entry(node).file == file) {
+        for node in self.all().filter(|&node| self.file_of(node) == file) {
             let locator = self.locator(node);
-            let on_line = parts(&locator.item.parsed.lowered).filter_map(|part| {
+            let on_line = parts(locator.lowered).filter_map(|part| {
                 let (first, last) = lines(&locator, part.span)?;
                 (first..=last.max(first)).contains(&line).then(|| (line - first, part))
             });
@@ -68,7 +68,7 @@ impl Explainer<'_> {
     }
 
     pub(super) fn why_part(&self, node: Node, part: Part) -> Operation {
-        let (locator, level) = (self.locator(node), self.workspace.options().level);
+        let (locator, level) = (self.locator(node), self.snapshot.solver().level());
         let step = |span: Span, need| OperationStep {
             text: locator.quote(span),
             location: locator.at(span.start as usize),
@@ -76,7 +76,7 @@ impl Explainer<'_> {
         };
         let alone = |removed, need| Operation { removed, path: vec![step(part.span, need)] };
         let Some(draft) = self.final_draft(node) else { return alone(None, None) };
-        let (lowered, mut removed) = (&locator.item.parsed.lowered, None);
+        let (lowered, mut removed) = (locator.lowered, None);
         draft.finished(level).for_each_removal(lowered, |removal, reason| {
             if removal == Removal::Operation(part.span) {
                 removed = Some(reason);

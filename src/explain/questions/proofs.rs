@@ -14,7 +14,7 @@ impl Explainer<'_> {
 
     /// The user's rule that added a root or reference.
     pub(super) fn rule_behind(&self, relation: Relation, row: &[u32]) -> Option<Citation> {
-        let engine = &self.workspace.solver.first_facts().engine;
+        let engine = &self.snapshot.solver().first_facts().engine;
         Some(cite(engine.program().rule(engine.proof(relation, row)?.steps.last()?.rule?)))
     }
 
@@ -28,7 +28,7 @@ impl Explainer<'_> {
         let end = self.id(chain.links.last().map_or(chain.start, |link| link.to));
         let reach = rules::derived(&rules::REACH, "reach");
         let mut inferences = Vec::new();
-        if let Some(proof) = engine.settle().ok().and_then(|()| engine.proof(reach, &[end.raw()])) {
+        if let Some(proof) = engine.run().ok().and_then(|()| engine.proof(reach, &[end.raw()])) {
             self.append_proof(&engine, &proof, &mut inferences);
         }
         inferences
@@ -41,7 +41,7 @@ impl Explainer<'_> {
         proof: &Proof,
         inferences: &mut Vec<Inference>,
     ) {
-        let (program, first) = (engine.program(), &self.workspace.solver.first_facts().engine);
+        let (program, first) = (engine.program(), &self.snapshot.solver().first_facts().engine);
         let name = |node: Node| self.raw_name(node);
         let mut positions = Vec::with_capacity(proof.steps.len());
         for step in &proof.steps {

@@ -7,18 +7,17 @@ use rustc_hash::FxHashMap;
 use super::Explainer;
 use crate::analysis::module::Facts;
 use crate::analysis::{map_all, rules};
-use crate::datalog::{self, Engine, Program, Relation, Source};
+use crate::datalog::{self, Engine, Program, Relation};
 use crate::explain::graph::Node;
 use crate::explain::{Column, Table, Value};
-use crate::ir::{Kind, Linkage, MentionKind, SymbolId};
+use crate::ir::{Kind, Linkage, SymbolId, UseKind};
 use crate::names::Patterns;
-use crate::workspace::{Error, Position, Workspace};
+use crate::{Error, Position};
 
-impl Workspace {
+impl Explainer<'_> {
     /// A warning for each name or glob in the user's rules that fits no symbol.
-    pub(in crate::workspace) fn unmatched_in_rules(&self) -> Vec<Error> {
-        let has_rules = self.program.settings.user_rules.is_some();
-        if has_rules { self.unmatched(self.solver.first_facts(), 0) } else { Vec::new() }
+    pub(crate) fn unmatched_in_rules(&self) -> Vec<Error> {
+        self.unmatched(self.snapshot.solver().first_facts(), 0)
     }
 
     /// Of the patterns from the position `first` on.
@@ -33,7 +32,8 @@ impl Workspace {
             .for_each(|row| is_matched[row[1] as usize] = true);
         let unmatched = patterns.iter().zip(is_matched).skip(first).filter(|(_, fits)| !fits);
         let warning = |(count, (pattern, _)): (usize, (&datalog::Pattern, bool))| {
-            let headers = self.program.headers().take_while(|_| count < SUGGESTIONS);
+            let headers =
+                self.all().map(|node| self.header(node)).take_while(|_| count < SUGGESTIONS);
             Error::not_found(
                 "no symbol matches",
                 &pattern.text,
@@ -44,13 +44,11 @@ impl Workspace {
         };
         unmatched.enumerate().map(warning).collect()
     }
-}
 
-impl Explainer<'_> {
     /// The rows that fit an atom such as `calls("main", g)`, or all those of a relation's bare
     /// name. With `prove`, also the derivation of the first.
     pub fn query(&self, atom: &str, prove: bool) -> Result<Table, Error> {
-        let (program, query) = rules::with_query(self.rule_files(), atom)?;
+        let (program, query) = rules::with_query(self.snapshot.rule_files(), atom)?;
         let facts = self.final_facts(Arc::new(program))?;
         let names: Vec<_> = self.all().map(|node| self.raw_name(node)).collect();
         let rows = self.sorted_rows(&facts.engine, query.answers, &names);
@@ -60,9 +58,8 @@ impl Explainer<'_> {
         {
             self.append_proof(&facts.engine, &found, &mut proof);
         }
-        let user_rules = self.workspace.program.settings.user_rules.as_ref();
-        let in_files = user_rules.map_or(0, |rules| rules.program.patterns().len());
-        let warnings = self.workspace.unmatched(&facts, in_files);
+        let in_files = self.snapshot.solver().first_facts().program.patterns().len();
+        let warnings = self.unmatched(&facts, in_files);
         let warnings = warnings.iter().map(Error::to_string).collect();
         Ok(Table { proof, warnings, ..table(&facts.program, query.asked, rows) })
     }
@@ -70,7 +67,7 @@ impl Explainer<'_> {
     /// Every relation. So that joins work, a symbol whose name an earlier one has taken is written
     /// with `#` and a number after it; the relation `name` has the plain name.
     pub fn relations(&self) -> Result<Vec<Table>, Error> {
-        let facts = self.final_facts(rules::with_user_rules(self.rule_files())?)?;
+        let facts = self.final_facts(rules::with_user_rules(self.snapshot.rule_files())?)?;
         let names = self.distinct_names();
         let whole = |relation| {
             table(&facts.program, relation, self.sorted_rows(&facts.engine, relation, &names))
@@ -78,29 +75,24 @@ impl Explainer<'_> {
         Ok(facts.program.relations().map(whole).collect())
     }
 
-    fn rule_files(&self) -> impl Iterator<Item = Source<'_>> {
-        let files = self.workspace.options().rules.iter();
-        files.map(|rules| Source { file: &rules.name, text: &rules.text })
-    }
-
     fn final_facts(&self, program: Arc<Program>) -> Result<Facts, Error> {
         let patterns = program.patterns().iter();
         let patterns = Patterns::new(patterns.map(|pattern| (&*pattern.text, pattern.is_glob)));
-        let mut facts = Facts::new(program, self.workspace.options().tuple_limit);
+        let mut facts = Facts::new(program, self.snapshot.tuple_limit());
         let nodes: Vec<_> = self.all().collect();
         let matches = map_all(&nodes, |&node| patterns.matching(&self.header(node).name));
-        self.workspace.solver.state_final_facts(&mut facts);
+        self.snapshot.solver().state_final_facts(&mut facts);
         for (node, matches) in nodes.into_iter().zip(matches) {
             facts.describe(self.id(node), self.header(node), &matches, true);
             // A function may have left its group before it died.
             let references = self.first_draft(node).summary.references.iter();
             for &(kind, to) in references.filter(|_| !self.is_live(node)) {
-                if kind == MentionKind::Member && self.is_live(self.nodes[to]) {
+                if kind == UseKind::Member && self.is_live(self.nodes[to]) {
                     facts.engine.remove(rules::MEMBER, &[self.id(node).raw(), to.raw()]);
                 }
             }
         }
-        facts.settle()?;
+        facts.run()?;
         Ok(facts)
     }
 

@@ -1,11 +1,11 @@
 //! Holds a program against a policy, and says when passing proves little.
 
 use super::Explainer;
+use crate::Error;
 use crate::explain::graph::Node;
 use crate::explain::{DeadFilter, DeadKind, Denial, Policy, Verdict};
 use crate::ir::Kind;
 use crate::names::{self, Patterns, printable};
-use crate::workspace::Error;
 
 impl Explainer<'_> {
     /// Whether the program has anything that the policy forbids.

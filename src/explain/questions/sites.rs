@@ -6,9 +6,8 @@ use super::Explainer;
 use crate::analysis::map_all;
 use crate::explain::graph::{Basis, Link, Node, Tree};
 use crate::explain::{Location, Search, Site};
-use crate::ir::{MentionKind, SourcePosition};
+use crate::ir::{SourcePosition, UseKind};
 use crate::names::Patterns;
-use crate::workspace::lookup::names;
 
 impl Explainer<'_> {
     /// The sites that lead to `ends`, and warnings about the globs that choose them.
@@ -64,7 +63,7 @@ impl Explainer<'_> {
         chooses: impl Fn(&str) -> bool,
         behind: &Tree,
     ) -> Vec<(Link, Location)> {
-        let is_chosen = names(self.header(holder)).any(&chooses);
+        let is_chosen = self.header(holder).names().any(&chooses);
         if !is_chosen && !self.inlined_into(holder).iter().any(|name| chooses(name)) {
             return Vec::new();
         }
@@ -77,10 +76,7 @@ impl Explainer<'_> {
         };
         let mut sites = Vec::new();
         for mention in self.live_mentions(holder) {
-            if mention.to == holder
-                || mention.kind == MentionKind::Member
-                || !behind.has(mention.to)
-            {
+            if mention.to == holder || mention.kind == UseKind::Member || !behind.has(mention.to) {
                 continue;
             }
             let origin = locator.origin(mention.offset);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::formats::BYTE_ORDER_MARK;
+use crate::ir::BYTE_ORDER_MARK;
 use crate::{datalog, names};
 
 /// Messages quote names from the input, which can be of any length.
@@ -20,6 +20,28 @@ pub struct Error {
     pub file: Option<String>,
     /// The place in that file, if there is one.
     pub position: Option<Position>,
+    kind: ErrorKind,
+}
+
+/// What sort of thing went wrong, for a program to match on. The message may change; this does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An input is malformed, or of no known format.
+    Input,
+    /// The inputs do not make one program, as when two of them define a symbol.
+    Link,
+    /// A rule or query is malformed.
+    Rules,
+    /// A name, glob, file or place matches nothing.
+    NotFound,
+    /// An input, or what the rules derive, is past a stated limit.
+    Limit,
+    /// A file could not be read or written, or a tool could not be run.
+    Io,
+    /// An option or request makes no sense, or is not possible for this program.
+    Usage,
 }
 
 /// A place in a file.
@@ -76,7 +98,16 @@ impl Error {
             Some((end, _)) => format!("{}…", &message[..end]),
             None => message.into_owned(),
         };
-        Self { message, file: None, position: None }
+        Self { message, file: None, position: None, kind: ErrorKind::Usage }
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn of_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
     }
 
     pub(crate) fn in_file(self, file: &str) -> Self {
@@ -95,6 +126,7 @@ impl Error {
     ) -> Self {
         let hint = names::suggestion(wanted, names).map(|name| format!("; did you mean `{name}`?"));
         Self::new(format!("{complaint} `{wanted}`{}", hint.unwrap_or_default()))
+            .of_kind(ErrorKind::NotFound)
     }
 }
 
@@ -120,6 +152,7 @@ impl std::error::Error for Error {}
 impl From<datalog::Error> for Error {
     fn from(error: datalog::Error) -> Self {
         Self::new(error.message)
+            .of_kind(ErrorKind::Rules)
             .in_file(&error.file)
             .at(Position::Text { line: error.line, column: error.column })
     }

@@ -1,4 +1,4 @@
-//! Turns the workspace's results into the answers of [`crate::explain`].
+//! Works out each answer from a [`Snapshot`].
 
 mod check;
 mod cut;
@@ -21,15 +21,15 @@ use std::sync::{Arc, OnceLock};
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
-use super::Workspace;
+use super::Snapshot;
 use crate::analysis::Draft;
 use crate::analysis::graph::NONE;
 use crate::explain::graph::{Graph, Node};
 use crate::explain::{Size, Symbol};
-use crate::ir::{Header, Kind, SymbolId};
+use crate::ir::{Header, Kind, Lowered, SymbolId};
 use labels::Labels;
 
-/// Answers questions about the last good state of a [`Workspace`], and keeps what it works out
+/// Answers questions about the last good state of a [`Workspace`](crate::Workspace), and keeps what it works out
 /// for one question to answer the next.
 ///
 /// ```
@@ -50,7 +50,7 @@ use labels::Labels;
 /// # Ok::<(), whylive::Error>(())
 /// ```
 pub struct Explainer<'a> {
-    workspace: &'a Workspace,
+    snapshot: &'a dyn Snapshot,
     /// In the order of the text. A symbol's position here is its node in the graphs.
     ids: Vec<SymbolId>,
     nodes: IndexVec<SymbolId, Node>,
@@ -60,18 +60,15 @@ pub struct Explainer<'a> {
     sizes: OnceLock<Vec<Size>>,
 }
 
-impl Workspace {
-    /// The way to ask why code is live, what it costs and what would free it.
-    pub fn explain(&self) -> Explainer<'_> {
-        let ids: Vec<_> = self.program.ids().collect();
-        let mut nodes = index_vec![NONE; self.program.symbols.len()];
+impl<'a> Explainer<'a> {
+    pub(crate) fn new(snapshot: &'a dyn Snapshot) -> Self {
+        let ids = snapshot.symbols();
+        let mut nodes = index_vec![NONE; ids.iter().max().map_or(0, |last| last.index() + 1)];
         ids.iter().zip(0..).for_each(|(&id, node)| nodes[id] = node);
         let (graph, labels, sizes) = Default::default();
-        Explainer { workspace: self, ids, nodes, measured: None, graph, labels, sizes }
+        Self { snapshot, ids, nodes, measured: None, graph, labels, sizes }
     }
-}
 
-impl<'a> Explainer<'a> {
     fn all(&self) -> std::ops::Range<Node> {
         0..self.ids.len() as Node
     }
@@ -80,12 +77,16 @@ impl<'a> Explainer<'a> {
         self.ids[node as usize]
     }
 
-    fn entry(&self, node: Node) -> &'a super::program::Symbol {
-        &self.workspace.program[self.id(node)]
+    fn file_of(&self, node: Node) -> usize {
+        self.snapshot.file_of(self.id(node))
+    }
+
+    fn lowered(&self, node: Node) -> &'a Lowered {
+        self.snapshot.lowered(self.id(node))
     }
 
     fn header(&self, node: Node) -> &'a Header {
-        &self.entry(node).header
+        self.snapshot.header(self.id(node))
     }
 
     fn symbol(&self, node: Node) -> Symbol {
@@ -94,11 +95,11 @@ impl<'a> Explainer<'a> {
 
     /// `None` if the symbol is dead.
     fn final_draft(&self, node: Node) -> Option<&'a Arc<Draft>> {
-        self.workspace.solver.live().get(self.id(node))
+        self.snapshot.solver().live().get(self.id(node))
     }
 
     fn first_draft(&self, node: Node) -> &'a Draft {
-        let draft = self.workspace.solver.first_drafts().get(self.id(node));
+        let draft = self.snapshot.solver().first_drafts().get(self.id(node));
         draft.expect("every symbol of the last good state is analysed")
     }
 

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Explainer;
+use crate::Error;
 use crate::analysis::map_all;
 use crate::explain::graph::Node;
 use crate::explain::{Change, Difference};
 use crate::ir::Kind;
 use crate::names::demangled;
-use crate::workspace::Error;
 
 impl Explainer<'_> {
     /// What came alive and what died since `old`. Symbols are paired by kind and raw name, and

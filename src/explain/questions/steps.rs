@@ -9,14 +9,14 @@ use crate::analysis::view::View;
 use crate::analysis::{references, rules};
 use crate::explain::graph::{Basis, Chain, Link, Node};
 use crate::explain::{Edge, Location, Reference, Step};
-use crate::ir::{MentionKind, OpId};
-use crate::workspace::roots::Rooted;
+use crate::ir::{OpId, UseKind};
+use crate::link::Rooted;
 
 /// One place at which a symbol refers to another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mention {
     pub to: Node,
-    pub kind: MentionKind,
+    pub kind: UseKind,
     /// Into the text of the symbol that holds it.
     pub offset: usize,
     pub op: Option<OpId>,
@@ -25,13 +25,15 @@ pub struct Mention {
 impl Explainer<'_> {
     /// The mentions in a view of a symbol's body, sorted.
     pub(super) fn mentions_in(&self, holder: Node, view: &View<'_>) -> Vec<Mention> {
-        let (offsets, mut found) = (&self.entry(holder).parsed.lowered.spans.mentions, Vec::new());
+        let (offsets, mut found) = (&self.lowered(holder).spans.symbol_uses, Vec::new());
         references::for_each(view, &Pointers::new(view), |site| {
-            found.extend(site.mention.map(|mention| Mention {
-                to: self.nodes[site.target],
-                kind: site.kind,
-                offset: offsets[mention] as usize,
-                op: site.op,
+            found.extend(site.mention.filter(|_| site.kind != UseKind::Pin).map(|mention| {
+                Mention {
+                    to: self.nodes[site.target],
+                    kind: site.kind,
+                    offset: offsets[mention] as usize,
+                    op: site.op,
+                }
             }));
         });
         found.sort_unstable();
@@ -59,7 +61,7 @@ impl Explainer<'_> {
     }
 
     fn root_step(&self, node: Node) -> Step {
-        let rooted = self.entry(node).standing.root;
+        let rooted = self.snapshot.standing(self.id(node)).root;
         let by_rule = || self.rule_behind(rules::ROOT, &[self.id(node).raw()]);
         Step {
             symbol: self.symbol(node),
@@ -77,7 +79,7 @@ impl Explainer<'_> {
             Some(Rooted::Needed(why)) => why.into(),
             Some(Rooted::Exported(position)) => {
                 let export = &self.header(node).exports[position as usize];
-                let is_closed = self.workspace.program.settings.roots.is_closed();
+                let is_closed = self.snapshot.is_closed_world();
                 let stays = export.stays.filter(|_| is_closed).map(|why| format!(", and {why}"));
                 format!("it is exported as `{}`{}", export.name, stays.unwrap_or_default())
             }

@@ -3,7 +3,7 @@
 use super::Explainer;
 use crate::analysis::rules;
 use crate::explain::graph::{Basis, Graph, Link, Node};
-use crate::ir::{MentionKind, SymbolId};
+use crate::ir::{SymbolId, UseKind};
 
 impl Explainer<'_> {
     /// The live symbols with the references that stay. Its roots reach every one of them.
@@ -14,7 +14,7 @@ impl Explainer<'_> {
             for (from, draft) in self.all().filter_map(|node| Some((node, self.final_draft(node)?)))
             {
                 let is_by_rule = |kind, to| {
-                    kind == MentionKind::Requires && draft.links.keeps.binary_search(&to).is_ok()
+                    kind == UseKind::Requires && draft.links.keeps.binary_search(&to).is_ok()
                 };
                 let references = draft.summary.references.iter();
                 links.extend(
@@ -28,7 +28,7 @@ impl Explainer<'_> {
     }
 
     pub(super) fn graph_of(&self, links: Vec<Link>) -> Graph {
-        let facts = self.workspace.solver.first_facts();
+        let facts = self.snapshot.solver().first_facts();
         let roots = self.all().filter(|&node| facts.holds(rules::ROOT, self.id(node)));
         Graph::new(self.ids.len(), roots.collect(), links)
     }
@@ -38,7 +38,7 @@ impl Explainer<'_> {
         let mut links = self.links_by_rules();
         for from in self.all() {
             let draft = self.first_draft(from);
-            for mention in draft.body.mentions.iter() {
+            for mention in draft.body.symbol_uses.iter().filter(|it| it.kind != UseKind::Pin) {
                 let target = draft.links.targets[mention.slot].map(|target| target.id);
                 let targets = target.into_iter().chain(draft.links.namesakes_of(mention.slot));
                 links.extend(
@@ -50,11 +50,10 @@ impl Explainer<'_> {
     }
 
     fn links_by_rules(&self) -> Vec<Link> {
-        let user_rules = self.workspace.program.settings.user_rules.as_ref();
-        if !user_rules.is_some_and(|rules| rules.adds_references) {
+        if self.snapshot.rule_files().is_empty() {
             return Vec::new();
         }
-        let engine = &self.workspace.solver.first_facts().engine;
+        let engine = &self.snapshot.solver().first_facts().engine;
         let node = |raw: u32| -> Node { self.nodes[SymbolId::from_raw(raw)] };
         let links = rules::MENTIONS.into_iter().flat_map(|(kind, relation)| {
             let rows = engine.rows(relation);

@@ -1,0 +1,142 @@
+//! What a format implements: [`Reader`] always, and each other trait only if it has that ability.
+
+use std::any::Any;
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::{AnySyntax, Chunk, Detail, Item, KeyOf, ParseError, Parsed, Part, Reuse, Written};
+use crate::ir::{Header, OpFlags, Origin, Plan, Unit};
+
+/// Reads the symbols of one file, and holds what they share, such as its types.
+///
+/// It must stay true when [`Editor::resplit`] replaces chunks, so it holds no offsets of chunks.
+pub(crate) trait Reader: Any + Send + Sync {
+    /// Reads and checks one symbol. The workspace checks that required names exist.
+    fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, ParseError>;
+
+    /// How the format writes a key, for "no such symbol" and "defined twice".
+    fn spell(&self, key: &[u8]) -> String;
+
+    /// What the user should know about how a symbol was read, at an offset into its text.
+    fn warning(&self, _item: Item<'_>) -> Option<ParseError> {
+        None
+    }
+
+    /// The highest detail at which its bodies were lowered.
+    fn detail(&self) -> Detail {
+        Detail::Values
+    }
+
+    /// With [`Unit::Bytes`], positions are byte offsets and not lines.
+    fn unit(&self) -> Unit {
+        Unit::Operations
+    }
+
+    /// The size of a symbol's code, as read.
+    fn code_size(&self, item: Item<'_>) -> u64 {
+        let lowered = &item.parsed.lowered;
+        let written = lowered.body.ops.iter().filter(|op| !op.flags.contains(OpFlags::IMPLICIT));
+        (written.count() + lowered.spans.phis.len()) as u64
+    }
+
+    /// The bytes of a symbol's data, as far as they are known.
+    fn data_size(&self, _item: Item<'_>) -> u64 {
+        0
+    }
+
+    /// `None` for a format that can be explained but not pruned.
+    fn writer(&self) -> Option<&dyn Writer> {
+        None
+    }
+
+    /// Without one, every change to the file has all of it read again.
+    fn editor(&self) -> Option<&dyn Editor> {
+        None
+    }
+
+    /// The default knows no place but the offset.
+    fn source_map(&self) -> &dyn SourceMap {
+        &NoSourceMap
+    }
+}
+
+/// Applies plans to a file.
+pub(crate) trait Writer: Sync {
+    /// Writes the file. It is not called when there is nothing to remove.
+    fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, ParseError>;
+
+    /// Applies a final plan ahead of [`Writer::write`], so that the body can be freed. That then
+    /// gets the result as the syntax of an item without body or plan. `None` if the symbol's text
+    /// depends on what happens to other symbols, or if it has a warning.
+    fn emit_early(
+        &self,
+        _item: Item<'_>,
+        _plan: Option<&Plan>,
+        _key_of: KeyOf<'_>,
+    ) -> Option<AnySyntax> {
+        None
+    }
+}
+
+/// Spares reading again what an edit has left alone.
+pub(crate) trait Editor: Sync {
+    /// Judges `old`, which `before` read, against the symbol of the same key in this file.
+    fn reuse(&self, before: &dyn Reader, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse;
+
+    /// Cuts up `new`, which an edit has made of the consecutive chunks `old`. `None` if the edit
+    /// is malformed or may matter to other chunks: the whole file is then split again.
+    fn resplit(&self, _old: &[(Option<&Header>, &Bytes)], _new: &Bytes) -> Option<Vec<Chunk>> {
+        None
+    }
+
+    /// The text to put right after the chunk `last` to add the symbol `new` to the file.
+    fn addition(&self, _last: &[u8], new: &str) -> String {
+        format!("\n{new}\n")
+    }
+
+    /// The text to put in the place of the definition `old`, which runs to the end of its chunk.
+    fn replacement(&self, old: &[u8], new: &str) -> Vec<u8> {
+        let ending = &old[old.trim_ascii_end().len()..];
+        let new = if ending.is_empty() { new.trim_start() } else { new.trim() };
+        [new.as_bytes(), ending].concat()
+    }
+}
+
+/// Relates offsets into the text that was read to the input, and to the source that it came from.
+pub(crate) trait SourceMap: Sync {
+    /// Where a symbol's definition starts in its chunk, past any blank lines and comments.
+    fn start(&self, _item: Item<'_>) -> usize {
+        0
+    }
+
+    /// The origin of the operation or symbol use at an offset into the symbol's text, or of the
+    /// symbol itself.
+    fn origin(&self, _item: Item<'_>, _at: Option<usize>) -> Origin {
+        Origin::default()
+    }
+
+    /// The names of the functions that debug info shows were inlined into this one.
+    fn inlined(&self, _item: Item<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The line of the input that an offset into the translated text came from, if that is known.
+    fn input_line(&self, _offset: usize) -> Option<u32> {
+        None
+    }
+
+    /// The bytes of the input that some bytes of the translated text came from, if that is known.
+    fn input_range(&self, _bytes: Range<usize>) -> Option<Range<usize>> {
+        None
+    }
+
+    /// Where a byte of the input went in the translated text, if that is known.
+    fn translated_offset(&self, _offset: usize) -> Option<usize> {
+        None
+    }
+}
+
+struct NoSourceMap;
+
+impl SourceMap for NoSourceMap {}

@@ -1,0 +1,126 @@
+//! The last good state of a workspace, as explanations see it.
+
+use std::ops::Range;
+
+use super::Workspace;
+use super::file::File;
+use crate::Error;
+use crate::analysis::module::Solver;
+use crate::datalog::Source;
+use crate::explain::{Size, Snapshot, SymbolText};
+use crate::ir::{Header, Kind, Lowered, Origin, SymbolId, Unit};
+use crate::link::Standing;
+
+impl Workspace {
+    fn file_holding(&self, id: SymbolId) -> &File {
+        &self.program.files[self.program[id].file]
+    }
+}
+
+impl Snapshot for Workspace {
+    fn solver(&self) -> &Solver {
+        &self.solver
+    }
+
+    fn rule_files(&self) -> Vec<Source<'_>> {
+        let files = self.options().rules.iter();
+        files.map(|rules| Source { file: &rules.name, text: &rules.text }).collect()
+    }
+
+    fn tuple_limit(&self) -> u64 {
+        self.options().tuple_limit
+    }
+
+    fn is_closed_world(&self) -> bool {
+        self.program.settings.roots.is_closed()
+    }
+
+    fn unit(&self) -> Unit {
+        self.program.files.first().map_or(Unit::Operations, |file| file.reader.unit())
+    }
+
+    fn symbols(&self) -> Vec<SymbolId> {
+        self.program.ids().collect()
+    }
+
+    fn symbols_named(&self, name: &str) -> &[SymbolId] {
+        self.symbols_named(name)
+    }
+
+    fn namesakes(&self, id: SymbolId) -> &[SymbolId] {
+        self.program.namesakes(&self.program[id].header.key)
+    }
+
+    fn stands_for_another(&self, id: SymbolId) -> bool {
+        self.program.stands_for_another(&self.program[id].header)
+    }
+
+    fn header(&self, id: SymbolId) -> &Header {
+        &self.program[id].header
+    }
+
+    fn standing(&self, id: SymbolId) -> &Standing {
+        &self.program[id].standing
+    }
+
+    fn lowered(&self, id: SymbolId) -> &Lowered {
+        &self.program[id].parsed.lowered
+    }
+
+    fn size(&self, id: SymbolId) -> Size {
+        let (reader, item) = (&self.file_holding(id).reader, self.program.item(id));
+        let functions = u64::from(item.header.kind == Kind::Function);
+        Size { code: reader.code_size(item), data: reader.data_size(item), functions }
+    }
+
+    fn file_named(&self, name: &str) -> Result<usize, Error> {
+        self.file_named(name)
+    }
+
+    fn file_of(&self, id: SymbolId) -> usize {
+        self.program[id].file
+    }
+
+    fn text(&self, id: SymbolId) -> SymbolText<'_> {
+        let (file, item) = (self.file_holding(id), self.program.item(id));
+        let before = file.chunks.before(self.program[id].chunk);
+        SymbolText {
+            file: &file.name,
+            bytes: item.text,
+            is_binary: file.reader.unit() == Unit::Bytes,
+            offset: before.bytes as usize,
+            first_line: before.newlines as u32 + 1,
+            definition: file.reader.source_map().start(item),
+        }
+    }
+
+    fn origin(&self, id: SymbolId, at: Option<usize>) -> Origin {
+        self.file_holding(id).reader.source_map().origin(self.program.item(id), at)
+    }
+
+    fn inlined(&self, id: SymbolId) -> Vec<String> {
+        self.file_holding(id).reader.source_map().inlined(self.program.item(id))
+    }
+
+    fn input_line(&self, file: usize, offset: usize) -> Option<u32> {
+        self.program.files[file].reader.source_map().input_line(offset)
+    }
+
+    fn input_range(&self, file: usize, bytes: Range<usize>) -> Option<Range<usize>> {
+        let file = &self.program.files[file];
+        let is_translated = file.untranslated.is_some();
+        if is_translated { file.reader.source_map().input_range(bytes) } else { Some(bytes) }
+    }
+
+    fn symbol_near(&self, file: usize, offset: usize) -> Option<(SymbolId, usize)> {
+        let file = &self.program.files[file];
+        let is_translated = file.untranslated.is_some();
+        let at = if is_translated {
+            file.reader.source_map().translated_offset(offset)?
+        } else {
+            offset
+        };
+        let chunk = file.chunks.holding(at);
+        Some((file.chunks.all().get(chunk)?.symbol?, at - file.chunks.start(chunk)))
+    }
+}
