@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::{AnySyntax, Chunk, Detail, Item, KeyOf, ParseError, Parsed, Part, Reuse, Written};
-use crate::ir::{Header, OpFlags, Origin, Plan, Unit};
+use crate::ir::{Header, OpFlags, Origin, Plan, Sections, Unit};
 
 /// Reads the symbols of one file, and holds what they share, such as its types.
 ///
@@ -43,6 +43,17 @@ pub(crate) trait Reader: Any + Send + Sync {
     /// The bytes of a symbol's data, as far as they are known.
     fn data_size(&self, _item: Item<'_>) -> u64 {
         0
+    }
+
+    /// `None` for a format that has no sections, or whose sizes are not in bytes.
+    fn sections(&self) -> Option<&Sections> {
+        None
+    }
+
+    /// The position in [`Reader::sections`] of the one that holds all of a symbol's code and data.
+    /// No two symbols may count the same byte: of aliases and folded functions, one has the size.
+    fn section_of(&self, _item: Item<'_>) -> Option<usize> {
+        None
     }
 
     /// `None` for a format that can be explained but not pruned.
@@ -114,6 +125,16 @@ pub(crate) trait SourceMap: Sync {
     /// symbol itself.
     fn origin(&self, _item: Item<'_>, _at: Option<usize>) -> Origin {
         Origin::default()
+    }
+
+    /// The source file that defines a symbol. It may be asked of every symbol, so it must be quick.
+    fn source_file(&self, item: Item<'_>) -> Option<String> {
+        self.origin(item, None).frames.pop().map(|frame| frame.file)
+    }
+
+    /// The library that a symbol came from, if the file itself says so.
+    fn library(&self, _item: Item<'_>) -> Option<String> {
+        None
     }
 
     /// The names of the functions that debug info shows were inlined into this one.

@@ -12,6 +12,7 @@ mod opcode;
 mod plan;
 mod removals;
 mod restriction;
+mod sections;
 mod source;
 mod symbol;
 
@@ -28,5 +29,6 @@ pub use opcode::{Binary, Cast, Effects, FloatTest, IntTest, Opcode, Overflow};
 pub use plan::{BlockFate, Exit, Operand, Plan, Reason};
 pub use removals::Removal;
 pub use restriction::Restriction;
+pub use sections::{Section, Sections, Storage};
 pub use source::{BYTE_ORDER_MARK, Origin, SourcePosition, Unit};
 pub use symbol::{Exactness, Export, Header, Key, Kind, Linkage, Rooting};
