@@ -152,7 +152,7 @@ impl std::error::Error for Error {}
 impl From<datalog::Error> for Error {
     fn from(error: datalog::Error) -> Self {
         Self::new(error.message)
-            .of_kind(ErrorKind::Rules)
+            .of_kind(if error.is_limit { ErrorKind::Limit } else { ErrorKind::Rules })
             .in_file(&error.file)
             .at(Position::Text { line: error.line, column: error.column })
     }

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::datalog::{self, Column, LocalRules, Program, Query, Relation, RuleInfo, Source};
+use crate::datalog::{
+    self, Column, Layers, LocalRules, Program, Query, Relation, RuleInfo, Source,
+};
 use crate::ir::UseKind;
 
 macro_rules! rule_file {
@@ -105,7 +107,7 @@ pub static LIVE: LazyLock<LocalRules> =
 pub fn with_user_rules<'a>(
     files: impl IntoIterator<Item = Source<'a>>,
 ) -> Result<Arc<Program>, datalog::Error> {
-    Program::parse(&after_built_in(files), MODULE_FACTS).map(Arc::new)
+    Program::parse_layers(layers(&Vec::from_iter(files))).map(Arc::new)
 }
 
 /// Like [`with_user_rules`], with a relation that holds the answers to `query`.
@@ -113,11 +115,23 @@ pub fn with_query<'a>(
     files: impl IntoIterator<Item = Source<'a>>,
     query: &str,
 ) -> Result<(Program, Query), datalog::Error> {
-    Program::parse_with_query(&after_built_in(files), MODULE_FACTS, query)
+    Program::parse_with_query(layers(&Vec::from_iter(files)), query)
 }
 
-fn after_built_in<'a>(files: impl IntoIterator<Item = Source<'a>>) -> Vec<Source<'a>> {
-    [REACH_FILE, EFFECTS_FILE, NEED_FILE].into_iter().chain(files).collect()
+/// The relations of the first release. A stored rule file may use any other name for a relation of
+/// its own, which then hides the built-in one, so this list never grows.
+#[rustfmt::skip]
+const RESERVED: &[&str] = &[
+    "root", "calls", "loads", "stores", "takes_address", "may_call", "names_in_assembly", "keeps",
+    "member", "open", "exposes", "runs", "writes_itself", "unwinds_itself", "diverges_itself",
+    "never_writes", "never_unwinds", "never_diverges", "progresses", "recurses", "needs", "feeds",
+    "symbol", "function", "global", "kind", "name", "pure", "reach", "writes", "unwinds",
+    "diverges", "escapes", "needed",
+];
+
+fn layers<'a>(user: &'a [Source<'a>]) -> Layers<'a> {
+    let built_in = &[REACH_FILE, EFFECTS_FILE, NEED_FILE];
+    Layers { given: MODULE_FACTS, built_in, reserved: RESERVED, user }
 }
 
 /// The rules that a user wrote, each with the relation that it adds to.
@@ -129,7 +143,7 @@ pub fn added_by_user(program: &Program) -> impl Iterator<Item = (&RuleInfo, Rela
 pub fn is_extensible(program: &Program, relation: Relation) -> bool {
     [ROOT, PURE].contains(&relation)
         || MENTIONS.iter().any(|mention| mention.1 == relation)
-        || ALL.relation(program.name(relation)).is_none()
+        || !program.is_built_in(relation)
 }
 
 /// A relation that the program's built-in rules derive.

@@ -118,7 +118,9 @@ impl Engine {
     fn describe(&self, Overflow(rule): Overflow) -> Error {
         let (rule, limit) = (self.program.rule(rule), self.tuple_limit);
         let text = rule.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        rule.error(format!("the rules derive more than the limit of {limit} tuples, at `{text}`"))
+        let message =
+            format!("the rules derive more than the limit of {limit} tuples, at `{text}`");
+        Error { is_limit: true, ..rule.error(message) }
     }
 
     /// Builds the supports and indices that maintenance needs: now, or in the next

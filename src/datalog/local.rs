@@ -62,6 +62,7 @@ impl LocalRules {
                 line: 1,
                 column: 1,
                 message: format!("no rule derives `{goal}`"),
+                is_limit: false,
             });
         }
         let (mut seeds, mut steps) = (Vec::new(), Vec::new());

@@ -1,6 +1,6 @@
 //! Syntax trees to rules over numbered slots, with names and globs turned into joins.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::Key;
 use super::plan::Plans;
@@ -9,28 +9,35 @@ use super::program::{
     RuleInfo, Slot, Texts,
 };
 use super::schema::{MATCHES, Schema, Scope};
-use super::syntax::{self, Clause, Position, Term, Value};
-use super::{Column, Error, Source};
+use super::syntax::{self, Clause, Name, Position, Term, Value};
+use super::{Column, Error, Layers, Source};
 
 /// The head of the query's rule. No rule can spell it.
 const ANSWERS: &str = "?";
 
 /// Gives a program that has neither strata nor plans yet.
 pub(super) fn lower<'a>(
-    sources: &[Source<'a>],
-    given: &[(&'a str, &[Column])],
+    Layers { given, built_in, reserved, user }: Layers<'a>,
     query: Option<Source<'a>>,
 ) -> Result<Program, Error> {
-    let mut clauses = Vec::new();
-    for &source in sources {
-        clauses.extend(syntax::clauses(source)?);
-    }
+    let (mut clauses, mut users) = (read(built_in)?, read(user)?);
     let mut schema = Schema::new(given);
     for clause in &clauses {
         schema.declare(&clause.head)?;
     }
+    let built_in_relations = schema.names.len();
+    let shadowed: FxHashSet<&str> = (users.iter().map(|clause| clause.head.name))
+        .filter(|name| !reserved.contains(name) && schema.names.contains(&(name, false)))
+        .collect();
+    for clause in &mut users {
+        for atom in clause.body.iter_mut().chain([&mut clause.head]) {
+            atom.shadows = shadowed.contains(atom.name);
+        }
+        schema.declare(&clause.head)?;
+    }
+    clauses.extend(users);
     if let Some(query) = query {
-        let clause = query_clause(query, &schema)?;
+        let clause = query_clause(query, &schema, &shadowed)?;
         schema.declare(&clause.head)?;
         clauses.push(clause);
     }
@@ -44,12 +51,27 @@ pub(super) fn lower<'a>(
     for relation in (0..given.len()).map(Relation::given) {
         lowering.separate_input(relation);
     }
-    Ok(lowering.program)
+    let mut program = lowering.program;
+    program.built_in_relations = built_in_relations;
+    for info in &mut program.relations[..Relation::new(built_in_relations)] {
+        info.is_shadowed = shadowed.contains(info.name.as_str());
+    }
+    Ok(program)
+}
+
+fn read<'a>(sources: &[Source<'a>]) -> Result<Vec<Clause<'a>>, Error> {
+    let files = sources.iter().map(|&source| syntax::clauses(source));
+    Ok(files.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// `calls("main", g)` becomes `?(a, b) :- calls(a, b), a = "main", b = g.`
-fn query_clause<'a>(query: Source<'a>, schema: &Schema<'_>) -> Result<Clause<'a>, Error> {
+fn query_clause<'a>(
+    query: Source<'a>,
+    schema: &Schema<'_>,
+    shadowed: &FxHashSet<&str>,
+) -> Result<Clause<'a>, Error> {
     let mut atom = syntax::question(query)?;
+    atom.shadows = shadowed.contains(atom.name);
     if atom.name == MATCHES {
         return Err(atom.at.error("`matches` can only be used in a rule"));
     }
@@ -119,7 +141,7 @@ fn whole_atom(relation: Relation, slots: Vec<Slot>) -> Atom {
 struct Lowering<'s> {
     schema: &'s Schema<'s>,
     program: Program,
-    relations: FxHashMap<&'s str, Relation>,
+    relations: FxHashMap<Name<'s>, Relation>,
     patterns: FxHashMap<(String, bool), u32>,
 }
 
@@ -133,6 +155,7 @@ impl<'s> Lowering<'s> {
             patterns: Vec::new(),
             matching: Relation::new(given),
             most_slots: 0,
+            built_in_relations: 0,
         };
         let mut lowering = Self {
             schema,
@@ -141,12 +164,12 @@ impl<'s> Lowering<'s> {
             patterns: FxHashMap::default(),
         };
         for &name in &schema.names {
-            let origin = match name {
+            let origin = match name.0 {
                 MATCHES => Origin::Matching,
                 ANSWERS => Origin::Answers,
                 _ => Origin::Written,
             };
-            let relation = lowering.add_relation(name.to_owned(), schema.columns(name), origin);
+            let relation = lowering.add_relation(name.0.to_owned(), schema.columns(name), origin);
             lowering.relations.insert(name, relation);
             lowering.program.relations[relation].input = (relation <= given).then_some(relation);
         }
@@ -156,7 +179,16 @@ impl<'s> Lowering<'s> {
     fn add_relation(&mut self, name: String, columns: Vec<Column>, origin: Origin) -> Relation {
         let keys = vec![Key::new((0..columns.len()).collect(), &columns)];
         let rules = Vec::new();
-        let info = RelationInfo { name, columns, origin, input: None, rules, is_read: false, keys };
+        let info = RelationInfo {
+            name,
+            columns,
+            origin,
+            input: None,
+            rules,
+            is_read: false,
+            is_shadowed: false,
+            keys,
+        };
         self.program.relations.push(info)
     }
 
@@ -216,16 +248,16 @@ impl<'s> Lowering<'s> {
     }
 
     fn atom<'c>(&mut self, atom: &'c syntax::Atom<'_>, draft: &mut Draft<'c>) -> Atom {
-        let relation = self.relations[atom.name];
-        let terms = atom.terms.iter().zip(self.schema.columns(atom.name));
+        let relation = self.relations[&atom.relation()];
+        let terms = atom.terms.iter().zip(self.schema.columns(atom.relation()));
         whole_atom(relation, terms.map(|(term, column)| self.term(term, column, draft)).collect())
     }
 
     fn negated_atom<'c>(&mut self, atom: &'c syntax::Atom<'_>, draft: &mut Draft<'c>) -> Atom {
         let mut lowered =
-            Atom { negated: true, ..whole_atom(self.relations[atom.name], Vec::new()) };
+            Atom { negated: true, ..whole_atom(self.relations[&atom.relation()], Vec::new()) };
         let mut patterns = Vec::new();
-        let types = self.schema.columns(atom.name);
+        let types = self.schema.columns(atom.relation());
         for (column, term) in atom.terms.iter().enumerate() {
             match (&term.value, types[column]) {
                 (Value::Wildcard, _) => {}

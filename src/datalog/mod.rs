@@ -52,6 +52,17 @@ pub(crate) struct Source<'a> {
     pub text: &'a str,
 }
 
+/// Built-in rules, and a user's rules that extend them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layers<'a> {
+    pub given: &'a [(&'a str, &'a [Column])],
+    pub built_in: &'a [Source<'a>],
+    /// The built-in relations that a user's rules add to. A user's rule for any other name defines
+    /// a new relation, which hides the built-in one from the user's rules and queries alone.
+    pub reserved: &'a [&'a str],
+    pub user: &'a [Source<'a>],
+}
+
 /// A fault in a rule. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{file}:{line}:{column}: {message}")]
@@ -60,6 +71,8 @@ pub(crate) struct Error {
     pub line: u32,
     pub column: u32,
     pub message: String,
+    /// The rules are well formed, but derive more than the tuple limit.
+    pub is_limit: bool,
 }
 
 /// What one rule has cost so far.

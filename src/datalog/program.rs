@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::index::Key;
 use super::plan::Plans;
 use super::strata::Stratum;
-use super::{Column, Error, Source, lower, plan, strata};
+use super::{Column, Error, Layers, Source, lower, plan, strata};
 
 index_vec::define_index_type! {
     /// A relation of one [`Program`].
@@ -51,7 +51,13 @@ pub(crate) struct RuleInfo {
 
 impl RuleInfo {
     pub(super) fn error(&self, message: String) -> Error {
-        Error { file: self.file.clone(), line: self.line, column: self.column, message }
+        Error {
+            file: self.file.clone(),
+            line: self.line,
+            column: self.column,
+            message,
+            is_limit: false,
+        }
     }
 }
 
@@ -132,6 +138,8 @@ pub(super) struct RelationInfo {
     pub input: Option<Relation>,
     pub rules: Vec<RuleId>,
     pub is_read: bool,
+    /// It is built in, and a user's relation has taken its name.
+    pub is_shadowed: bool,
     /// The indices that plans refer to by position. The first covers the whole row.
     pub keys: Vec<Key>,
 }
@@ -169,23 +177,25 @@ pub(crate) struct Program {
     pub(super) patterns: Vec<Pattern>,
     pub(super) matching: Relation,
     pub(super) most_slots: usize,
+    /// How many relations come before those that a user's rules define.
+    pub(super) built_in_relations: usize,
 }
 
 impl Program {
     /// Reads `sources` as one set of rules over the relations that the host supplies.
     pub fn parse(sources: &[Source<'_>], given: &[(&str, &[Column])]) -> Result<Self, Error> {
-        lower::lower(sources, given, None)?.finish()
+        Self::parse_layers(Layers { given, built_in: sources, reserved: &[], user: &[] })
     }
 
-    /// Like [`Self::parse`], with one more rule that collects the rows that fit `query`: an atom
+    pub fn parse_layers(layers: Layers<'_>) -> Result<Self, Error> {
+        lower::lower(layers, None)?.finish()
+    }
+
+    /// Like [`Self::parse_layers`], with one more rule that collects the rows that fit `query`: an atom
     /// such as `calls("main", g)`, or the bare name of a relation. Its errors cite the file `query`.
-    pub fn parse_with_query(
-        sources: &[Source<'_>],
-        given: &[(&str, &[Column])],
-        query: &str,
-    ) -> Result<(Self, Query), Error> {
+    pub fn parse_with_query(layers: Layers<'_>, query: &str) -> Result<(Self, Query), Error> {
         let query = Source { file: "query", text: query };
-        let program = lower::lower(sources, given, Some(query))?;
+        let program = lower::lower(layers, Some(query))?;
         let rule = program
             .rules
             .iter()
@@ -204,15 +214,20 @@ impl Program {
         Ok(self)
     }
 
+    /// The built-in relation of this name, even if it is shadowed, or else the user's.
     pub fn relation(&self, name: &str) -> Option<Relation> {
-        self.relations().find(|&relation| self.name(relation) == name)
+        self.relations.position(|info| info.origin == Origin::Written && info.name == name)
     }
 
-    /// The given relations, then those that the rules define.
+    /// The relations that a user can name: the given ones, then those that the rules define.
     pub fn relations(&self) -> impl Iterator<Item = Relation> {
-        self.relations
-            .indices()
-            .filter(|&relation| self.relations[relation].origin == Origin::Written)
+        let is_visible = |info: &RelationInfo| info.origin == Origin::Written && !info.is_shadowed;
+        self.relations.indices().filter(move |&relation| is_visible(&self.relations[relation]))
+    }
+
+    /// Whether `relation` is given, or defined by the built-in rules.
+    pub fn is_built_in(&self, relation: Relation) -> bool {
+        relation < self.built_in_relations
     }
 
     pub fn name(&self, relation: Relation) -> &str {

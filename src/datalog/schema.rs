@@ -3,7 +3,7 @@
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::syntax::{Atom, Clause, Term, Value};
+use super::syntax::{Atom, Clause, Name, Term, Value};
 use super::{Column, Error};
 
 /// The built-in relation between symbols and globs.
@@ -48,8 +48,8 @@ pub(super) struct Scope(FxHashMap<String, TypeId>);
 
 pub(super) struct Schema<'a> {
     /// The given relations, `matches`, then the heads in order of appearance.
-    pub names: Vec<&'a str>,
-    columns: FxHashMap<&'a str, Vec<TypeId>>,
+    pub names: Vec<Name<'a>>,
+    columns: FxHashMap<Name<'a>, Vec<TypeId>>,
     classes: UnionFind<TypeId>,
     known: Vec<Known>,
 }
@@ -64,12 +64,12 @@ impl<'a> Schema<'a> {
         };
         let matches = (MATCHES, &[Column::Symbol, Column::Integer][..]);
         for &(name, columns) in given.iter().chain([&matches]) {
-            schema.add(name, columns.iter().map(|&column| Known::Column(column)));
+            schema.add((name, false), columns.iter().map(|&column| Known::Column(column)));
         }
         schema
     }
 
-    fn add(&mut self, name: &'a str, columns: impl Iterator<Item = Known>) {
+    fn add(&mut self, name: Name<'a>, columns: impl Iterator<Item = Known>) {
         let columns = columns.map(|known| self.fresh(known)).collect();
         self.columns.insert(name, columns);
         self.names.push(name);
@@ -84,18 +84,18 @@ impl<'a> Schema<'a> {
         if head.name == MATCHES {
             return Err(head.at.error("`matches` is built in, and no rule can add to it"));
         }
-        if !self.columns.contains_key(head.name) {
-            self.add(head.name, head.terms.iter().map(|_| Known::Nothing));
+        if !self.columns.contains_key(&head.relation()) {
+            self.add(head.relation(), head.terms.iter().map(|_| Known::Nothing));
         }
         Ok(())
     }
 
     pub fn arity(&self, atom: &Atom<'_>) -> Result<usize, Error> {
-        if let Some(columns) = self.columns.get(atom.name) {
+        if let Some(columns) = self.columns.get(&atom.relation()) {
             return Ok(columns.len());
         }
         let likeness = |name: &&str| strsim::jaro_winkler(name, atom.name);
-        let names = self.names.iter().copied().filter(|name| likeness(name) > 0.8);
+        let names = self.names.iter().map(|name| name.0).filter(|name| likeness(name) > 0.8);
         let hint = names
             .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
             .map_or_else(String::new, |name| format!("; did you mean `{name}`?"));
@@ -126,7 +126,7 @@ impl<'a> Schema<'a> {
         for (column, term) in atom.terms.iter().enumerate() {
             if (name, column) != (MATCHES, 1) {
                 let place = || format!("column {} of `{name}` holds", column + 1);
-                self.unify(term, self.columns[name][column], scope, place)?;
+                self.unify(term, self.columns[&atom.relation()][column], scope, place)?;
             } else if !matches!(term.value, Value::String(_)) {
                 return Err(term.at.error("`matches` takes a glob in quotes here"));
             }
@@ -171,8 +171,8 @@ impl<'a> Schema<'a> {
         }
     }
 
-    pub fn columns(&self, name: &str) -> Vec<Column> {
-        self.columns[name].iter().map(|&id| self.resolve(id)).collect()
+    pub fn columns(&self, name: Name<'_>) -> Vec<Column> {
+        self.columns[&name].iter().map(|&id| self.resolve(id)).collect()
     }
 
     pub fn variable(&self, scope: &Scope, name: &str) -> Column {

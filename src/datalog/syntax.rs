@@ -21,6 +21,7 @@ impl Position<'_> {
             line: self.line,
             column: self.column,
             message: message.into(),
+            is_limit: false,
         }
     }
 }
@@ -64,7 +65,18 @@ pub(super) struct Atom<'a> {
     pub name: &'a str,
     pub terms: Vec<Term<'a>>,
     pub negated: bool,
+    /// It means a user's relation that hides a built-in one of the same name.
+    pub shadows: bool,
     pub at: Position<'a>,
+}
+
+/// Identifies a relation: its name, and whether it hides a built-in one.
+pub(super) type Name<'a> = (&'a str, bool);
+
+impl<'a> Atom<'a> {
+    pub fn relation(&self) -> Name<'a> {
+        (self.name, self.shadows)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -199,7 +211,13 @@ impl<'a> Parser<'a> {
         if !self.rest.starts_with(|c: char| c.is_ascii_alphabetic()) {
             return Err(self.expected("the name of a relation"));
         }
-        Ok(Atom { at: self.at, name: self.word(), terms: Vec::new(), negated: false })
+        Ok(Atom {
+            at: self.at,
+            name: self.word(),
+            terms: Vec::new(),
+            negated: false,
+            shadows: false,
+        })
     }
 
     fn atom(&mut self) -> Result<Atom<'a>, Error> {

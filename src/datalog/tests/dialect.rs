@@ -1,5 +1,6 @@
 //! What rules may say, and how faults in them are reported.
 
+use super::super::Layers;
 use super::{
     CALLS, Column, Engine, GIVEN, Program, Source, engine, host, named, parse, set, sorted_rows,
     source,
@@ -119,6 +120,21 @@ fn a_name_means_every_symbol_that_has_it() {
 }
 
 #[test]
+fn a_users_relation_hides_a_built_in_one_unless_that_is_reserved() {
+    let layers = Layers {
+        given: GIVEN,
+        built_in: &[source("reach(f) :- root(f). reach(g) :- reach(f), calls(f, g).")],
+        reserved: &["root"],
+        user: &[source("root(\"c\"). calls(7). reach(n, n) :- calls(n).")],
+    };
+    let (program, query) = Program::parse_with_query(layers, "reach").unwrap();
+    assert!(!program.is_built_in(query.asked) && !program.relations().any(|it| it == CALLS));
+    let engine = with_calls(host(program, 100));
+    assert_eq!(sorted_rows(&engine, "reach"), [[3]]);
+    assert_eq!(engine.rows(query.answers).collect::<Vec<_>>(), [[7, 7]]);
+}
+
+#[test]
 fn texts_and_large_integers_are_values() {
     let mut engine = engine("big(4294967295). label(\"x\").");
     engine.run().unwrap();
@@ -131,8 +147,11 @@ fn texts_and_large_integers_are_values() {
 #[test]
 fn a_query_gives_whole_rows_and_takes_none_of_the_limit() {
     let ask = |query| -> Result<Vec<Vec<u32>>, String> {
-        let (program, query) =
-            Program::parse_with_query(&[], GIVEN, query).map_err(|e| e.to_string())?;
+        let (program, query) = Program::parse_with_query(
+            Layers { given: GIVEN, built_in: &[], reserved: &[], user: &[] },
+            query,
+        )
+        .map_err(|e| e.to_string())?;
         assert_eq!(query.asked, CALLS);
         Ok(set(with_calls(host(program, 0)).rows(query.answers)).into_iter().collect())
     };

@@ -127,6 +127,7 @@ fn a_runaway_rule_is_named_and_stopped_inside_one_join() {
         "test.dl:2:1: the rules derive more than the limit of 1000 tuples, \
          at `all(a, b, c, d) :- root(a), root(b), root(c), root(d).`"
     );
+    assert!(error.is_limit);
     assert_eq!(engine.run(), Err(error));
     (2..10_000).for_each(|f| engine.remove(ROOT, &[f]));
     engine.run().unwrap();
