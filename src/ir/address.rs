@@ -66,6 +66,7 @@ impl Width {
 pub struct Field {
     pub offset: u32,
     pub width: Width,
-    /// A literal.
+    /// A literal. With [`ValueFlags::FOLD`](super::ValueFlags::FOLD), a plan may fold an address
+    /// that nothing reads to null.
     pub value: ValueId,
 }

@@ -19,6 +19,9 @@ pub struct Body {
     pub flags: BodyFlags,
     /// How many results the function has.
     pub results: u32,
+    /// How many bits a pointer has. With 0, pointers are not followed: each address that the body
+    /// uses counts as known to outside code.
+    pub pointer_bits: u8,
     pub blocks: Array<BlockId, Block>,
     pub ops: Array<OpId, Op>,
     pub values: Array<ValueId, Value>,
@@ -84,6 +87,8 @@ bitflags! {
         const DROP_RESULTS = 2;
         /// Nothing in the body may change.
         const FROZEN = 4;
+        /// A body without operations makes calls whose targets its reader could not tell.
+        const CALLS_INDIRECTLY = 8;
     }
 }
 
@@ -127,6 +132,11 @@ bitflags! {
         const IMPLICIT = 2;
         /// A call like `setjmp`, whatever its callee declares.
         const RETURNS_TWICE = 4;
+        /// If this call never returns, its block may be [cut short](super::Plan::is_cut_short).
+        const MAY_END_BLOCK = 8;
+        /// This call may be left out as the language allows for the callee's
+        /// [`Routine`](super::Routine), as for a `malloc` whose block nothing reads.
+        const BUILTIN = 16;
     }
 }
 
@@ -197,6 +207,8 @@ pub struct SymbolUse {
     /// For the address of a symbol, how it is used says more: the analysis works that out.
     pub kind: UseKind,
     pub offset: Offset,
+    /// The use keeps its symbol alive only if this one is live too.
+    pub guard: Option<Slot>,
 }
 
 /// What a symbol use lives and dies with.
@@ -249,6 +261,8 @@ impl Span {
 pub struct Spans {
     pub ops: Array<OpId, Span>,
     pub symbol_uses: Array<UseId, u32>,
+    /// See [`BodyFlags::CALLS_INDIRECTLY`].
+    pub indirect_calls: Box<[u32]>,
     /// Block parameters that are written, counted and reported as operations.
     pub phis: Box<[(ValueId, Span)]>,
 }

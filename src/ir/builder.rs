@@ -65,6 +65,8 @@ pub struct Builder {
     forwards: Vec<Option<ValueId>>,
     current: usize,
     params: Vec<ValueId>,
+    pointer_bits: u8,
+    indirect_calls: Vec<u32>,
     initializer: Vec<Field>,
     restrictions: Vec<(OpId, Restriction)>,
 }
@@ -88,6 +90,8 @@ impl Builder {
         self.phis.clear();
         self.forwards.clear();
         self.params.clear();
+        self.pointer_bits = 0;
+        self.indirect_calls.clear();
         self.initializer.clear();
         self.restrictions.clear();
     }
@@ -213,6 +217,31 @@ impl Builder {
         self.initializer.push(Field { offset, width, value });
     }
 
+    /// Adds a run of zero bytes to a global's initialiser.
+    pub fn initialize_zeros(&mut self, offset: u32, width: Width) {
+        let zeros = self.constant(Type::ZEROS, Constant::Int(0));
+        self.initialize(offset, width, zeros);
+    }
+
+    /// Lets the pointer analysis follow this body. In return the reader promises that every access
+    /// to memory is one of the memory opcodes, a call, or an [`Opcode::Other`] that has a pointer
+    /// among its operands.
+    pub fn follow_pointers(&mut self, pointer_bits: u8) {
+        self.pointer_bits = pointer_bits;
+    }
+
+    /// For a body without operations: a call at this place may reach any function whose address
+    /// is taken.
+    pub fn indirect_call(&mut self, at: usize) {
+        self.body.flags |= BodyFlags::CALLS_INDIRECTLY;
+        self.indirect_calls.push(at as u32);
+    }
+
+    /// Makes a use keep its symbol alive only while `guard` is live too.
+    pub fn guard(&mut self, symbol_use: UseId, guard: Slot) {
+        self.body.symbol_uses[symbol_use].guard = Some(guard);
+    }
+
     /// Forbids an edit that the flags allow, for as long as `owner` stays.
     pub fn restrict(&mut self, owner: OpId, restriction: Restriction) {
         self.restrictions.push((owner, restriction));
@@ -245,7 +274,13 @@ impl Builder {
 
     pub fn symbol_use(&mut self, owner: Owner, kind: UseKind, slot: Slot, at: usize) -> UseId {
         self.use_positions.push(at as u32);
-        self.body.symbol_uses.push(SymbolUse { slot, owner, kind, offset: Offset::ZERO })
+        self.body.symbol_uses.push(SymbolUse {
+            slot,
+            owner,
+            kind,
+            offset: Offset::ZERO,
+            guard: None,
+        })
     }
 
     /// Every block must have been terminated, every forward bound, and every edge given as many
@@ -261,6 +296,7 @@ impl Builder {
         let mut body = Body {
             flags: self.body.flags,
             results: self.body.results,
+            pointer_bits: self.pointer_bits,
             blocks: fixed(&self.body.blocks),
             ops: fixed(&self.body.ops),
             values: fixed(&self.body.values),
@@ -277,6 +313,7 @@ impl Builder {
         let spans = Spans {
             ops: fixed(&self.op_spans),
             symbol_uses: fixed(&self.use_positions),
+            indirect_calls: self.indirect_calls[..].into(),
             phis: self.phis[..].into(),
         };
         let lowered = Lowered { body: Arc::new(body), names: self.names.names(), spans };

@@ -24,6 +24,11 @@ impl Type {
     pub const F32: Self = Self { class: 3, detail: 32 };
     pub const F64: Self = Self { class: 3, detail: 64 };
 
+    /// A pointer whose null is all zero bits.
+    pub const POINTER: Self = Self { class: 5, detail: 0 };
+    /// In an initialiser, a run of zero bytes.
+    pub const ZEROS: Self = Self { class: 6, detail: 0 };
+
     pub const fn int(width: u32) -> Self {
         Self { class: 1, detail: width }
     }

@@ -39,6 +39,9 @@ pub enum Opcode {
     CompareFloats(FloatTest),
     /// Between integer types. `Overflow` says which changes of value would be poison.
     Cast(Cast, Overflow),
+    /// Its results are made of its operands' bits, unchanged, and it touches no memory: a cast
+    /// between a pointer and an integer, say, or taking an aggregate apart.
+    Reinterpret,
     /// Operand 1 if operand 0 is not zero, else operand 2.
     Select,
 
@@ -47,6 +50,8 @@ pub enum Opcode {
     Local(Type),
     /// Gives the address at this offset from operand 0, inside the same object.
     Offset(Offset),
+    /// The same for an array's element: operand 1, read as signed, is the multiple of the stride.
+    Element(Offset),
     /// Gives what operand 0 points to. Never volatile or ordered.
     Load(Width),
     /// Writes operand 1 to where operand 0 points. Never volatile or ordered.

@@ -94,6 +94,7 @@ pub struct Plan {
     dropped_results: SmallVec<[u32; 2]>,
     blocks: IndexVec<BlockId, (BlockFate, Exit)>,
     route: IndexVec<EdgeId, EdgeId>,
+    is_any_cut_short: bool,
     specialised: bool,
     edits: u32,
 }
@@ -145,9 +146,18 @@ impl Plan {
         self.blocks.get(block).map_or(Exit::AsRead, |fates| fates.1)
     }
 
+    /// Whether a block that stays now ends after a call that never returns. The operations after
+    /// that call and the terminator are removed, and the writer puts `unreachable` in their place.
+    pub fn is_cut_short(&self, body: &Body, block: BlockId) -> bool {
+        self.is_any_cut_short
+            && self.has_block(block)
+            && self.removal(body.terminator(block)).is_some()
+    }
+
     /// The edges that leave the block now, before [`Plan::route`].
     pub fn edges(&self, body: &Body, block: BlockId) -> Run<EdgeId> {
         match self.exit(block) {
+            _ if self.is_cut_short(body, block) => Run::default(),
             Exit::AsRead => body.blocks[block].edges,
             Exit::Only(edge, _) => Run::new(edge.index()..edge.index() + 1),
             Exit::Hoisted(from) => body.blocks[from].edges,
@@ -211,9 +221,10 @@ impl Plan {
         !matches!(self.block(block), BlockFate::Removed(_))
     }
 
-    /// The operation that ends the block, unless a plain jump has taken its place.
+    /// The operation that ends the block, unless a plain jump or `unreachable` has taken its place.
     pub fn terminator(&self, body: &Body, block: BlockId) -> Option<OpId> {
         match self.exit(block) {
+            _ if self.is_cut_short(body, block) => None,
             Exit::AsRead => Some(body.terminator(block)),
             Exit::Only(..) => None,
             Exit::Hoisted(from) => Some(body.terminator(from)),
@@ -260,6 +271,15 @@ impl Plan {
         let ops = body.blocks[block].ops.iter().chain([body.terminator(block)]);
         ops.for_each(|op| self.remove(op, reason));
         self.block_mut(block).0 = BlockFate::Removed(reason);
+    }
+
+    /// Ends a block after a call that never returns.
+    pub fn cut_short(&mut self, body: &Body, call: OpId) {
+        let block = body.ops[call].block;
+        let rest = call.index() + 1..=body.terminator(block).index();
+        rest.for_each(|op| self.remove(OpId::new(op), Reason::Unreachable));
+        self.block_mut(block).1 = Exit::AsRead;
+        self.is_any_cut_short = true;
     }
 
     pub fn merge(&mut self, block: BlockId) {

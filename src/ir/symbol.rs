@@ -119,6 +119,31 @@ pub enum Exactness {
     Never,
 }
 
+/// What a library function that the program only declares is known to do with pointers.
+/// But for [`Routine::Print`] and [`Routine::AtExit`], a known one never calls into the program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Routine {
+    /// It may keep, follow and call whatever it is given.
+    #[default]
+    Unknown,
+    /// It gives a new block.
+    Allocate,
+    /// It gives a block with the contents of the one in its first argument.
+    Reallocate,
+    /// It ends the block in its first argument.
+    Free,
+    /// It copies from its second argument to its first, which it may return.
+    Copy,
+    /// It reads and writes only text and numbers. Its result may point into its first argument.
+    Inspect,
+    /// Like [`Routine::Inspect`], but it may call hooks that the program has given the library.
+    Print,
+    /// It may link up its arguments and all that they lead to, as a container's routines do.
+    Rearrange,
+    /// It has its first argument called at the program's end, with the second if there is one.
+    AtExit,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Header {
     pub key: Key,
@@ -136,12 +161,13 @@ pub struct Header {
     /// It may be used in ways that no mention shows, or takes arguments that it does not name.
     /// Its parameters and contents are then neither known nor dropped.
     pub pinned: bool,
+    /// Only for a declaration.
+    pub routine: Routine,
     /// Like `setjmp`.
     pub returns_twice: bool,
     /// Its address is certainly not null.
     pub non_null: bool,
-    /// A variable whose address means the same, and can be written, in every function that can
-    /// call one that mentions it.
+    /// Its address means the same, and can be written, in every function of its file.
     pub portable: bool,
     /// A global that nothing may write.
     pub immutable: bool,
@@ -170,6 +196,7 @@ impl Header {
             ty: Type::UNKNOWN,
             effects: Effects::all(),
             pinned: false,
+            routine: Routine::Unknown,
             returns_twice: false,
             non_null: false,
             portable: false,

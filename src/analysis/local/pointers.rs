@@ -39,7 +39,7 @@ pub fn access(view: &View<'_>, op: OpId, position: usize) -> Access {
     match (view.body.ops[op].opcode, position) {
         (Opcode::Call(_), 0) => Access::Call,
         _ if view.is_fixed(op) => Access::Escape,
-        (Opcode::Offset(_) | Opcode::Copy, 0) => Access::Derive,
+        (Opcode::Offset(_) | Opcode::Element(_) | Opcode::Copy, 0) => Access::Derive,
         (Opcode::Load(_) | Opcode::Read(_), 0) | (Opcode::Transfer(_), 1) => Access::Read,
         (Opcode::Store(_) | Opcode::Write(_) | Opcode::Transfer(_), 0) => Access::Write,
         (Opcode::Marker, 0) => Access::Mark,
@@ -97,7 +97,7 @@ impl Pointers {
                         Place::Local(pointers.locals.push(Local { op, holds, escapes: false }));
                     pointers.by_value[address] = Some(Pointer { place, is_at_start: true });
                 }
-                (Opcode::Offset(_) | Opcode::Copy, _) => derived.push(op),
+                (Opcode::Offset(_) | Opcode::Element(_) | Opcode::Copy, _) => derived.push(op),
                 (Opcode::Call(_), _)
                     if body.ops[op].flags.contains(OpFlags::RETURNS_TWICE)
                         || names_setjmp && calls_setjmp(view, op) =>

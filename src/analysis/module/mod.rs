@@ -86,6 +86,12 @@ impl Solver {
         &self.reach.phase.facts
     }
 
+    /// The engine whose `reach` is exactly what stays.
+    pub fn facts(&self) -> &Facts {
+        let last = self.last_rounds.as_ref().or(self.rounds.last());
+        last.map_or(self.first_facts(), |round| round.facts()[0])
+    }
+
     pub fn first_facts_mut(&mut self) -> &mut Facts {
         &mut self.reach.phase.facts
     }
