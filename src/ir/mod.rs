@@ -31,4 +31,6 @@ pub use removals::Removal;
 pub use restriction::Restriction;
 pub use sections::{Section, Sections, Storage};
 pub use source::{BYTE_ORDER_MARK, Origin, SourcePosition, Unit};
-pub use symbol::{Exactness, Export, Header, Key, Kind, Linkage, Rooting, Routine};
+pub use symbol::{
+    Exactness, Export, Header, ImpliedBy, Key, Kind, LinkFlags, Linkage, Rooting, Routine,
+};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use bitflags::bitflags;
 use serde::Serialize;
 use smallvec::SmallVec;
 
@@ -74,7 +75,7 @@ impl fmt::Display for Kind {
     }
 }
 
-/// How a symbol meets its namesakes in other files.
+/// How a symbol meets those of the same name in other files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linkage {
     /// It does not: only its own file can name it.
@@ -87,6 +88,19 @@ pub enum Linkage {
     Elsewhere,
 }
 
+bitflags! {
+    /// What else the linker needs to know about a symbol.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct LinkFlags: u8 {
+        /// A declaration that needs no definition, and so loads no archive member.
+        const WEAK_REFERENCE = 1;
+        /// A weak definition that can give way to a declaration once another overrides it.
+        const REPLACEABLE = 2;
+        /// It has code run at start-up or exit, merely by being linked.
+        const CONSTRUCTOR = 4;
+    }
+}
+
 /// Whether a symbol is a root by itself. Its [`Export`]s may also make it one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rooting {
@@ -96,8 +110,25 @@ pub enum Rooting {
     IfChosen,
     /// Unless `--root` names others, or `--drop-root` names it.
     Visible,
+    /// Unless `--drop-root` names it, since something may use it without a mention. With the reason.
+    Implied(ImpliedBy, &'static str),
     /// Always, for this reason: "the platform runs it", say.
     Needed(&'static str),
+}
+
+/// What may use a symbol without a mention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImpliedBy {
+    /// Compiling IR may add a reference to its name, which loads an archive member.
+    CodeGenerator,
+    /// The runtime leaves its name undefined, which loads an archive member.
+    Runtime,
+    /// The runtime has a definition of its own, or needs none, but uses this one if it is linked.
+    Replacement,
+    /// Start-up code may walk its section. A linker script can rule that out.
+    Section,
+    /// The platform runs it because of its section or its attributes.
+    Placement,
 }
 
 /// A name under which the host sees a symbol, and which can go while the symbol stays.
@@ -151,6 +182,9 @@ pub struct Header {
     pub name: Box<str>,
     pub kind: Kind,
     pub linkage: Linkage,
+    pub link_flags: LinkFlags,
+    /// The section that it is placed in, if that is stated.
+    pub section: Option<Box<str>>,
     pub rooting: Rooting,
     pub exports: Box<[Export]>,
     pub exactness: Exactness,
@@ -190,6 +224,8 @@ impl Header {
             name: name.into(),
             kind,
             linkage: Linkage::Private,
+            link_flags: LinkFlags::empty(),
+            section: None,
             rooting: Rooting::Never,
             exports: Box::default(),
             exactness: Exactness::Never,

@@ -62,6 +62,7 @@ impl Roots {
             (Rooting::Needed(why), _) => Some(Rooted::Needed(why)),
             (_, (_, true)) => None,
             (_, (true, _)) => Some(Rooted::Chosen),
+            (Rooting::Implied(_, why), _) => Some(Rooted::Needed(why)),
             (rooting, _) => {
                 (rooting == Rooting::Visible && !self.is_closed()).then_some(Rooted::Visible)
             }

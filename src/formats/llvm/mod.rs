@@ -29,12 +29,12 @@ use self::cursor::{Cursor, Name};
 use self::metadata::{Metadata, Nodes};
 use self::scan::{BLOCK_ADDRESS, Draft, Entity, Piece, Scan};
 use self::syntax::Syntax;
-use super::llvm_rules::Attributes;
+use super::llvm_rules::{Attributes, place_by_pragma};
 use super::{
     AnySyntax, BYTE_ORDER_MARK, Chunk, Editor, Item, KeyOf, Origin, ParseError, Parsed, Part,
     Reader, Reading, Reuse, SourceMap, Split, Writer, Written,
 };
-use crate::ir::{Header, Key, Kind, Linkage, Plan};
+use crate::ir::{Header, Key, Kind, LinkFlags, Linkage, Plan};
 
 /// All that is no symbol. An edit to any of it makes a new module.
 struct LlvmModule {
@@ -130,6 +130,13 @@ impl LlvmModule {
             declared.attributes = declared.attributes.map(add_groups);
             declared.interposable &= self.has_interposition;
             declared.describe(&mut header);
+            if add_groups(Attributes::empty()).contains(Attributes::WALKED_SECTION) {
+                place_by_pragma(&mut header);
+            }
+            // A `blockaddress` needs the body of its function.
+            if self.taken.contains_key(&header.key) {
+                header.link_flags -= LinkFlags::REPLACEABLE;
+            }
         }
         if keys::number(&header.key).is_some() {
             header.linkage = Linkage::Private;

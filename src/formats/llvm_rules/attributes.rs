@@ -2,6 +2,7 @@
 
 use bitflags::bitflags;
 
+use super::platform;
 use crate::ir::{BodyFlags, Effects};
 
 bitflags! {
@@ -26,6 +27,10 @@ bitflags! {
         const HIDES_CODE = 1 << 10;
         /// Its value names symbols, to which references are added later.
         const NAMES_SYMBOLS = 1 << 11;
+        /// An interrupt handler.
+        const INTERRUPT = 1 << 12;
+        /// `#pragma clang section` puts the symbol in a section that start-up code may walk.
+        const WALKED_SECTION = 1 << 13;
     }
 }
 
@@ -42,9 +47,8 @@ impl Attributes {
             b"presplitcoroutine" | b"coroutine.presplit" => Self::COROUTINE,
             b"strictfp" => Self::STRICT_FLOATS,
             b"null_pointer_is_valid" | b"null-pointer-is-valid" => Self::NULL_IS_VALID,
-            b"allocsize" | b"allockind" | b"interrupt" | b"signal" | b"thunk" | b"preallocated" => {
-                Self::FIXES_SIGNATURE
-            }
+            b"allocsize" | b"allockind" | b"thunk" | b"preallocated" => Self::FIXES_SIGNATURE,
+            b"interrupt" | b"signal" => Self::FIXES_SIGNATURE | Self::INTERRUPT,
             b"vector-function-abi-variant" | b"modular-format" => {
                 Self::FIXES_SIGNATURE | Self::NAMES_SYMBOLS
             }
@@ -61,6 +65,14 @@ impl Attributes {
     pub fn valued(name: &[u8], value: &[u8]) -> Self {
         match (name, value) {
             (b"probe-stack", b"inline-asm") => Self::empty(),
+            (
+                b"data-section"
+                | b"bss-section"
+                | b"rodata-section"
+                | b"relro-section"
+                | b"implicit-section-name",
+                section,
+            ) if platform::may_walk_section(section) => Self::WALKED_SECTION,
             _ => Self::named(name),
         }
     }

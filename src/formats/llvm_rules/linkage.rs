@@ -1,7 +1,7 @@
 //! From a symbol's linkage and attributes to its header.
 
 use super::{Attributes, Intrinsic, platform};
-use crate::ir::{Exactness, Header, Kind, Linkage, Rooting};
+use crate::ir::{Exactness, Header, ImpliedBy, Kind, LinkFlags, Linkage, Rooting};
 
 /// LLVM's linkages, as far as they differ in what may be removed or assumed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,7 +60,9 @@ impl Declared<'_> {
     /// [`Kind::Declaration`] if there is no definition. It leaves `ty`, `immutable` and `initial`,
     /// and never clears `pinned`.
     pub fn describe(&self, header: &mut Header) {
-        (header.linkage, header.rooting, header.exactness) = self.standing(header.kind);
+        (header.linkage, header.rooting, header.exactness) = self.binding(header.kind);
+        header.link_flags = self.link_flags(header);
+        header.section = self.section.map(|name| String::from_utf8_lossy(name).into());
         header.non_null = self.linkage != LinkageName::ExternWeak
             && !self.other_address_space
             && header.kind != Kind::Alias;
@@ -71,9 +73,8 @@ impl Declared<'_> {
             && !(self.in_comdat && self.linkage.is_local())
             && !header.name.starts_with("llvm.");
         header.pinned |= self.section.is_some() && self.attributes.is_none();
-        if let Some(reason) = self.need(header) {
-            header.rooting = Rooting::Needed(reason);
-            header.pinned = true;
+        if let Some(rooting) = self.unmentioned_use(header) {
+            (header.rooting, header.pinned) = (rooting, true);
         }
         let Some(attributes) = self.attributes else { return };
         let intrinsic = header.name.strip_prefix("llvm.").and_then(|n| Intrinsic::of(n.as_bytes()));
@@ -87,54 +88,81 @@ impl Declared<'_> {
         }
     }
 
-    fn standing(&self, kind: Kind) -> (Linkage, Rooting, Exactness) {
+    fn binding(&self, kind: Kind) -> (Linkage, Rooting, Exactness) {
         use {Exactness::*, LinkageName::*};
         match self.linkage {
             _ if kind == Kind::Declaration => (Linkage::Elsewhere, Rooting::Never, Never),
             Private | Internal => (Linkage::Private, Rooting::IfChosen, Always),
-            External if self.interposable => (Linkage::Strong, Rooting::Visible, InClosedWorld),
-            External => (Linkage::Strong, Rooting::Visible, Always),
+            External => (
+                // The linker takes one copy of a comdat, so its members do not clash.
+                if self.in_comdat { Linkage::Weak } else { Linkage::Strong },
+                Rooting::Visible,
+                if self.interposable { InClosedWorld } else { Always },
+            ),
             // It belongs to the comdat of what it names, and no group may lose a part.
             LinkOnce if kind == Kind::Alias => (Linkage::Weak, Rooting::Visible, InClosedWorld),
             LinkOnce => (Linkage::Weak, Rooting::IfChosen, InClosedWorld),
             Weak => (Linkage::Weak, Rooting::Visible, InClosedWorld),
             AvailableExternally | ExternWeak => (Linkage::Elsewhere, Rooting::IfChosen, Never),
-            // The linker joins namesakes, so they neither clash nor replace each other.
+            // The linker joins those of one name, so they neither clash nor replace each other.
             Appending => (Linkage::Private, Rooting::Visible, Never),
         }
     }
 
-    /// Why the symbol stays whatever the roots are.
-    fn need(&self, header: &Header) -> Option<&'static str> {
-        let is_function = self.attributes.is_some();
+    fn link_flags(&self, header: &Header) -> LinkFlags {
+        let is_plain = !self.in_comdat && self.section.is_none_or(|name| !self.is_walked(name));
+        let runs = matches!(&*header.name, "llvm.global_ctors" | "llvm.global_dtors")
+            || self.section.is_some_and(platform::runs_section);
+        let mut flags = LinkFlags::empty();
+        flags.set(LinkFlags::WEAK_REFERENCE, self.linkage == LinkageName::ExternWeak);
+        flags.set(LinkFlags::REPLACEABLE, header.linkage == Linkage::Weak && is_plain);
+        flags.set(LinkFlags::CONSTRUCTOR, runs && header.linkage != Linkage::Elsewhere);
+        flags
+    }
+
+    fn is_walked(&self, section: &[u8]) -> bool {
+        platform::runs_section(section)
+            || self.attributes.is_none() && platform::may_walk_section(section)
+    }
+
+    /// Why a definition stays although `--root` names others.
+    fn unmentioned_use(&self, header: &Header) -> Option<Rooting> {
+        let placed = |reason| Some(Rooting::Implied(ImpliedBy::Placement, reason));
         if header.linkage == Linkage::Elsewhere {
             None
         } else if let Some(list) = header.name.strip_prefix("llvm.") {
-            Some(match list {
+            Some(Rooting::Needed(match list {
                 "global_ctors" | "global_dtors" => "the platform runs what it lists",
                 _ => "LLVM reads it",
-            })
+            }))
         } else if self.linkage == LinkageName::Appending {
-            Some("the linker joins it to its namesakes")
-        } else if self.section.is_some_and(|name| platform::walks_section(name, is_function)) {
-            Some("the platform may walk its section")
+            Some(Rooting::Needed("the linker joins it to the others of its name"))
+        } else if self.section.is_some_and(platform::runs_section) {
+            placed("the platform runs its section")
+        } else if self.section.is_some_and(|name| self.is_walked(name)) {
+            Some(Rooting::Implied(ImpliedBy::Section, WALKED))
+        } else if self.attributes.is_some_and(|own| own.contains(Attributes::INTERRUPT)) {
+            placed("it is an interrupt handler")
         } else {
-            match self.linkage {
-                LinkageName::Private => None,
-                LinkageName::Internal => code_generator_use(&header.name),
-                _ => implied_use(&header.name),
-            }
+            // Within its own file, a call that the code generator adds finds a local symbol too.
+            platform::implied_use(&header.name).filter(|rooting| match self.linkage {
+                LinkageName::Private => false,
+                LinkageName::Internal => {
+                    matches!(rooting, Rooting::Implied(ImpliedBy::CodeGenerator, _))
+                }
+                _ => true,
+            })
         }
     }
 }
 
-fn code_generator_use(name: &str) -> Option<&'static str> {
-    platform::code_generator_uses(name).then_some("the code generator may use it")
-}
+const WALKED: &str = "the platform may walk its section";
 
-/// Why a visible definition of this name may be used although nothing mentions it.
-pub(crate) fn implied_use(name: &str) -> Option<&'static str> {
-    code_generator_use(name)
-        .or_else(|| platform::runtime_uses(name).then_some("the runtime may use it"))
-        .or_else(|| name.starts_with('\u{1}').then_some("it may be used under another spelling"))
+/// Adds to a header that an attribute, and not `section`, puts the symbol in an unusual section.
+#[cfg(feature = "llvm")]
+pub(crate) fn place_by_pragma(header: &mut Header) {
+    if header.linkage != Linkage::Elsewhere && !matches!(header.rooting, Rooting::Needed(_)) {
+        (header.rooting, header.pinned) = (Rooting::Implied(ImpliedBy::Placement, WALKED), true);
+        header.link_flags -= LinkFlags::REPLACEABLE;
+    }
 }

@@ -10,6 +10,8 @@ mod spelling;
 pub(crate) use assembly::assembly_names;
 pub(crate) use attributes::Attributes;
 pub(crate) use intrinsics::Intrinsic;
-pub(crate) use linkage::{Declared, LinkageName, implied_use};
-pub(crate) use platform::catches_faults;
+#[cfg(feature = "llvm")]
+pub(crate) use linkage::place_by_pragma;
+pub(crate) use linkage::{Declared, LinkageName};
+pub(crate) use platform::{catches_faults, implied_use};
 pub(crate) use spelling::quoted;

@@ -76,9 +76,9 @@ impl Defined<'_> {
         self.by_visibility(header);
         if header.kind == Kind::Function
             && self.is_public()
-            && let Some(reason) = implied_use(&self.own_name())
+            && let Some(rooting) = implied_use(&self.own_name())
         {
-            (header.rooting, header.pinned) = (Rooting::Needed(reason), true);
+            (header.rooting, header.pinned) = (rooting, true);
         }
     }
 
