@@ -4,9 +4,8 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
-use super::in_file;
+use super::io_error;
+use super::temporary::{self, Temporary};
 use crate::Error;
 
 /// As many as Linux follows.
@@ -17,14 +16,14 @@ pub fn write(
     path: &Path,
     contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Error> {
-    stage(path, contents)?.commit()
+    commit(vec![stage(path, contents)?])
 }
 
 /// New contents that wait beside their file. Dropping them leaves the file as it was.
 #[must_use]
 pub struct Staged {
     /// The new file and its destination. `None` for a device or a pipe, which is written at once.
-    rename: Option<(TempPath, PathBuf)>,
+    rename: Option<(Temporary, PathBuf)>,
 }
 
 /// The part of [`write()`] that can run out of space, for replacing several files or none.
@@ -48,15 +47,13 @@ pub fn stage(
     attempt().map(|rename| Staged { rename }).map_err(cannot_write(path))
 }
 
-impl Staged {
-    pub fn commit(self) -> Result<(), Error> {
-        let Some((temporary, target)) = self.rename else { return Ok(()) };
-        temporary.persist(&target).map_err(|failure| cannot_write(&target)(failure.error))
-    }
+pub fn commit(staged: Vec<Staged>) -> Result<(), Error> {
+    let renames: Vec<_> = staged.into_iter().filter_map(|staged| staged.rename).collect();
+    temporary::rename_all(&renames).map_err(|(target, error)| cannot_write(target)(error))
 }
 
 fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| in_file(path)(format!("cannot write: {error}"))
+    move |error| io_error(path)(format!("cannot write: {error}"))
 }
 
 enum Destination {
@@ -96,13 +93,8 @@ pub fn make_folder_for(path: &Path) -> Result<(), Error> {
     if folder.is_dir() { Ok(()) } else { fs::create_dir_all(folder).map_err(cannot_write(folder)) }
 }
 
-fn create_beside(target: &Path, old: Option<&Metadata>) -> io::Result<(File, TempPath)> {
-    // Unlike `tempfile_in`, this leaves a new file's permissions to the umask.
-    let (file, temporary) = tempfile::Builder::new()
-        .prefix(".whylive-")
-        .suffix(".tmp")
-        .make_in(folder_of(target), |path| File::create_new(path))?
-        .into_parts();
+fn create_beside(target: &Path, old: Option<&Metadata>) -> io::Result<(File, Temporary)> {
+    let (file, temporary) = Temporary::create_in(folder_of(target))?;
     if let Some(old) = old {
         #[cfg(unix)]
         {

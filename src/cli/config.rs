@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::in_file;
+use super::bad_input;
 use super::shared::read_text;
 use crate::{Error, Level, Position};
 
@@ -47,7 +47,7 @@ impl Config {
         let text = read_text(path)?;
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
-            in_file(path)(error.message()).at(Position::in_text([text.as_bytes()], offset))
+            bad_input(path)(error.message()).at(Position::in_text([text.as_bytes()], offset))
         })?;
         for named in config.rules.iter_mut().chain(&mut config.glue) {
             *named = path.parent().unwrap_or(path).join(&*named);

@@ -7,9 +7,9 @@ use std::path::Path;
 use bytes::Bytes;
 use memmap2::Mmap;
 
-use super::in_file;
-use crate::Error;
+use super::io_error;
 use crate::formats::MAX_FILE_BYTES;
+use crate::{Error, ErrorKind};
 
 /// Copying a smaller file costs a few milliseconds at most.
 const MAP_FROM: u64 = 4 << 20;
@@ -20,12 +20,12 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
         let file = File::open(path)?;
         read_within_limit(&file, file.metadata()?.len())
     };
-    attempt().map_err(in_file(path))
+    attempt().map_err(cannot_read(path))
 }
 
 /// For a command that runs once, on files that nothing is writing to.
 pub fn view(path: &Path) -> Result<Bytes, Error> {
-    let size = fs::metadata(path).map_err(in_file(path))?.len();
+    let size = fs::metadata(path).map_err(io_error(path))?.len();
     // Elsewhere a mapped file cannot be replaced.
     if !(cfg!(unix) && (MAP_FROM..=MAX_FILE_BYTES).contains(&size)) {
         return read(path).map(Bytes::from);
@@ -34,18 +34,28 @@ pub fn view(path: &Path) -> Result<Bytes, Error> {
     // SAFETY: the file must not be written to while it is mapped. whylive replaces files by
     // renaming, which leaves the mapped one as it is, and the manual asks the same of others.
     let map = |file: File| unsafe { Mmap::map(&file) };
-    File::open(path).and_then(map).map(Bytes::from_owner).map_err(in_file(path))
+    File::open(path).and_then(map).map(Bytes::from_owner).map_err(io_error(path))
 }
 
 pub fn of_stream(stream: impl Read) -> io::Result<Vec<u8>> {
     read_within_limit(stream, 0)
 }
 
+pub fn cannot_read(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |error| match error.kind() {
+        io::ErrorKind::FileTooLarge => io_error(path)(error).of_kind(ErrorKind::Limit),
+        _ => io_error(path)(error),
+    }
+}
+
 /// `expected` is 0 for a stream, whose size shows only at its end.
 fn read_within_limit(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     let check = |size| match size {
         0..=MAX_FILE_BYTES => Ok(()),
-        _ => Err(io::Error::other("the file is larger than the limit of 4 GiB")),
+        _ => Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            "the file is larger than the limit of 4 GiB",
+        )),
     };
     check(expected)?;
     let mut contents = Vec::new();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::atomic::{self, Staged, folder_of};
+use super::atomic::{self, folder_of};
 use super::inputs::Source;
 use super::{in_file, terminal};
 use crate::{Error, Format, Output};
@@ -132,7 +132,6 @@ impl Targets {
             }
             atomic::stage(path, |file| output.write_to(file))
         };
-        let staged: Vec<_> = outputs.iter().map(stage).collect::<Result<_, _>>()?;
-        staged.into_iter().try_for_each(Staged::commit)
+        atomic::commit(outputs.iter().map(stage).collect::<Result<_, _>>()?)
     }
 }

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::config::Config;
 use super::{Outcome, Shared, Status};
-use crate::Error;
 use crate::lsp::{self, Settings};
+use crate::{Error, ErrorKind};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -24,7 +24,9 @@ pub struct Lsp {
 impl Lsp {
     pub fn run(self, shared: &Shared) -> Outcome {
         let has_shut_down = lsp::serve(io::stdin(), io::stdout(), |given| settings(shared, given))
-            .map_err(|error| Error::new(format!("lost the editor: {error}")))?;
+            .map_err(|error| {
+                Error::new(format!("lost the editor: {error}")).of_kind(ErrorKind::Io)
+            })?;
         Ok(if has_shut_down { Status::Done } else { Status::Failed })
     }
 }

@@ -17,6 +17,7 @@ pub(crate) mod shared;
 mod sizes;
 mod stats;
 mod summary;
+mod temporary;
 pub(crate) mod terminal;
 mod watch;
 
@@ -27,7 +28,7 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 
-use crate::Error;
+use crate::{Error, ErrorKind};
 pub(crate) use shared::Shared;
 
 const ABOUT: &str =
@@ -147,7 +148,17 @@ fn print_completions(shell: clap_complete::Shell) -> Outcome {
     Ok(Status::Done)
 }
 
-/// Turns a failure into an error about a file: `.map_err(in_file(path))`.
+/// Turns a complaint into a usage error about a file: `.map_err(in_file(path))`.
 pub(crate) fn in_file<E: Display>(path: &Path) -> impl Fn(E) -> Error {
     move |error| Error::new(error.to_string()).in_file(&path.to_string_lossy())
+}
+
+/// Like [`in_file`], for a file that could not be read or written.
+pub(crate) fn io_error<E: Display>(path: &Path) -> impl Fn(E) -> Error {
+    move |error| in_file(path)(error).of_kind(ErrorKind::Io)
+}
+
+/// Like [`in_file`], for a file whose contents are malformed.
+pub(crate) fn bad_input<E: Display>(path: &Path) -> impl Fn(E) -> Error {
+    move |error| in_file(path)(error).of_kind(ErrorKind::Input)
 }

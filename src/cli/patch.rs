@@ -9,7 +9,7 @@ use similar::{Algorithm, ChangeTag};
 use super::inputs::Source;
 use super::terminal::{self, BOLD, CYAN, GREEN, RED};
 use crate::names::printable;
-use crate::{Error, Format, Output};
+use crate::{Error, ErrorKind, Format, Output};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -19,7 +19,8 @@ pub fn print(source: &Source, stated: Option<Format>, output: &Output) -> Result
     if pruned == source.contents {
         return Ok(());
     }
-    let problem = |message: &str| Error::new(message).in_file(&source.name);
+    let problem =
+        |message: &str| Error::new(message).of_kind(ErrorKind::Input).in_file(&source.name);
     let format = source.format(stated).map_err(problem)?;
     let as_text = |contents| format.as_text(contents).map_err(|fault| problem(&fault.message));
     let (old, new) = (as_text(source.contents.clone())?, as_text(pruned.into())?);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::config::Config;
 use super::inputs::{self, Purpose};
-use super::{contents, in_file, stats, terminal};
+use super::{bad_input, contents, stats, terminal};
 use crate::workspace::Use;
 use crate::{Error, Format, Input, Options, RuleFile, Workspace};
 
@@ -101,7 +101,7 @@ pub fn advise(workspace: &Workspace) {
 }
 
 pub fn read_text(path: &Path) -> Result<String, Error> {
-    String::from_utf8(contents::read(path)?).map_err(|_| in_file(path)("the text is not UTF-8"))
+    String::from_utf8(contents::read(path)?).map_err(|_| bad_input(path)("the text is not UTF-8"))
 }
 
 /// A workspace that lasts as long as the process, since freeing it would only cost time. It prints

@@ -5,14 +5,14 @@ use std::path::Path;
 use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use super::{contents, in_file};
+use super::{bad_input, contents};
 use crate::Error;
 
 /// Sizes by the names that the IR uses. Private namesakes of several files are added up.
 pub fn read(path: &Path) -> Result<FxHashMap<String, u64>, Error> {
     let contents = contents::read(path)?;
     let program = object::File::parse(&*contents)
-        .map_err(|error| in_file(path)(format!("--sizes needs a linked program: {error}")))?;
+        .map_err(|error| bad_input(path)(format!("--sizes needs a linked program: {error}")))?;
     let is_defined = |symbol: &object::Symbol| {
         symbol.section_index().is_some()
             && matches!(symbol.kind(), SymbolKind::Text | SymbolKind::Data | SymbolKind::Tls)
@@ -22,7 +22,7 @@ pub fn read(path: &Path) -> Result<FxHashMap<String, u64>, Error> {
 
     let mut sizes = FxHashMap::default();
     for symbol in &symbols {
-        let name = String::from_utf8_lossy(symbol.name_bytes().map_err(in_file(path))?);
+        let name = String::from_utf8_lossy(symbol.name_bytes().map_err(bad_input(path))?);
         let (name, size) = match program.format() {
             BinaryFormat::Elf => (&*name, symbol.size()),
             BinaryFormat::MachO => {
@@ -36,7 +36,7 @@ pub fn read(path: &Path) -> Result<FxHashMap<String, u64>, Error> {
         *total = total.saturating_add(size);
     }
     if sizes.is_empty() {
-        return Err(in_file(path)(
+        return Err(bad_input(path)(
             "no symbol table: --sizes needs the program before it is stripped",
         ));
     }

@@ -12,6 +12,9 @@ pub struct Summary {
     pub removed: Counts,
     pub bytes_before: u64,
     pub bytes_after: u64,
+    /// Folding a value or dropping a stale section changes a file, and removes nothing that counts.
+    #[serde(skip)]
+    pub is_changed: bool,
 }
 
 impl Summary {
@@ -20,6 +23,9 @@ impl Summary {
             removed: output.removed.clone(),
             bytes_before: input.len() as u64,
             bytes_after: output.size() as u64,
+            is_changed: output.removed != Counts::default()
+                || output.size() != input.len()
+                || output.to_vec() != input,
         }
     }
 }
@@ -29,6 +35,7 @@ impl std::ops::AddAssign<&Self> for Summary {
         self.removed += &other.removed;
         self.bytes_before += other.bytes_before;
         self.bytes_after += other.bytes_after;
+        self.is_changed |= other.is_changed;
     }
 }
 
@@ -46,12 +53,14 @@ impl fmt::Display for Summary {
             .filter(|(_, count)| **count > 0)
             .map(|(noun, &count)| counted(count, noun))
             .collect();
-        if phrases.is_empty() {
-            return f.write_str("nothing to remove");
-        }
+        let done = match (&phrases[..], self.is_changed) {
+            ([], false) => return f.write_str("nothing to remove"),
+            ([], true) => "simplified the code, and removed none".into(),
+            _ => format!("removed {}", phrases.join(", ")),
+        };
         let (before, after) = (self.bytes_before, self.bytes_after);
         let change = (after as f64 / before.max(1) as f64 - 1.0) * 100.0;
-        write!(f, "removed {}; {before} -> {after} bytes ({change:+.1}%)", phrases.join(", "))
+        write!(f, "{done}; {before} -> {after} bytes ({change:+.1}%)")
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -48,7 +48,9 @@ fn print_to(
             READER_HAS_GONE.store(true, Ordering::Relaxed);
             Ok(())
         }
-        result => result.map_err(|error| Error::new(format!("standard output: {error}"))),
+        result => result.map_err(|error| {
+            Error::new(format!("standard output: {error}")).of_kind(ErrorKind::Io)
+        }),
     }
 }
 

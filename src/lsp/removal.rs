@@ -61,7 +61,7 @@ pub fn offer(
 pub fn edit(document: &Document, client: Client) -> Result<WorkspaceEdit, Error> {
     let outputs = document.analysis()?.workspace.output()?;
     let pruned = String::from_utf8(outputs.iter().flat_map(|output| output.to_vec()).collect())
-        .map_err(|_| Error::new("the pruned file is not text"))?;
+        .map_err(|_| Error::new("the pruned file is not text").of_kind(crate::ErrorKind::Input))?;
     let (uri, edits) = (document.uri.clone(), line_edits(&document.text, &pruned));
     if !client.takes_versioned_edits {
         return Ok(WorkspaceEdit::new([(uri, edits)].into()));

@@ -1,5 +1,6 @@
 //! Symbols' names as people type and read them.
 
+mod copies;
 mod patterns;
 mod spellings;
 #[cfg(test)]
@@ -7,6 +8,7 @@ mod tests;
 
 use std::borrow::Cow;
 
+pub use copies::original;
 pub use patterns::Patterns;
 pub use spellings::{demangled, is_in_rust_library, path};
 

@@ -4,12 +4,15 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::copies::originals;
 use super::spellings::{spellings, without_hashes};
 
 type Positions = SmallVec<[u32; 2]>;
 
 /// Looking for more words than this in a raw name costs more than demangling it.
 const FEW_WORDS: usize = 16;
+
+const MAX_SUFFIXES: usize = 8;
 
 /// Names and globs, each of which may match any spelling of a symbol's name.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +26,7 @@ pub struct Patterns {
     /// A plain word survives mangling as it is, so most names need no demangling.
     are_few_words: bool,
     matches_ends: bool,
+    matches_copies: bool,
 }
 
 impl Patterns {
@@ -56,6 +60,11 @@ impl Patterns {
         Self { matches_ends: true, ..self }
     }
 
+    /// Also lets `parse` match the copies that a compiler made of it, such as `parse.isra.0`.
+    pub fn or_copies(self) -> Self {
+        Self { matches_copies: true, ..self }
+    }
+
     pub fn texts(&self) -> &[String] {
         &self.texts
     }
@@ -70,16 +79,26 @@ impl Patterns {
         if self.are_few_words && !self.texts.iter().any(|word| name.contains(word)) {
             return found;
         }
-        self.try_spelling(name, &mut found);
-        for spelling in spellings(name) {
-            self.try_spelling(&spelling, &mut found);
-            if self.matches_ends && !spelling.contains(['<', '(']) {
-                ends(&spelling).for_each(|end| self.try_spelling(end, &mut found));
-            }
+        self.try_name(name, &mut found);
+        if self.matches_copies {
+            // Each costs a demangling, and a hostile name may have any number of suffixes.
+            let some =
+                originals(name).take(MAX_SUFFIXES).chain(originals(name).skip(MAX_SUFFIXES).last());
+            some.for_each(|original| self.try_name(original, &mut found));
         }
         found.sort_unstable();
         found.dedup();
         found
+    }
+
+    fn try_name(&self, name: &str, found: &mut Positions) {
+        self.try_spelling(name, found);
+        for spelling in spellings(name) {
+            self.try_spelling(&spelling, found);
+            if self.matches_ends && !spelling.contains(['<', '(']) {
+                ends(&spelling).for_each(|end| self.try_spelling(end, found));
+            }
+        }
     }
 
     fn try_spelling(&self, spelling: &str, found: &mut Positions) {

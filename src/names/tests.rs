@@ -1,4 +1,4 @@
-use super::{Patterns, demangled, is_in_rust_library, path, suggestion};
+use super::{Patterns, demangled, is_in_rust_library, original, path, suggestion};
 
 const WRITE: &str = "_ZN4core3fmt5write17h0123456789abcdefE";
 const VEC_NEW: &str = "_ZN5alloc3vec12Vec$LT$T$GT$3new17h68100cac55805510E";
@@ -105,5 +105,21 @@ fn any_arrangement_of_brackets_is_safe() {
     for _ in 0..5000 {
         let name: String = (0..rng.usize(..12)).map(|_| rng.choice(pieces).unwrap()).collect();
         assert!(everything.matches(&name) && path(&name).len() <= name.len(), "{name}");
+    }
+}
+
+#[test]
+fn a_copy_is_known_by_its_original() {
+    for suffix in
+        [".llvm.4471", ".isra.0", ".constprop.2.isra.0.cold", ".7", "__anon_31", ".resume"]
+    {
+        assert_eq!(original(&format!("parse{suffix}")), "parse");
+        for (pattern, name) in [("parse", "parse"), ("area(int, int)", "_Z4areaii")] {
+            let (plain, copy) = (Patterns::new([(pattern, true)]), format!("{name}{suffix}"));
+            assert!(plain.or_copies().matches(&copy), "{pattern} misses {copy}");
+        }
+    }
+    for name in ["parse2", "strconv.Itoa", "llvm.memcpy.p0.i64", ".5", "a.", "spare_part"] {
+        assert_eq!(original(name), name);
     }
 }

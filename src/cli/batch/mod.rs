@@ -2,7 +2,7 @@
 
 mod progress;
 
-use std::io::ErrorKind;
+use std::io;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
@@ -14,8 +14,8 @@ use std::{fs, thread};
 use serde::Serialize;
 
 use super::summary::Summary;
-use super::{Outcome, Shared, atomic, contents, in_file, inputs};
-use crate::{Error, Format, Input, Options, Output, Position, Stats, Workspace};
+use super::{Outcome, Shared, atomic, contents, in_file, inputs, io_error};
+use crate::{Error, ErrorKind, Format, Input, Options, Output, Position, Stats, Workspace};
 use progress::Progress;
 
 const EXAMPLES: &str = "\
@@ -105,7 +105,7 @@ impl Batch {
     }
 
     fn members(&self, stated: Option<Format>) -> Result<Vec<PathBuf>, Error> {
-        if !fs::metadata(&self.folder).map_err(in_file(&self.folder))?.is_dir() {
+        if !fs::metadata(&self.folder).map_err(io_error(&self.folder))?.is_dir() {
             return Err(in_file(&self.folder)("this is no folder: use `prune` for one program"));
         }
         let products: Vec<_> = self.out_dir.iter().chain(&self.expect).map(AsRef::as_ref).collect();
@@ -179,10 +179,10 @@ fn write(path: &Path, output: &Output) -> Result<(), Error> {
 /// The first place where the expected file differs from the output.
 fn difference(output: &Output, path: &Path) -> Result<Option<Error>, Error> {
     let expected = match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
             return Ok(Some(in_file(path)("no output is expected yet: --bless records it")));
         }
-        read => read.map_err(in_file(path))?,
+        read => read.map_err(io_error(path))?,
     };
     let actual = output.to_vec();
     Ok((actual != expected).then(|| {
@@ -217,6 +217,6 @@ fn for_each_position(
             .try_for_each(|job| job.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
     })
     .map_err(|error: rayon::ThreadPoolBuildError| {
-        Error::new(format!("cannot start a thread: {error}"))
+        Error::new(format!("cannot start a thread: {error}")).of_kind(ErrorKind::Io)
     })
 }

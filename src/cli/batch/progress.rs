@@ -10,7 +10,7 @@ use super::{Report, Verdict};
 use crate::cli::summary::{Summary, counted};
 use crate::cli::terminal::{self, RED};
 use crate::cli::{Outcome, Status, stats};
-use crate::{Error, Stats};
+use crate::{Error, ErrorKind, Stats};
 
 pub struct Progress {
     /// It draws itself only on a terminal.
@@ -33,6 +33,8 @@ struct Line<'a> {
     status: Verdict,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_kind: Option<ErrorKind>,
     #[serde(flatten)]
     summary: Option<&'a Summary>,
 }
@@ -89,6 +91,9 @@ impl Progress {
                 path: &path,
                 status: report.verdict,
                 error,
+                error_kind: problem
+                    .filter(|_| report.verdict == Verdict::Error)
+                    .map(|it| it.kind()),
                 summary,
             });
         }

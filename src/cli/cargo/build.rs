@@ -1,14 +1,18 @@
-//! Has Cargo build one target into a single file of LLVM IR, the standard library included.
+//! Has Cargo build one target into a single file of LLVM IR, the standard library included, or
+//! into a linked program.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use cargo_metadata::{Artifact, Message, Metadata, MetadataCommand, Package, Target};
+use walkdir::WalkDir;
 
-use crate::Error;
-use crate::cli::{atomic, in_file};
+use super::selection::Selection;
+use crate::cli::{atomic, io_error};
+use crate::{Error, ErrorKind};
 
 /// Fat LTO in one unit makes one module, and line tables give source positions.
 const PROFILE_SETTINGS: [&str; 5] = [
@@ -19,21 +23,18 @@ const PROFILE_SETTINGS: [&str; 5] = [
     "strip=false",
 ];
 
+/// A package's own settings win over those of the profile, but not over these.
+const RUSTC_FLAGS: [&str; 4] =
+    ["--emit=llvm-ir", "-Ccodegen-units=1", "-Cdebuginfo=line-tables-only", "-Cstrip=none"];
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cargo options")]
 pub struct Build {
-    /// The package to build
-    #[arg(short, long, value_name = "NAME")]
-    package: Option<String>,
-    /// The binary to build [default: the package's only one, or its `default-run`]
-    #[arg(long, value_name = "NAME", group = "cargo_target")]
-    bin: Option<String>,
-    /// Build this example
-    #[arg(long, value_name = "NAME", group = "cargo_target")]
-    example: Option<String>,
-    /// Build the library
-    #[arg(long, group = "cargo_target")]
-    lib: bool,
+    #[command(flatten)]
+    selection: Selection,
+    /// Answer from the program that `cargo build` links, with no second build
+    #[arg(long)]
+    pub linked: bool,
     /// Build with the release profile
     #[arg(short, long, conflicts_with = "profile")]
     release: bool,
@@ -55,7 +56,7 @@ pub struct Build {
     /// The path of Cargo.toml
     #[arg(long, value_name = "FILE")]
     manifest_path: Option<PathBuf>,
-    /// Build in this folder [default: `whylive` in Cargo's target folder]
+    /// Build in this folder [default: Cargo's target folder, or for IR `whylive` in it]
     #[arg(long, value_name = "DIR")]
     target_dir: Option<PathBuf>,
     /// Fail if Cargo.lock would change
@@ -67,33 +68,67 @@ pub struct Build {
 }
 
 pub struct Built {
-    pub ir: PathBuf,
+    /// The IR, or the linked program.
+    pub input: PathBuf,
     /// The crates that were built from folders of the user's, as paths in Rust name them.
     pub own_crates: BTreeSet<String>,
+}
+
+/// What to build, and where.
+struct Job<'a> {
+    metadata: &'a Metadata,
+    package: &'a Package,
+    target: &'a Target,
+    folder: PathBuf,
 }
 
 impl Build {
     pub fn run(&self) -> Result<Built, Error> {
         let metadata = self.metadata()?;
-        let (package, target) = self.choose(&metadata)?;
+        let (package, target) = self.selection.choose(&metadata)?;
         let folder = match &self.target_dir {
-            Some(folder) => std::path::absolute(folder).map_err(in_file(folder))?,
+            Some(folder) => std::path::absolute(folder).map_err(io_error(folder))?,
+            None if self.linked => metadata.target_directory.clone().into(),
             None => metadata.target_directory.join("whylive").into(),
         };
-        let ir = folder.join(self.target.as_deref().map_or(Path::new(""), platform_name));
-        let ir = ir.join(format!("{}-{}.ll", target.name, self.profile()));
-        atomic::make_folder_for(&ir)?;
+        let job = Job { metadata: &metadata, package, target, folder };
+        let (input, artifacts) = if self.linked { self.link(&job) } else { self.emit_ir(&job) }?;
+        let own = artifacts.iter().filter(|artifact| is_the_users(artifact));
+        Ok(Built { input, own_crates: own.map(|own| crate_name(&own.target)).collect() })
+    }
 
-        let mut artifacts = self.compile(package, target, &folder, &ir)?;
-        if !is_current(&ir, target, &artifacts) {
-            output_of(self.cargo("clean", package, &folder))?;
-            artifacts = self.compile(package, target, &folder, &ir)?;
-        }
-        let own = artifacts.iter().filter(|artifact| {
-            artifact.package_id.repr.starts_with("path+")
-                && !(artifact.target.is_custom_build() || artifact.target.is_proc_macro())
+    fn link(&self, job: &Job<'_>) -> Result<(PathBuf, Vec<Artifact>), Error> {
+        let artifacts = artifacts_of(self.compile("build", job))?;
+        let program = job.artifact(&artifacts).and_then(|artifact| {
+            let is_linked = |extension: &str| ["so", "wasm", "dylib", "dll"].contains(&extension);
+            let library =
+                artifact.filenames.iter().find(|it| it.extension().is_some_and(is_linked));
+            artifact.executable.as_ref().or(library).cloned()
         });
-        Ok(Built { ir, own_crates: own.map(|own| own.target.name.replace('-', "_")).collect() })
+        let advice = "this target is not linked: ask about a binary or an example that uses it";
+        Ok((program.ok_or_else(|| Error::new(advice))?.into(), artifacts))
+    }
+
+    fn emit_ir(&self, job: &Job<'_>) -> Result<(PathBuf, Vec<Artifact>), Error> {
+        let ir = job.folder.join(self.target.as_deref().map_or(Path::new(""), platform_name));
+        let ir = ir.join(format!("{}-{}.ll", job.target.name, self.profile()));
+        atomic::make_folder_for(&ir)?;
+        let compile = || {
+            let mut cargo = self.compile("rustc", job);
+            let setting = |setting| format!("--config=profile.{}.{setting}", self.profile());
+            cargo.args(PROFILE_SETTINGS.map(setting)).arg("--").args(RUSTC_FLAGS);
+            artifacts_of(cargo)
+        };
+        let mut artifacts = compile()?;
+        if let Some(artifact) = job.artifact(&artifacts).filter(|artifact| artifact.fresh) {
+            if is_current(&ir, artifact) {
+                return Ok((ir, artifacts));
+            }
+            output_of(self.cargo("clean", job))?;
+            artifacts = compile()?;
+        }
+        fs::rename(job.emitted_ir()?, &ir).map_err(io_error(&ir))?;
+        Ok((ir, artifacts))
     }
 
     fn profile(&self) -> &str {
@@ -113,74 +148,27 @@ impl Build {
                     .collect::<Vec<_>>()
                     .join(" "),
             ),
-            other => Error::new(other.to_string()),
+            other => Error::new(other.to_string()).of_kind(ErrorKind::Io),
         })
     }
 
-    fn choose<'a>(&self, metadata: &'a Metadata) -> Result<(&'a Package, &'a Target), Error> {
-        let all = metadata.workspace_packages();
-        let packages = match &self.package {
-            Some(name) => {
-                vec![*all.iter().find(|package| package.name == name).ok_or_else(|| {
-                    Error::not_found(
-                        "no package is named",
-                        name,
-                        all.iter().map(|other| other.name.as_str()),
-                    )
-                })?]
-            }
-            None => metadata.workspace_default_packages(),
-        };
-        let targets = packages
-            .iter()
-            .flat_map(|&package| package.targets.iter().map(move |target| (package, target)));
-        let has_binary = targets.clone().any(|(_, target)| target.is_bin());
-        let wanted = self.bin.as_ref().or(self.example.as_ref());
-        let of_kind = targets.filter(|(_, target)| match (&self.example, &self.bin) {
-            (Some(_), _) => target.is_example(),
-            (_, None) if self.lib || !has_binary => is_library(target),
-            _ => target.is_bin(),
-        });
-        let chosen: Vec<_> = of_kind
-            .clone()
-            .filter(|(package, target)| {
-                let default = package.default_run.as_ref().filter(|_| target.is_bin());
-                wanted.or(default).is_none_or(|name| *name == target.name)
-            })
-            .collect();
-        match (&chosen[..], wanted) {
-            ([only], _) => Ok(*only),
-            ([], Some(name)) => Err(Error::not_found(
-                "no target is named",
-                name,
-                of_kind.map(|(_, target)| &*target.name),
-            )),
-            ([], None) => Err(Error::new("there is no such target to build")),
-            _ => {
-                let names: Vec<_> = chosen.iter().map(|(_, target)| &*target.name).collect();
-                Err(Error::new(format!("pick one of {} with --bin or --package", names.join(", "))))
-            }
-        }
-    }
-
-    /// A Cargo command with the options that `rustc` and `clean` share.
-    fn cargo(&self, action: &str, package: &Package, folder: &Path) -> Command {
+    /// A Cargo command with the options that building and cleaning share.
+    fn cargo(&self, action: &str, Job { metadata, package, folder, .. }: &Job<'_>) -> Command {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.args([action, "--profile", self.profile(), "--package", package.name.as_str()]);
         cargo.arg("--manifest-path").arg(&package.manifest_path).arg("--target-dir").arg(folder);
         cargo.args(self.target.iter().map(|target| format!("--target={target}")));
         cargo.args(self.locked.then_some("--locked")).args(self.offline.then_some("--offline"));
+        // The IR is an intermediate file, which Cargo can be configured to keep elsewhere.
+        let build_folder = metadata.build_directory.as_ref();
+        if !self.linked && build_folder.is_some_and(|other| *other != metadata.target_directory) {
+            cargo.env("CARGO_BUILD_BUILD_DIR", folder);
+        }
         cargo
     }
 
-    fn compile(
-        &self,
-        package: &Package,
-        target: &Target,
-        folder: &Path,
-        ir: &Path,
-    ) -> Result<Vec<Artifact>, Error> {
-        let mut cargo = self.cargo("rustc", package, folder);
+    fn compile(&self, action: &str, job: &Job<'_>) -> Command {
+        let (mut cargo, target) = (self.cargo(action, job), job.target);
         cargo.arg(match (target.is_example(), target.is_bin()) {
             (true, _) => format!("--example={}", target.name),
             (_, true) => format!("--bin={}", target.name),
@@ -189,19 +177,42 @@ impl Build {
         cargo.args(self.features.iter().map(|features| format!("--features={features}")));
         cargo.args(self.all_features.then_some("--all-features"));
         cargo.args(self.no_default_features.then_some("--no-default-features"));
-        cargo.args(
-            PROFILE_SETTINGS
-                .map(|setting| format!("--config=profile.{}.{setting}", self.profile())),
-        );
-        cargo.args(["--message-format=json-render-diagnostics", "--"]);
-        cargo.arg(format!("--emit=llvm-ir={}", ir.display()));
-        let messages = output_of(cargo)?;
-        let artifact = |message| match message {
-            Ok(Message::CompilerArtifact(artifact)) => Some(artifact),
-            _ => None,
-        };
-        Ok(Message::parse_stream(&messages[..]).filter_map(artifact).collect())
+        cargo.arg("--message-format=json-render-diagnostics");
+        cargo
     }
+}
+
+impl Job<'_> {
+    fn artifact<'a>(&self, artifacts: &'a [Artifact]) -> Option<&'a Artifact> {
+        let Target { src_path, kind, .. } = self.target;
+        artifacts.iter().rfind(|own| (&own.target.src_path, &own.target.kind) == (src_path, kind))
+    }
+
+    /// The file that rustc has just named `CRATE-HASH.ll`. It cannot be told a path, because it
+    /// would cut that at any comma.
+    fn emitted_ir(&self) -> Result<PathBuf, Error> {
+        let name = crate_name(self.target);
+        let is_ir = |path: &PathBuf| {
+            let stem = path.file_name().and_then(|file| file.to_str()?.strip_suffix(".ll"));
+            stem.is_some_and(|stem| stem.split('-').next() == Some(&name) && !stem.contains('.'))
+        };
+        let files = WalkDir::new(&self.folder).min_depth(3).into_iter().flatten();
+        let found = files.map(walkdir::DirEntry::into_path).filter(is_ir);
+        found.max_by_key(|path| modified(path)).ok_or_else(|| {
+            Error::new("rustc wrote no single file of IR: take `codegen-units` out of RUSTFLAGS")
+        })
+    }
+}
+
+fn crate_name(target: &Target) -> String {
+    target.name.replace('-', "_")
+}
+
+/// Under `-Zbuild-std`, the standard library is built from a path too.
+fn is_the_users(Artifact { package_id, target, .. }: &Artifact) -> bool {
+    package_id.repr.starts_with("path+")
+        && !package_id.repr.contains("/rustlib/src/")
+        && !(target.is_custom_build() || target.is_proc_macro())
 }
 
 /// A platform is a triple, or the path of a file that describes one.
@@ -209,32 +220,52 @@ fn platform_name(target: &str) -> &Path {
     Path::new(target).file_name().map_or(Path::new(""), Path::new)
 }
 
-fn is_library(target: &Target) -> bool {
-    target.is_lib()
-        || target.is_rlib()
-        || target.is_dylib()
-        || target.is_cdylib()
-        || target.is_staticlib()
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|file| file.modified()).ok()
 }
 
 /// Cargo does not know of the IR. Since it last built this target the file may have been deleted,
 /// or been written again by a build with other features or flags.
-fn is_current(ir: &Path, target: &Target, artifacts: &[Artifact]) -> bool {
-    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    let is_target = |own: &&Artifact| {
-        (&own.target.src_path, &own.target.kind) == (&target.src_path, &target.kind)
+fn is_current(ir: &Path, artifact: &Artifact) -> bool {
+    let built = artifact.filenames.iter().filter_map(|path| modified(path.as_ref())).max();
+    modified(ir).is_some_and(|written| Some(written) <= built)
+}
+
+fn artifacts_of(cargo: Command) -> Result<Vec<Artifact>, Error> {
+    let artifact = |message| match message {
+        Ok(Message::CompilerArtifact(artifact)) => Some(artifact),
+        _ => None,
     };
-    artifacts.iter().rfind(is_target).is_some_and(|artifact| {
-        let built = artifact.filenames.iter().filter_map(|path| modified(path.as_ref())).max();
-        modified(ir).is_some_and(|written| !artifact.fresh || Some(written) <= built)
-    })
+    Ok(Message::parse_stream(&output_of(cargo)?[..]).filter_map(artifact).collect())
 }
 
 /// Cargo's progress and errors go straight to the user.
 fn output_of(mut cargo: Command) -> Result<Vec<u8>, Error> {
     match cargo.stderr(Stdio::inherit()).output() {
         Ok(done) if done.status.success() => Ok(done.stdout),
-        Ok(_) => Err(Error::new("the build failed")),
-        Err(error) => Err(Error::new(format!("cannot run cargo: {error}"))),
+        Ok(_) => Err(Error::new("the build failed").of_kind(ErrorKind::Input)),
+        Err(error) => Err(Error::new(format!("cannot run cargo: {error}")).of_kind(ErrorKind::Io)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn the_standard_library_is_not_the_users_even_if_it_is_built_from_source() {
+        let is_the_users = |id: &str| {
+            let target = json!({ "name": "core", "kind": ["lib"], "src_path": "lib.rs" });
+            let profile = json!({
+                "opt_level": "0", "debug_assertions": true, "overflow_checks": true, "test": false,
+            });
+            let artifact = json!({
+                "package_id": id, "target": target, "profile": profile,
+                "features": [], "filenames": [], "fresh": true,
+            });
+            super::is_the_users(&serde_json::from_value(artifact).unwrap())
+        };
+        assert!(is_the_users("path+file:///app/core#0.1.0"));
+        assert!(!is_the_users("path+file:///rust/lib/rustlib/src/rust/library/core#0.0.0"));
     }
 }

@@ -1,11 +1,11 @@
-//! `cargo whylive`: builds a package's IR, and runs a command that only reads on it.
+//! `cargo whylive`: builds a package, and runs a command that only reads on it.
 
 mod build;
+mod selection;
 
 use std::ffi::OsString;
 
 use clap::Args;
-use clap::parser::ValueSource;
 
 use super::{Outcome, contents, definition, extracted, parsed};
 use build::Build;
@@ -13,29 +13,36 @@ use build::Build;
 /// The commands that read one program.
 const OFFERED: [&str; 7] = ["why", "dead", "top", "cut", "check", "query", "report"];
 
+/// Those that have `--from`.
+const TAKE_FROM: [&str; 2] = ["why", "check"];
+
 const ABOUT: &str = "Explains why code is in a Rust program";
 
 const EXAMPLES: &str = "\
 Examples:
   cargo whylive why panic_bounds_check --release   Find the lines of yours that index and may panic
   cargo whylive top --release --bin server         See what keeps the most code alive
+  cargo whylive top --release --linked --by crate  Measure the program that you ship
   cargo whylive check --deny 'core::fmt*'          Status 1 if formatting code is reachable";
 
 pub fn run(words: &[OsString]) -> Outcome {
     let matches = parse(words, "IR".into(), &[]);
-    let Some((_, own)) = matches.subcommand() else { unreachable!("a command is required") };
-    let built = extracted::<Build>(own).run()?;
+    let Some((name, own)) = matches.subcommand() else { unreachable!("a command is required") };
+    let build = extracted::<Build>(own);
+    let built = build.run()?;
 
-    let takes_from = own.try_contains_id("from").is_ok();
-    let from: Vec<_> = if takes_from && own.value_source("from") != Some(ValueSource::CommandLine) {
+    let from: Vec<_> = if TAKE_FROM.contains(&name) && !own.contains_id("from") {
         built.own_crates.iter().map(|name| format!("--from={name}::*").into()).collect()
     } else {
         Vec::new()
     };
-    let (command, mut shared) = parsed(&parse(words, built.ir.clone().into(), &from));
+    let (command, mut shared) = parsed(&parse(words, built.input.clone().into(), &from));
     // Libraries and programs without an operating system have other entries.
     let defines_main = |text: &[u8]| memchr::memmem::find(text, b" @main(").is_some();
-    if shared.settings()?.roots.is_empty() && defines_main(&contents::read(&built.ir)?) {
+    if !build.linked
+        && shared.settings()?.roots.is_empty()
+        && defines_main(&contents::view(&built.input)?)
+    {
         shared.analysis.roots.push("main".into());
     }
     command.run(&shared)

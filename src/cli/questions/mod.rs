@@ -6,6 +6,7 @@ mod cut;
 mod dead;
 mod diff;
 mod dot;
+mod export;
 mod query;
 mod sarif;
 mod text;

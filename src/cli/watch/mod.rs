@@ -52,9 +52,9 @@ impl Watch {
             match session.update(saved) {
                 // A save can mend a text, but hardly a wrong call.
                 Err(error) if is_first && error.position.is_none() => return Err(error),
-                Err(error) if shared.json => {
-                    terminal::print_json(&json!({ "error": error.to_string() }))?
-                }
+                Err(error) if shared.json => terminal::print_json(
+                    &json!({ "error": error.to_string(), "error_kind": error.kind() }),
+                )?,
                 Err(error) => terminal::error(&error),
                 Ok(update) if shared.json => terminal::print_json(&update)?,
                 Ok(update) => describe(&update, was_loaded, started.elapsed())?,

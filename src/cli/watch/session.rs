@@ -12,7 +12,7 @@ use crate::cli::inputs::{self, Purpose, Source};
 use crate::cli::shared::advise;
 use crate::cli::summary::Summary;
 use crate::cli::{Shared, in_file, terminal};
-use crate::{Changes, Error, Workspace};
+use crate::{Changes, Error, ErrorKind, Workspace};
 
 pub struct Session<'a> {
     watch: &'a Watch,
@@ -28,6 +28,29 @@ struct Program {
     workspace: Workspace,
     sources: Vec<Source>,
     targets: Targets,
+}
+
+impl Program {
+    /// A compile that fails deletes its output, or leaves it empty if the shell has opened it.
+    fn lost_files(&self, now: &[Source]) -> Vec<&str> {
+        let has_contents = |source: &&Source| !source.contents.is_empty();
+        let left: BTreeSet<_> = now.iter().filter(has_contents).map(|new| &new.name).collect();
+        let before = self.sources.iter().filter(has_contents);
+        before.filter(|old| !left.contains(&old.name)).map(|old| old.name.as_str()).collect()
+    }
+
+    /// Without the lost file, all that only it used would look dead and go from the other outputs.
+    fn check_nothing_is_missing(&self, new: &Workspace, now: &[Source]) -> Result<(), Error> {
+        let lost = self.lost_files(now);
+        match new.explain().still_needed(&self.workspace.explain(), &lost) {
+            None => Ok(()),
+            Some((file, symbol)) => Err(Error::new(format!(
+                "the file is gone or empty, but live code needs its `{symbol}`: build it again, or restart `watch` to go on without it"
+            ))
+            .of_kind(ErrorKind::Link)
+            .in_file(file)),
+        }
+    }
 }
 
 /// What has happened since the outputs were last written.
@@ -106,6 +129,7 @@ impl<'a> Session<'a> {
         let sources = self.read_sources(program.as_ref().map_or(&[], |old| &old.sources))?;
         let has_same_files = |old: &&mut Program| {
             old.sources.iter().map(|old| &old.name).eq(sources.iter().map(|new| &new.name))
+                && old.lost_files(&sources).is_empty()
         };
         if let Some(program) = program.as_mut().filter(has_same_files) {
             for (old, new) in program.sources.iter_mut().zip(sources) {
@@ -126,6 +150,9 @@ impl<'a> Session<'a> {
         let targets = self.targets(&sources)?;
         let inputs = sources.iter().map(|source| source.input(self.shared.format));
         let mut workspace = Workspace::load(inputs, options)?;
+        if let Some(old) = program {
+            old.check_nothing_is_missing(&workspace, &sources)?;
+        }
         workspace.expect_edits();
         advise(&workspace);
         self.unreported.files.clear();

@@ -38,7 +38,7 @@ impl Explainer<'_> {
         policy: &Policy,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Denial>, Error> {
-        let selected = self.select(glob);
+        let selected = self.select_with_copies(glob);
         let mut nodes = selected.clone().unwrap_or_default();
         nodes.retain(|&node| self.is_live(node));
         if nodes.is_empty() {

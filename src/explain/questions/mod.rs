@@ -7,6 +7,7 @@ mod diff;
 mod graphs;
 mod labels;
 mod locate;
+mod lost;
 mod operations;
 mod proofs;
 mod rules;

@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 
 use super::Explainer;
 use super::locate::Locator;
-use crate::Error;
 use crate::analysis::Level;
 use crate::analysis::local::Flow;
 use crate::analysis::local::dependences::{self, Dependences, Ports};
@@ -13,6 +12,7 @@ use crate::analysis::view::View;
 use crate::explain::graph::Node;
 use crate::explain::{Need, Operation, OperationStep};
 use crate::ir::{BodyFlags, Def, Effects, Lowered, OpFlags, Opcode, Removal, Span};
+use crate::{Error, ErrorKind};
 
 /// An operation or phi that stands in the text.
 #[derive(Clone, Copy)]
@@ -64,7 +64,11 @@ impl Explainer<'_> {
             let covers = extent.is_some_and(|(first, last)| (first..=last).contains(&line));
             holder = holder.or(covers.then_some((node, None)));
         }
-        holder.ok_or_else(|| Error::new(format!("no symbol stands on line {line}")).in_file(name))
+        holder.ok_or_else(|| {
+            Error::new(format!("no symbol stands on line {line}"))
+                .of_kind(ErrorKind::NotFound)
+                .in_file(name)
+        })
     }
 
     pub(super) fn why_part(&self, node: Node, part: Part) -> Operation {

@@ -3,24 +3,35 @@
 use rayon::prelude::*;
 
 use super::Explainer;
-use crate::Error;
 use crate::explain::graph::Node;
 use crate::ir::Kind;
 use crate::names::Patterns;
+use crate::{Error, ErrorKind};
 
 impl Explainer<'_> {
-    /// In the order of the text, and never none. A raw name means only itself, and the ends of
-    /// paths are tried only if nothing matches whole.
+    /// In the order of the text, and never none. A raw name means only itself. The copies that a
+    /// compiler made, and then the ends of paths, are tried only if nothing else matches.
     pub(super) fn select(&self, text: &str) -> Result<Vec<Node>, Error> {
-        let patterns = Patterns::new([(text, true)]);
         let mut found = self.matching(|name| name == text);
         if found.is_empty() {
+            let patterns = Patterns::new([(text, true)]);
             found = self.matching(|name| patterns.matches(name));
         }
+        if found.is_empty() { self.select_with_copies(text) } else { self.definitions(found, text) }
+    }
+
+    /// For a guard, which must not pass because the function lives on under another spelling.
+    pub(super) fn select_with_copies(&self, text: &str) -> Result<Vec<Node>, Error> {
+        let patterns = Patterns::new([(text, true)]).or_copies();
+        let mut found = self.matching(|name| patterns.matches(name));
         if found.is_empty() {
             let patterns = patterns.or_ends();
             found = self.matching(|name| patterns.matches(name));
         }
+        self.definitions(found, text)
+    }
+
+    fn definitions(&self, mut found: Vec<Node>, text: &str) -> Result<Vec<Node>, Error> {
         if found.iter().any(|&node| self.header(node).kind != Kind::Group) {
             found.retain(|&node| self.header(node).kind != Kind::Group);
         }
@@ -33,6 +44,7 @@ impl Explainer<'_> {
             Some(host) => {
                 let host = self.symbol(host);
                 Error::new(format!("no symbol matches `{text}`, but it was inlined into `{host}`"))
+                    .of_kind(ErrorKind::NotFound)
             }
             None => {
                 let known = self.all().flat_map(|node| self.header(node).names());

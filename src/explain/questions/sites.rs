@@ -22,7 +22,7 @@ impl Explainer<'_> {
         }
         let (mut patterns, mut warnings) = (Vec::new(), Vec::new());
         for glob in &search.from {
-            let whole = Patterns::new([(glob.as_str(), true)]);
+            let whole = Patterns::new([(glob.as_str(), true)]).or_copies();
             let fits_any = |pattern: &Patterns| {
                 !self.matching(|name| pattern.matches(name)).is_empty()
                     || self.live_host(pattern).is_some()

@@ -30,6 +30,15 @@ fn one_bad_file_stops_no_other() {
 }
 
 #[test]
+fn each_error_has_its_kind() {
+    let project = Project::new(&[("in/a.ll", BROKEN), ("in/b.ll", VISIBLE), ("in/c/d.ll", MAIN)]);
+    fs::File::create(project.path("in/huge.ll")).unwrap().set_len(1 << 32).unwrap();
+    project.write("out/c", "a file where a folder must go");
+    let run = project.run("batch in --root main --out-dir out --json").exits(1);
+    assert_eq!(column(&run, "error_kind"), ["input", "not_found", "io", "limit"]);
+}
+
+#[test]
 fn an_error_without_a_place_names_its_file() {
     project().run("batch in --root mian").exits(1).says("deep/c.ll: error: nothing matches --root");
 }

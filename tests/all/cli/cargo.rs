@@ -6,7 +6,7 @@ const MANIFEST: &str =
 fn cargo_whylive(project: &Project, arguments: &str) -> Run {
     Run::of(
         project
-            .command(env!("CARGO_BIN_EXE_cargo-whylive"))
+            .command(binary().with_file_name("cargo-whylive"))
             .arg("whylive")
             .args(arguments.split(' ')),
     )
@@ -54,4 +54,32 @@ fn the_answer_is_about_the_build_that_was_asked_for() {
     assert!(!project.path("target/release").exists());
     project.write("src/main.rs", "fn main() { nonsense }");
     check("").refuses("the build failed");
+}
+
+#[test]
+#[ignore = "builds the standard library with fat LTO, which is slow"]
+fn every_command_answers_in_a_folder_with_a_comma() {
+    let project =
+        Project::new(&[("a,b/Cargo.toml", MANIFEST), ("a,b/src/main.rs", "fn main() {}")]);
+    for (command, answer) in [
+        ("top", "main"),
+        ("dead --json", "items"),
+        ("cut main", "That frees"),
+        ("query root(f)", "main"),
+        ("report -o -", "<html"),
+        ("why main", "main is live"),
+        ("check --deny my_app::absent", "Passed"),
+    ] {
+        let arguments = format!("{command} --level functions --manifest-path a,b/Cargo.toml");
+        assert!(cargo_whylive(&project, &arguments).ok().stdout.contains(answer), "{command}");
+    }
+}
+
+#[test]
+fn a_package_may_have_codegen_units_of_its_own() {
+    let manifest = format!("{MANIFEST}[profile.dev.package.my-app]\ncodegen-units = 16\n");
+    let source = "pub mod a { pub fn f() { crate::b::g() } } pub mod b { pub fn g() {} }";
+    let project = Project::new(&[("Cargo.toml", &manifest), ("src/lib.rs", source)]);
+    let answer = cargo_whylive(&project, "query calls --level functions --target-dir x,y").ok();
+    assert_eq!(answer.stdout, "my_app::a::f\tmy_app::b::g\n");
 }

@@ -35,6 +35,26 @@ fn a_kill_during_a_write_leaves_the_files_as_they_were() {
 }
 
 #[test]
+fn an_export_is_all_or_nothing() {
+    let project = project();
+    project.write("long.ll", VISIBLE.replace("visible", &"x".repeat(20_000)));
+    project.write("mine.dl", "mine(f) :- root(f).");
+    project.write("facts/notes.facts", "");
+    project.run("query a.ll --export facts --rules mine.dl").ok();
+    let contents = || -> Vec<_> {
+        project.files("facts").iter().map(|name| project.read(&format!("facts/{name}"))).collect()
+    };
+    let before = contents();
+    project.shell("ulimit -f 16; whylive query long.ll --export facts").refuses("cannot write");
+    assert_eq!(contents(), before);
+    assert!(project.path("facts/mine.facts").exists());
+    project.run("query long.ll --export facts").ok();
+    assert!(
+        !project.path("facts/mine.facts").exists() && project.path("facts/notes.facts").exists()
+    );
+}
+
+#[test]
 fn pruning_in_place_never_writes_into_the_old_file() {
     let project = project();
     let old = File::open(project.path("a.ll")).unwrap();
@@ -60,7 +80,7 @@ fn a_read_only_folder_is_an_error() {
     const NOBODY: u32 = 65534;
     let project = project();
     // Root may write anywhere, so another user runs a copy that is within their reach.
-    Run::of(project.command("cp").args([WHYLIVE, "whylive"])).ok();
+    Run::of(project.command("cp").arg(binary()).arg("whylive")).ok();
     set_mode(&project.path("a.ll"), 0o666);
     set_mode(&project.path(""), 0o555);
     let mut command = project.command("./whylive");

@@ -111,3 +111,27 @@ fn the_line_that_may_panic_comes_first_until_it_is_fixed() {
         assert!(!answer.contains(&site), "{answer}");
     }
 }
+
+/// The manual's other commands name files that only their reader has, so they cannot be followed.
+/// Each must still be a right call.
+#[test]
+fn every_call_in_the_manual_is_understood() {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pages = walkdir::WalkDir::new(top.join("docs")).into_iter().flatten();
+    let pages = pages.filter(|page| page.path().extension().is_some_and(|it| it == "md"));
+    let text: String = pages.map(|page| fs::read_to_string(page.path()).unwrap()).collect();
+    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let cells = README.lines().filter(|line| line.starts_with('|')).flat_map(|row| row.split('`'));
+    let is_call = |line: &&str| {
+        let words = line.trim_start_matches("cargo ");
+        words.starts_with("whylive ") && words.split(' ').count() > 2 && !line.ends_with('\\')
+    };
+    let calls: Vec<_> = blocks.flat_map(str::lines).chain(cells).filter(is_call).collect();
+    assert!(calls.len() > 15);
+    for call in calls {
+        let call = call.split(" >").next().unwrap().split(" |").next().unwrap();
+        let run = Project::new(&[]).shell(call);
+        let is_refused = run.stderr.contains("try '--help'") || ![0, 2].contains(&run.status);
+        assert!(!is_refused, "$ {call}\n{}", run.stderr);
+    }
+}

@@ -21,7 +21,10 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-const WHYLIVE: &str = env!("CARGO_BIN_EXE_whylive");
+/// `.ci/installed` names the installed command, which has no debug assertions.
+fn binary() -> PathBuf {
+    std::env::var_os("WHYLIVE_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_whylive").into()).into()
+}
 
 const MAIN: &str = "define i32 @main() {\n  ret i32 0\n}\n";
 const UNUSED: &str = "define internal void @unused() {\n  ret void\n}\n";
@@ -91,8 +94,8 @@ impl Project {
     }
 
     /// A program that finds the built commands and LLVM's on its path.
-    fn command(&self, program: &str) -> Command {
-        let first = [Path::new(WHYLIVE).parent().unwrap().to_owned(), llvm_bin()];
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let first = [binary().parent().unwrap().to_owned(), llvm_bin()];
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths(first.into_iter().chain(std::env::split_paths(&inherited)));
         let mut command = Command::new(program);
@@ -104,7 +107,7 @@ impl Project {
     }
 
     fn whylive(&self, arguments: &str) -> Command {
-        let mut command = self.command(WHYLIVE);
+        let mut command = self.command(binary());
         command.args(arguments.split_whitespace());
         command
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CALLER, Project, Run, UNUSED, USED};
+use super::{CALLER, MAIN, Project, Run, UNUSED, USED};
 
 /// As LLVM escapes it, and as it is.
 const HOSTILE: (&str, &str) = (
@@ -157,4 +157,30 @@ fn what_a_system_header_defines_is_not_the_users_to_delete() {
     assert_eq!(project.run("dead a.ll --unused").ok().stdout, "");
     project.run("check a.ll --no-dead").ok();
     project.run("check a.ll --no-dead --in /usr/include").exits(1);
+}
+
+#[test]
+fn a_guard_sees_the_copies_that_a_compiler_made() {
+    for copy in ["used.llvm.4471902", "used.isra.0", "used.constprop.1.cold", "used.7", "_Z4usedi"]
+    {
+        let text = [
+            &USED.replace("used", copy),
+            &MAIN.replace("  ret", &format!("  call void @{copy}()\n  ret")),
+        ];
+        let project = Project::new(&[(
+            "a.ll",
+            &[text[0], text[1], &*UNUSED.replace("unused", "used")].concat(),
+        )]);
+        project.run("check a.ll --root main --deny used").exits(1);
+        project.run("check a.ll --root main --deny effect --from used").exits(1);
+    }
+}
+
+#[test]
+fn no_exported_name_is_a_formula() {
+    for (name, field) in [("=1+1", r"\u{3d}1+1"), ("@SUM(A1)", r"\u{40}SUM(A1)"), ("a=b", "a=b")] {
+        let project = Project::new(&[("a.ll", &USED.replace("@effect", &format!("@\"{name}\"")))]);
+        project.run("query a.ll --export facts").ok();
+        assert_eq!(project.read("facts/calls.facts"), format!("used\t{field}\n"));
+    }
 }

@@ -185,6 +185,26 @@ fn files_join_and_leave_a_watched_folder() {
 }
 
 #[test]
+fn a_failed_compile_changes_no_output() {
+    let effect = VISIBLE.replace("visible", "effect");
+    let files = [("build/a.ll", CALLER), ("build/b.ll", USED), ("build/c.ll", &effect)];
+    let project = Project::new(&files);
+    let watch = Watch::start(&project, "build --out-dir out --root main");
+    watch.next();
+    for failure in ["rm build/b.ll", ": > build/b.ll"] {
+        project.shell(failure).ok();
+        let event = watch.next();
+        assert!(event["error"].as_str().unwrap().starts_with("build/b.ll: "), "{event}");
+        assert_eq!(event["error_kind"], "link");
+        assert_eq!([project.read("out/b.ll"), project.read("out/c.ll")], [USED, &effect]);
+        project.write("build/b.ll", USED);
+        watch.expect(&[], &[]);
+    }
+    fs::rename(project.path("build/b.ll"), project.path("build/moved.ll")).unwrap();
+    watch.expect(&[], &[]);
+}
+
+#[test]
 fn rules_and_the_configuration_are_watched() {
     let project = Project::new(&[("a.ll", &quiet()), ("keep.dl", "")]);
     let watch = Watch::start(&project, "a.ll -o out.ll --rules keep.dl");

@@ -84,3 +84,17 @@ fn a_difference_blames_the_reference_that_came_or_went() {
     assert_eq!(difference.now_dead.iter().map(outline).collect::<Vec<_>>(), ["main->old: old"]);
     assert_eq!((difference.old.code, difference.new.code), (7, 9));
 }
+
+#[test]
+fn each_error_has_its_kind() {
+    use whylive::ErrorKind::{NotFound, Rules, Usage};
+    use whylive::explain::{Search, Subject};
+
+    let workspace = program("main: a; a:");
+    let explainer = workspace.explain();
+    let why = |subject| explainer.why(subject, &Search::default()).unwrap_err().kind();
+    let absent = [Subject::Name("b"), Subject::Line("a.ll", 99), Subject::OperationAt("b.ll", 0)];
+    assert_eq!(absent.map(why), [NotFound; 3]);
+    assert_eq!(explainer.suggest_cut("main").unwrap_err().kind(), Usage);
+    assert_eq!(explainer.query("calls(", false).unwrap_err().kind(), Rules);
+}
