@@ -18,6 +18,8 @@ pub struct Temporary(PathBuf);
 
 impl Temporary {
     pub fn create_in(folder: &Path) -> io::Result<(File, Self)> {
+        #[cfg(unix)]
+        clean_up_on_interrupt();
         let mut existing = existing();
         // Unlike `tempfile_in`, this leaves a new file's permissions to the umask.
         let (file, path) = tempfile::Builder::new()
@@ -47,4 +49,25 @@ pub fn rename_all(renames: &[(Temporary, PathBuf)]) -> Result<(), (&Path, io::Er
         existing.remove(path);
     }
     Ok(())
+}
+
+#[cfg(unix)]
+fn clean_up_on_interrupt() {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    static STARTED: std::sync::Once = std::sync::Once::new();
+    STARTED.call_once(|| {
+        // The thread takes the signals over itself, so they are never caught with nobody to act.
+        let (ready, wait) = std::sync::mpsc::channel::<()>();
+        _ = std::thread::Builder::new().spawn(move || {
+            let signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]);
+            drop(ready);
+            if let Some(signal) = signals.ok().and_then(|mut signals| signals.forever().next()) {
+                let existing = existing();
+                existing.iter().for_each(|path| _ = fs::remove_file(path));
+                _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        });
+        _ = wait.recv();
+    });
 }

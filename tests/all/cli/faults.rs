@@ -2,7 +2,7 @@
 
 use std::fs::{File, Permissions};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, symlink};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 
 use super::*;
@@ -32,6 +32,20 @@ fn a_kill_during_a_write_leaves_the_files_as_they_were() {
     process.kill().unwrap();
     assert!(!process.wait().unwrap().success());
     assert_eq!(project.read("out/a.ll"), [UNUSED, MAIN].concat());
+}
+
+#[test]
+fn an_interrupt_leaves_no_temporary_file() {
+    for (signal, number) in [("INT", 2), ("TERM", 15)] {
+        let project = project();
+        project.shell("mkfifo large.pipe; mkdir out; ln -s ../large.pipe out/large.ll").ok();
+        let mut process = project.whylive("prune a.ll large.ll --out-dir out").spawn().unwrap();
+        let _pipe = File::open(project.path("large.pipe")).unwrap();
+        assert_eq!(project.files("out").len(), 2);
+        project.shell(&format!("kill -{signal} {}", process.id())).ok();
+        assert_eq!(process.wait().unwrap().signal(), Some(number));
+        assert_eq!(project.files("out"), ["large.ll"]);
+    }
 }
 
 #[test]
