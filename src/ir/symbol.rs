@@ -139,6 +139,9 @@ pub struct Export {
     pub alias: Option<Box<str>>,
     /// Why it stays although `--root` names others. `--drop-root` still removes it.
     pub stays: Option<&'static str>,
+    /// It also stays for as long as something else keeps its symbol alive, which then stands for
+    /// the export alone. `--drop-root` still removes it.
+    pub on_demand: bool,
 }
 
 /// Whether the definition in the file is the one that will run.

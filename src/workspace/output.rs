@@ -175,8 +175,8 @@ impl Workspace {
                 continue;
             };
             let (item, dropped_exports) = (program.item(id), &program[id].standing.dropped_exports);
-            removed.exports += dropped_exports.len() as u64;
             parts.push(if self.solver.live().get(id).is_some() {
+                removed.exports += dropped_exports.len() as u64;
                 let planned = plan.as_ref().map(|(_, counts)| counts);
                 if let Some(counts) = planned.or(program[id].applied.as_ref()) {
                     removed += &**counts;
@@ -184,6 +184,7 @@ impl Workspace {
                 }
                 Part::Live { item, plan: plan.as_ref().map(|(plan, _)| &**plan), dropped_exports }
             } else {
+                removed.exports += item.header.exports.len() as u64;
                 if item.header.kind != Kind::Dispatch {
                     *removed.symbols.entry(item.header.kind).or_default() += 1;
                 }

@@ -78,9 +78,11 @@ impl Explainer<'_> {
                 found.push((kind, reason, which));
             }
         };
-        for &export in &self.snapshot.standing(self.id(node)).dropped_exports {
-            let name = header.exports[export as usize].name.to_string();
-            note(DeadKind::Export, DeadReason::NotARoot, Which::Named(name));
+        let dropped = &self.snapshot.standing(self.id(node)).dropped_exports;
+        for (position, export) in (0..).zip(&header.exports) {
+            if !self.is_live(node) || dropped.binary_search(&position).is_ok() {
+                note(DeadKind::Export, DeadReason::NotARoot, Which::Named(export.name.to_string()));
+            }
         }
         if let Some(draft) = self.final_draft(node) {
             draft.finished(level).for_each_removal(self.lowered(node), |removal, reason| {

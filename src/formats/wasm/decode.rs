@@ -9,7 +9,7 @@ use wasmparser::{
 };
 
 use super::layout::Layout;
-use super::operators::{self, Class, Facts, Immediate};
+use super::operators::{self, Class, Facts, Immediate, Role};
 use super::sites::{Scanner, Site};
 use super::space::Space;
 use crate::ir::{Effects, Opcode, Run};
@@ -24,6 +24,7 @@ pub(super) enum Instruction {
         operands: u32,
         results: u8,
         effects: Effects,
+        role: Role,
     },
     Constant(Class, u64),
     Compute {
@@ -63,6 +64,10 @@ pub(super) enum Instruction {
 }
 
 impl Instruction {
+    pub fn role(self) -> Role {
+        if let Self::Plain { role, .. } = self { role } else { Role::None }
+    }
+
     /// Whether control never goes on to the next instruction.
     pub fn leaves(self) -> bool {
         matches!(
@@ -81,8 +86,10 @@ impl Instruction {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Callee {
     Function(u32),
-    /// An operand chooses it.
-    Indirect,
+    /// An operand gives its slot.
+    Table,
+    /// An operand refers to it.
+    Reference,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,13 +158,15 @@ pub(super) struct Code {
     pub instructions: Vec<Instruction>,
     /// Where each instruction starts, and where the last one ends.
     pub starts: Vec<u32>,
-    /// Of the uses of memory 0 by loads and stores, it holds only the first unless asked for all.
+    /// Unless asked for all, it leaves out the loads and stores of a sole memory after the first load.
     pub sites: Vec<Site>,
     pub labels: Vec<u32>,
     pub catches: Vec<Catches>,
     pub locals: Vec<Local>,
     /// With the parameters.
     pub declared_locals: u32,
+    /// Some of its uses show only when it is lowered.
+    pub moves_references: bool,
     local_ids: Vec<Option<LocalId>>,
     allocations: FuncValidatorAllocations,
 }
@@ -200,6 +209,7 @@ impl Code {
         self.sites.clear();
         self.labels.clear();
         self.catches.clear();
+        self.moves_references = false;
     }
 }
 
@@ -238,6 +248,7 @@ impl Decoder<'_> {
         if !(facts.immediates.is_empty() || accesses_memory && self.memory_known) {
             self.scan(facts.immediates)?;
             self.memory_known |= accesses_memory
+                && operators::role(operator, facts) == Role::ReadsMemory
                 && self.sites == Sites::Enough
                 && self.layout.count(Space::Memory) == 1;
         }
@@ -266,7 +277,10 @@ impl Decoder<'_> {
             O::LocalGet { local_index } => Instruction::LocalGet(self.local(local_index, false)),
             O::LocalSet { local_index } => Instruction::LocalSet(self.local(local_index, true)),
             O::LocalTee { local_index } => Instruction::LocalTee(self.local(local_index, true)),
-            O::GlobalGet { global_index } => Instruction::GlobalGet(global_index),
+            O::GlobalGet { global_index } => {
+                self.code.moves_references |= layout.references.value(global_index).is_some();
+                Instruction::GlobalGet(global_index)
+            }
             O::GlobalSet { global_index } => Instruction::GlobalSet(global_index),
             O::I32Eqz => Instruction::IsZero(Class::I32),
             O::I64Eqz => Instruction::IsZero(Class::I64),
@@ -277,10 +291,10 @@ impl Decoder<'_> {
 
             O::Call { function_index } => direct(function_index, false),
             O::ReturnCall { function_index } => direct(function_index, true),
-            O::CallIndirect { type_index, .. } => call(Callee::Indirect, type_index, false),
-            O::ReturnCallIndirect { type_index, .. } => call(Callee::Indirect, type_index, true),
-            O::CallRef { type_index } => call(Callee::Indirect, type_index, false),
-            O::ReturnCallRef { type_index } => call(Callee::Indirect, type_index, true),
+            O::CallIndirect { type_index, .. } => call(Callee::Table, type_index, false),
+            O::ReturnCallIndirect { type_index, .. } => call(Callee::Table, type_index, true),
+            O::CallRef { type_index } => call(Callee::Reference, type_index, false),
+            O::ReturnCallRef { type_index } => call(Callee::Reference, type_index, true),
 
             O::Block { blockty } => Instruction::Open(Construct::Block, blockty),
             O::Loop { blockty } => Instruction::Open(Construct::Loop, blockty),
@@ -329,7 +343,7 @@ impl Decoder<'_> {
 
     /// Any operator that only takes operands and gives results.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn straight(&self, operator: &Operator<'_>, facts: &Facts) -> Instruction {
+    fn straight(&mut self, operator: &Operator<'_>, facts: &Facts) -> Instruction {
         if let Some((class, bits)) = operators::constant(operator) {
             return Instruction::Constant(class, bits);
         }
@@ -344,7 +358,9 @@ impl Decoder<'_> {
             Operator::ArrayNewFixed { array_size, .. } => (array_size, 1),
             _ => (facts.operands.into(), facts.results),
         };
-        Instruction::Plain { operands, results, effects }
+        let role = operators::role(operator, facts);
+        self.code.moves_references |= matches!(role, Role::TakesReference | Role::Converts);
+        Instruction::Plain { operands, results, effects, role }
     }
 
     fn try_table(&mut self, catches: &[Catch]) -> Construct {

@@ -1,5 +1,6 @@
 //! Validates all of a module but its function bodies, and notes where everything stands.
 
+use std::iter;
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -7,20 +8,23 @@ use rustc_hash::FxHashMap;
 use wasmparser::types::Types;
 use wasmparser::{
     BinaryReader, BlockType, CompositeInnerType, Data, DataKind, Encoding, FromReader,
-    FuncToValidate, GlobalType, Operator, Parser, Payload, RecGroup, SectionLimited, TypeRef,
-    ValidPayload, Validator, ValidatorResources,
+    FuncToValidate, GlobalType, MemoryType, Operator, Parser, Payload, RecGroup, SectionLimited,
+    TypeRef, ValidPayload, Validator, ValidatorResources,
 };
 
 use super::fragment::number_len;
 use super::imports::{self, Import};
 use super::operators::{self, Class};
+use super::references::References;
 use super::segments::Segment;
 use super::space::{PerSpace, Space};
-use super::{FEATURES, reader_at};
+use super::{FEATURES, STUB, reader_at};
 use crate::formats::ParseError;
 
 /// How many data segments are sure to be symbols of their own. A linker makes only a few.
 const SEPARATE_SEGMENTS: usize = 32;
+/// Unless a memory states its own.
+const PAGE_SIZE_LOG2: u32 = 16;
 
 pub(super) struct Section {
     pub id: u8,
@@ -65,8 +69,28 @@ pub(super) struct Global {
     pub initial: Option<u64>,
 }
 
+pub(super) struct Memory {
+    pub ty: MemoryType,
+    /// It is imported or exported.
+    pub is_visible: bool,
+    /// Its active segments, a run by its first.
+    pub segments: Vec<u32>,
+}
+
+pub(super) struct DataSegment {
+    /// `None` if it is passive.
+    pub memory: Option<u32>,
+    /// Where it is copied to, if a constant says so.
+    pub address: Option<u64>,
+    /// Copying it is sure not to trap.
+    pub fits: bool,
+    pub bytes: Range<usize>,
+}
+
 #[derive(Default)]
 pub(super) struct Layout {
+    /// Its position among the modules of its file. Only a component has several.
+    pub number: u32,
     pub binary: Bytes,
     pub sections: Vec<Section>,
     /// In the order of the file.
@@ -83,8 +107,9 @@ pub(super) struct Layout {
     /// The size that each table has at least.
     pub tables: Vec<u64>,
     pub segments: Vec<Segment>,
-    /// For each data segment.
-    pub is_active: Vec<bool>,
+    pub memories: Vec<Memory>,
+    pub data: Vec<DataSegment>,
+    pub references: References,
     /// Present if the module has a function body.
     pub resources: Option<ValidatorResources>,
     tags: Vec<u32>,
@@ -122,7 +147,10 @@ impl Layout {
                     layout.resources.get_or_insert(function.resources);
                     layout.note_body(body.range().end as usize);
                 }
-                ValidPayload::End(types) => layout.find_equal_types(&types),
+                ValidPayload::End(types) => {
+                    layout.find_equal_types(&types);
+                    layout.references = References::new(&layout, types.as_ref());
+                }
                 _ => layout.note_section(payload)?,
             }
         }
@@ -164,6 +192,24 @@ impl Layout {
 
     pub fn signature(&self, function: u32) -> &TypeInfo {
         &self.types[self.functions[function as usize] as usize]
+    }
+
+    /// The canonical types of the calls that can reach a function: its own and its supertypes.
+    pub fn call_types(&self, function: u32) -> impl Iterator<Item = u32> {
+        let supertype = |ty: &&TypeInfo| ty.supertype.map(|up| &self.types[up as usize]);
+        iter::successors(Some(self.signature(function)), supertype).map(|ty| ty.canonical)
+    }
+
+    /// Whether a stub would be no smaller than the function, which is an import or a stub itself.
+    pub fn is_minimal(&self, function: u32) -> bool {
+        let entry = self.entry(Space::Function, function);
+        entry.imported || self.binary[entry.range.clone()] == *STUB
+    }
+
+    /// Whether a data segment shares its symbol with others.
+    pub fn is_in_run(&self, data: u32) -> bool {
+        let first = |data: u32| self.entry(Space::Data, data).index;
+        first(data) != data || (data as usize + 1) < self.data.len() && first(data + 1) == data
     }
 
     pub fn tag_arity(&self, tag: u32) -> usize {
@@ -210,9 +256,10 @@ impl Layout {
                 self.tables.push(table.ty.initial);
                 self.note(Space::Table, false, range);
             }),
-            Payload::MemorySection(all) => {
-                each(all, |_, range| self.note(Space::Memory, false, range))
-            }
+            Payload::MemorySection(all) => each(all, |ty, range| {
+                self.memories.push(Memory { ty, is_visible: false, segments: Vec::new() });
+                self.note(Space::Memory, false, range);
+            }),
             Payload::TagSection(tags) => each(tags, |tag, range| {
                 self.tags.push(tag.func_type_idx);
                 self.note(Space::Tag, false, range);
@@ -252,13 +299,27 @@ impl Layout {
         self.entries.push(Entry { space, index, imported, range });
     }
 
-    /// Active segments always stay. Optimisers cut data into thousands, so those share symbols.
+    /// Optimisers cut data into thousands of active segments. Those of one fate share symbols.
     fn note_data(&mut self, data: Data<'_>, range: Range<usize>) {
-        let is_active = matches!(data.kind, DataKind::Active { .. });
-        let joins = is_active
-            && self.is_active.len() > SEPARATE_SEGMENTS
-            && self.is_active.last() == Some(&true);
-        self.is_active.push(is_active);
+        let (memory, address) = match data.kind {
+            DataKind::Active { memory_index, offset_expr } => {
+                (Some(memory_index), lone_constant(&offset_expr))
+            }
+            DataKind::Passive => (None, None),
+        };
+        let fits = memory.zip(address).is_some_and(|(memory, address)| {
+            let ty = &self.memories[memory as usize].ty;
+            let size = u128::from(ty.initial) << ty.page_size_log2.unwrap_or(PAGE_SIZE_LOG2);
+            u128::from(address) + data.data.len() as u128 <= size.min(u64::MAX.into())
+        });
+        let joins = memory.is_some()
+            && self.data.len() > SEPARATE_SEGMENTS
+            && self.data.last().is_some_and(|last| (last.memory, last.fits) == (memory, fits));
+        if let (Some(memory), false) = (memory, joins) {
+            self.memories[memory as usize].segments.push(self.data.len() as u32);
+        }
+        let bytes = range.end - data.data.len()..range.end;
+        self.data.push(DataSegment { memory, address, fits, bytes });
         match self.entries.last_mut() {
             Some(run) if joins => {
                 run.range.end = range.end;
@@ -316,7 +377,10 @@ impl Layout {
                 self.tags.push(ty.func_type_idx);
                 Space::Tag
             }
-            TypeRef::Memory(_) => Space::Memory,
+            TypeRef::Memory(ty) => {
+                self.memories.push(Memory { ty, is_visible: true, segments: Vec::new() });
+                Space::Memory
+            }
         };
         self.note(space, true, range);
     }
@@ -325,6 +389,9 @@ impl Layout {
         let name_start = range.start + number_len(&self.binary[range.start..]);
         let head = range.start..name_start + export.name.len() + 1;
         let (name, space) = (export.name.into(), export.kind.into());
+        if space == Space::Memory {
+            self.memories[export.index as usize].is_visible = true;
+        }
         self.exports.push(Export { name, space, index: export.index, head });
     }
 

@@ -4,6 +4,7 @@
 //! bytes that hold indices. Writing copies what stays and patches the sites whose index has moved.
 
 mod decode;
+mod exports;
 mod extents;
 mod fragment;
 mod glue;
@@ -12,11 +13,13 @@ mod layout;
 mod lower;
 mod mentions;
 mod names;
+mod objects;
 mod operators;
+mod precheck;
+mod references;
 mod relocations;
 mod reuse;
 mod rewrite;
-mod screen;
 mod segments;
 mod sites;
 mod space;
@@ -34,6 +37,7 @@ use bytes::Bytes;
 use wasmparser::{BinaryReader, WasmFeatures};
 
 use self::decode::{Code, Sites};
+use self::exports::Exports;
 use self::layout::Layout;
 use self::mentions::Mentions;
 use self::relocations::Relocations;
@@ -46,7 +50,7 @@ use super::{
     AnySyntax, Detail, Editor, Item, KeyOf, ParseError, Parsed, Part, Reader, Reading, Reuse,
     SourceMap, Split, Unit, Writer, Written,
 };
-use crate::ir::{Builder, Header, Kind, Plan};
+use crate::ir::{Builder, Header, Kind, Owner, Plan};
 
 /// The table of operators and the scanner of sites know the encodings of exactly these.
 const FEATURES: WasmFeatures = WasmFeatures::WASM3
@@ -61,6 +65,7 @@ const STUB: &[u8] = &[3, 0, 0x00, 0x0b];
 struct Wasm {
     layout: Layout,
     tables: Tables,
+    exports: Exports,
     relocations: Relocations,
     detail: Detail,
     /// If the input was text.
@@ -81,11 +86,12 @@ pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, ParseError
     let layout = Layout::parse(binary).map_err(|error| in_input(source.as_ref(), error))?;
     let relocations = Relocations::read(&layout);
     let tables = Tables::new(&layout, &relocations);
-    let chunks = symbols::chunks(&layout, &tables, reading);
+    let exports = Exports::new(&layout);
     let translated = source.is_some().then(|| layout.binary.clone());
     // Questions about single lines need the operations of a text, live or not.
     let detail = if source.is_some() { Detail::Values } else { reading.detail };
-    let wasm = Wasm { layout, tables, relocations, detail, source };
+    let wasm = Wasm { layout, tables, exports, relocations, detail, source };
+    let chunks = symbols::chunks(&wasm, reading);
     if wasm.source.is_some() {
         wasm.check_bodies().map_err(|error| in_input(wasm.source.as_ref(), error))?;
     }
@@ -133,8 +139,9 @@ fn syntax(item: Item<'_>) -> &Syntax {
 impl Wasm {
     fn needs_lowering(&self, function: u32, code: &Code) -> bool {
         match self.detail {
+            _ if code.moves_references => true,
             Detail::Mentions => false,
-            Detail::Liveness => !screen::is_all_live(&self.layout, function, code),
+            Detail::Liveness => !precheck::is_all_live(&self.layout, function, code),
             Detail::Values => true,
         }
     }
@@ -157,12 +164,12 @@ impl Reader for Wasm {
     fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, ParseError> {
         SCRATCH.with_borrow_mut(|(code, builder)| {
             builder.clear();
-            let mut mentions = Mentions { wasm: self, builder };
+            let mut mentions = Mentions { wasm: self, builder, owner: Owner::Symbol };
             let mut sites = Box::<[Site]>::default();
             match symbol(header) {
                 Symbol::Item(_, function) if header.kind == Kind::Function => {
                     code.decode(&self.layout, function, text, Sites::Enough)?;
-                    mentions.of_function(function, &code.sites);
+                    mentions.of_types(function, &code.sites);
                     if self.needs_lowering(function, code) {
                         lower::lower(self, function, code, builder, None);
                     } else {
@@ -171,10 +178,9 @@ impl Reader for Wasm {
                     sites = code.sites[..].into();
                 }
                 Symbol::Item(space, index) => {
-                    sites = mentions.of_item(self.layout.entry(space, index), text)?.into();
+                    sites = mentions.of_item(self.layout.entry(space, index), text.len())?.into();
                 }
-                Symbol::Entries(table) => mentions.of_entries(table),
-                Symbol::Targets { table, ty } => mentions.of_targets(table, ty),
+                other => mentions.of_other(other, text.len()),
             }
             Ok(Parsed {
                 lowered: builder.finish(),
@@ -200,7 +206,8 @@ impl Reader for Wasm {
     }
 
     fn data_size(&self, item: Item<'_>) -> u64 {
-        let is_data = matches!(symbol(item.header), Symbol::Item(Space::Data, _));
+        let is_data =
+            matches!(symbol(item.header), Symbol::Item(Space::Data, _) | Symbol::Object(_));
         if is_data { item.text.len() as u64 } else { 0 }
     }
 

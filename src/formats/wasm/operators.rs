@@ -188,6 +188,44 @@ pub(super) fn effects(operator: &Operator<'_>, facts: &Facts) -> Effects {
     }
 }
 
+/// What an instruction has to do with memory or with function references.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    None,
+    ReadsMemory,
+    /// It needs a memory, but not what is in it.
+    UsesMemory,
+    /// `ref.func`.
+    TakesReference,
+    NewStruct,
+    /// A struct has at most 10,000 fields.
+    GetsField(u16),
+    SetsField(u16),
+    /// It turns a reference into one of the host's, or back.
+    Converts,
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[rustfmt::skip]
+pub(super) fn role(operator: &Operator<'_>, facts: &Facts) -> Role {
+    use Operator::*;
+    match *operator {
+        I32Store { .. } | I32Store8 { .. } | I32Store16 { .. } | I64Store { .. }
+        | I64Store8 { .. } | I64Store16 { .. } | I64Store32 { .. } | F32Store { .. }
+        | F64Store { .. } | V128Store { .. } | MemorySize { .. } | MemoryGrow { .. }
+        | MemoryFill { .. } | MemoryInit { .. } => Role::UsesMemory,
+        RefFunc { .. } => Role::TakesReference,
+        StructNew { .. } => Role::NewStruct,
+        StructGet { field_index, .. } => Role::GetsField(field_index as u16),
+        StructSet { field_index, .. } => Role::SetsField(field_index as u16),
+        AnyConvertExtern | ExternConvertAny => Role::Converts,
+        _ => match facts.immediates {
+            [Immediate::Memarg | Immediate::Index(Space::Memory), ..] => Role::ReadsMemory,
+            _ => Role::None,
+        },
+    }
+}
+
 /// For an operator that the analysis can evaluate: its meaning and the class of its result.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn meaning(operator: &Operator<'_>) -> Option<(Opcode, Class)> {

@@ -7,6 +7,7 @@ use super::sites::Site;
 use super::space::Space;
 
 pub(super) fn reads_alike(old: &Wasm, new: &Wasm, function: u32, sites: &[Site]) -> bool {
+    // Objects and slots are numbered anew by each link.
     let pointers = |wasm: &Wasm| {
         wasm.relocations.within(wasm.layout.entry(Space::Function, function).range.clone())
     };
@@ -14,8 +15,7 @@ pub(super) fn reads_alike(old: &Wasm, new: &Wasm, function: u32, sites: &[Site])
     new.layout.type_definitions().starts_with(old.layout.type_definitions())
         && old.detail >= new.detail
         && old.layout.functions[function as usize] == new.layout.functions[function as usize]
-        && old.tables.declarations(function) == new.tables.declarations(function)
-        && pointers(old) == pointers(new)
+        && [old, new].iter().all(|wasm| pointers(wasm).is_empty())
         && sites.iter().all(|site| same_item(old, new, site))
 }
 
@@ -32,6 +32,8 @@ fn same_item(before: &Wasm, now: &Wasm, site: &Site) -> bool {
         Space::Function => {
             old.type_index_of_function(index) == new.type_index_of_function(index)
                 && is_imported(before) == is_imported(now)
+                && before.layout.is_minimal(index) == now.layout.is_minimal(index)
+                && before.tables.declaration(index) == now.tables.declaration(index)
                 && (new.is_function_referenced(index) || !old.is_function_referenced(index))
         }
         Space::Table => old.table_at(index) == new.table_at(index),

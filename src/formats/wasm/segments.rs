@@ -39,6 +39,8 @@ pub(super) struct Segment {
     pub listed: Vec<Listed>,
     /// All but those of `listed`.
     pub sites: Vec<Site>,
+    /// See [`Scanner::converts`].
+    pub converts: bool,
 }
 
 impl Segment {
@@ -73,19 +75,8 @@ impl Segment {
             };
             listed.extend(function.map(|function| Listed { function, position, at }));
         }
-        Ok(Self { mode, len, len_range, expressions, listed, sites })
-    }
-
-    pub fn table(&self) -> Option<u32> {
-        match self.mode {
-            Mode::Active { table, .. } => Some(table),
-            _ => None,
-        }
-    }
-
-    /// Whether the functions that it lists must keep their types, although it does not use them.
-    pub fn pins_types(&self) -> bool {
-        self.table().is_some() || self.mode == Mode::Declared && self.expressions
+        let converts = scanner.converts;
+        Ok(Self { mode, len, len_range, expressions, listed, sites, converts })
     }
 }
 

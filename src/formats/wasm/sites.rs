@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wasmparser::{BinaryReader, ExternalKind, Operator, OperatorsReader, Result, TableType};
 
-use super::operators::{Immediate, facts};
+use super::operators::{Immediate, Role, facts, role};
 use super::reader_at;
 use super::space::Space;
 
@@ -38,12 +38,14 @@ pub(super) fn within(sites: &[Site], range: Range<usize>) -> &[Site] {
 /// Walks bytes that have been validated.
 pub(super) struct Scanner<'a> {
     pub reader: BinaryReader<'a>,
+    /// A constant expression has turned a reference into one of the host's, or back.
+    pub converts: bool,
     sites: &'a mut Vec<Site>,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(bytes: &'a [u8], at: usize, sites: &'a mut Vec<Site>) -> Self {
-        Self { reader: reader_at(bytes, at), sites }
+        Self { reader: reader_at(bytes, at), converts: false, sites }
     }
 
     pub fn position(&self) -> usize {
@@ -140,6 +142,7 @@ impl<'a> Scanner<'a> {
                 self.instruction(immediates)?;
             }
             self.reader = operators.get_binary_reader();
+            self.converts |= role(&operator, facts(&operator)) == Role::Converts;
             if matches!(operator, Operator::End) {
                 return Ok(());
             }

@@ -81,37 +81,72 @@ pub(super) enum Symbol {
     Entries(u32),
     /// Those entries of a table that a call with this canonical type can reach.
     Targets { table: u32, ty: u32 },
+    /// All that the active segments put into this memory.
+    Contents(u32),
+    /// A part of a data segment, by its position among the objects.
+    Object(u32),
+    /// The export at this position, where that has a symbol of its own.
+    Export(u32),
+    /// The call of the start function.
+    Start,
+    /// The references that a `call_ref` with this canonical type can call.
+    Callees(u32),
+    /// The references in this field of a canonical type and its subtypes.
+    Field { ty: u32, field: u32 },
+    /// The reference in this global.
+    Value(u32),
+    /// The references that the host can get hold of.
+    SharedReferences,
 }
 
-const ENTRIES: u8 = Space::ALL.len() as u8;
-const TARGETS: u8 = ENTRIES + 1;
+/// A key has a tag, two numbers, and the number of the module within its file.
+const KEY_BYTES: usize = 13;
+const FIRST_OTHER_TAG: u8 = Space::ALL.len() as u8;
 
 impl Symbol {
-    pub fn key_bytes(self) -> [u8; 9] {
+    pub fn key_bytes(self, module: u32) -> [u8; KEY_BYTES] {
+        let other = |kind: u8, first: u32, second: u32| (FIRST_OTHER_TAG + kind, first, second);
         let (tag, first, second) = match self {
             Self::Item(space, index) => (space as u8, index, 0),
-            Self::Entries(table) => (ENTRIES, table, 0),
-            Self::Targets { table, ty } => (TARGETS, table, ty),
+            Self::Entries(table) => other(0, table, 0),
+            Self::Targets { table, ty } => other(1, table, ty),
+            Self::Contents(memory) => other(2, memory, 0),
+            Self::Object(object) => other(3, object, 0),
+            Self::Export(position) => other(4, position, 0),
+            Self::Start => other(5, 0, 0),
+            Self::Callees(ty) => other(6, ty, 0),
+            Self::Field { ty, field } => other(7, ty, field),
+            Self::Value(global) => other(8, global, 0),
+            Self::SharedReferences => other(9, 0, 0),
         };
-        let mut key = [tag; 9];
+        let mut key = [tag; KEY_BYTES];
         key[1..5].copy_from_slice(&first.to_be_bytes());
-        key[5..].copy_from_slice(&second.to_be_bytes());
+        key[5..9].copy_from_slice(&second.to_be_bytes());
+        key[9..].copy_from_slice(&module.to_be_bytes());
         key
     }
 
-    pub fn key(self) -> Key {
-        Key::from_slice(&self.key_bytes())
+    pub fn key(self, module: u32) -> Key {
+        Key::from_slice(&self.key_bytes(module))
     }
 
     pub fn of_key(key: &[u8]) -> Option<Self> {
         let (&tag, numbers) = key.split_first()?;
-        let first = u32::from_be_bytes(*numbers.first_chunk()?);
-        Some(match tag {
-            ENTRIES => Self::Entries(first),
-            TARGETS => {
-                Self::Targets { table: first, ty: u32::from_be_bytes(*numbers.last_chunk()?) }
-            }
-            _ => Self::Item(*Space::ALL.get(usize::from(tag))?, first),
+        let ([first, second, _], []) = numbers.as_chunks() else { return None };
+        let (first, second) = (u32::from_be_bytes(*first), u32::from_be_bytes(*second));
+        Some(match tag.checked_sub(FIRST_OTHER_TAG) {
+            None => Self::Item(Space::ALL[usize::from(tag)], first),
+            Some(0) => Self::Entries(first),
+            Some(1) => Self::Targets { table: first, ty: second },
+            Some(2) => Self::Contents(first),
+            Some(3) => Self::Object(first),
+            Some(4) => Self::Export(first),
+            Some(5) => Self::Start,
+            Some(6) => Self::Callees(first),
+            Some(7) => Self::Field { ty: first, field: second },
+            Some(8) => Self::Value(first),
+            Some(9) => Self::SharedReferences,
+            Some(_) => return None,
         })
     }
 }
@@ -123,6 +158,14 @@ impl std::fmt::Display for Symbol {
             Self::Item(space, index) => write!(f, "{}[{index}]", space.keyword()),
             Self::Entries(table) => write!(f, "entries of table[{table}]"),
             Self::Targets { table, ty } => write!(f, "entries of table[{table}] with type[{ty}]"),
+            Self::Contents(memory) => write!(f, "contents of memory[{memory}]"),
+            Self::Object(object) => write!(f, "object[{object}]"),
+            Self::Export(position) => write!(f, "export[{position}]"),
+            Self::Start => write!(f, "start section"),
+            Self::Callees(ty) => write!(f, "references with type[{ty}]"),
+            Self::Field { ty, field } => write!(f, "field {field} of type[{ty}]"),
+            Self::Value(global) => write!(f, "value of global[{global}]"),
+            Self::SharedReferences => write!(f, "references that reach the host"),
         }
     }
 }

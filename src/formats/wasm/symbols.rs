@@ -1,16 +1,19 @@
 //! Cuts a module into symbols, and says what the rest of the program may know about each.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use wasm_encoder::SectionId;
 
 use super::glue::{Glue, Treatment};
-use super::layout::{self, Entry, Layout};
-use super::operators::{self, Class};
+use super::layout::{Entry, Layout};
+use super::objects::Object;
+use super::operators::Class;
 use super::segments::Mode;
 use super::space::{PerSpace, Space, Symbol};
-use super::tables::Tables;
+use super::{Wasm, exports};
 use crate::formats::{Chunk, Reading};
 use crate::ir::{Exactness, Export, Header, Kind, Rooting, Type};
 
@@ -19,113 +22,128 @@ pub(super) fn signature(layout: &Layout, ty: u32) -> Type {
     Type::described(("func", layout.types[ty as usize].canonical))
 }
 
-pub(super) fn chunks(layout: &Layout, tables: &Tables, reading: &Reading) -> Vec<Chunk> {
-    let names = super::names::read(layout);
-    let describer = Describer { layout, tables, names, exports: exports(layout, reading) };
-    let headers = layout.entries.par_iter().with_min_len(1024);
-    let headers: Vec<_> = headers.map(|entry| Arc::new(describer.item(entry))).collect();
-    let (mut chunks, mut done) = (Vec::with_capacity(layout.entries.len() + 32), 0);
+pub(super) fn chunks(wasm: &Wasm, reading: &Reading) -> Vec<Chunk> {
+    let (layout, placed) = (&wasm.layout, placed(wasm));
+    let describer = Describer::new(wasm, reading);
+    let headers = placed.par_iter().with_min_len(1024);
+    let headers: Vec<_> = headers.map(|&(symbol, _)| Arc::new(describer.header(symbol))).collect();
+    let (mut chunks, mut done) = (Vec::with_capacity(placed.len() + 32), 0);
     let filler = |len| (len > 0).then_some(Chunk { len, header: None });
-    for (entry, header) in layout.entries.iter().zip(headers) {
-        chunks.extend(filler(entry.range.start - done));
-        chunks.push(Chunk { len: entry.range.len(), header: Some(header) });
-        done = entry.range.end;
+    for ((_, range), header) in placed.iter().zip(headers) {
+        chunks.extend(filler(range.start - done));
+        chunks.push(Chunk { len: range.len(), header: Some(header) });
+        done = range.end;
     }
     chunks.extend(filler(layout.binary.len() - done));
-    let dispatches = tables.dispatches().map(|symbol| Arc::new(describer.dispatch(symbol)));
-    chunks.extend(dispatches.map(|header| Chunk { len: 0, header: Some(header) }));
+    let textless = (wasm.tables.symbols())
+        .chain((0..layout.memories.len() as u32).map(Symbol::Contents))
+        .chain(wasm.exports.symbols())
+        .chain(layout.references.symbols());
+    let headers = textless.map(|symbol| Arc::new(describer.header(symbol)));
+    chunks.extend(headers.map(|header| Chunk { len: 0, header: Some(header) }));
     chunks
 }
 
-/// The symbol that holds an export. An exported table shows the host its entries too.
-fn exported(export: &layout::Export) -> Symbol {
-    match export.space {
-        Space::Table => Symbol::Entries(export.index),
-        space => Symbol::Item(space, export.index),
+/// The symbols that have bytes, in the order of the file. A segment that is cut into objects
+/// keeps only those before the first.
+fn placed(wasm: &Wasm) -> Vec<(Symbol, Range<usize>)> {
+    let (layout, objects) = (&wasm.layout, &wasm.relocations.objects);
+    let mut placed = Vec::with_capacity(layout.entries.len() + objects.0.len() + 1);
+    for entry in &layout.entries {
+        let own = if entry.space == Space::Data { objects.of_segment(entry.index) } else { 0..0 };
+        let end = objects.0[own.clone()].first().map_or(entry.range.end, |first| first.range.start);
+        placed.push((Symbol::Item(entry.space, entry.index), entry.range.start..end));
+        placed.extend(own.map(|at| (Symbol::Object(at as u32), objects.0[at].range.clone())));
     }
+    if let Some(start) = layout.sections.iter().find(|it| it.id == SectionId::Start as u8) {
+        let position = placed.partition_point(|(_, range)| range.start < start.contents.start);
+        placed.insert(position, (Symbol::Start, start.contents.clone()));
+    }
+    placed
 }
 
-fn exports(layout: &Layout, reading: &Reading) -> FxHashMap<Symbol, Vec<Export>> {
+/// The exports, in the order of their section.
+fn exports(wasm: &Wasm, reading: &Reading) -> Vec<Export> {
     let glue = reading.glue.as_deref().map(Glue::new);
-    let mut exports = FxHashMap::<_, Vec<_>>::default();
-    exports.reserve(layout.exports.len());
-    for export in &layout.exports {
+    let mut described = Vec::with_capacity(wasm.layout.exports.len());
+    for (position, export) in (0..).zip(&wasm.layout.exports) {
         let Treatment { alias, needed } =
             glue.as_ref().map(|glue| glue.treatment(&export.name)).unwrap_or_default();
-        let is_toolchains = |name: &str| name.starts_with("__") || name == "_initialize";
         let stays = if export.space != Space::Function {
             Some("it is not a function")
-        } else if is_toolchains(&export.name) || alias.is_some_and(is_toolchains) {
-            Some("the toolchain needs it")
         } else {
-            needed.then_some("the glue uses it")
+            (exports::convention(&export.name).or_else(|| exports::convention(alias?)))
+                .or(needed.then_some("the glue uses it"))
         };
         let alias = alias.filter(|&alias| alias != &*export.name).map(Box::from);
-        let held = exports.entry(exported(export)).or_insert_with(|| Vec::with_capacity(1));
-        held.push(Export { name: export.name.clone(), alias, stays });
+        let on_demand = wasm.exports.demand(position).is_some();
+        described.push(Export { name: export.name.clone(), alias, stays, on_demand });
     }
-    exports
+    described
 }
 
 struct Describer<'a> {
-    layout: &'a Layout,
-    tables: &'a Tables,
+    wasm: &'a Wasm,
     names: PerSpace<Vec<Option<&'a str>>>,
-    exports: FxHashMap<Symbol, Vec<Export>>,
+    exports: Vec<Export>,
+    /// Positions in `exports`, by the symbol that holds them.
+    held: FxHashMap<Symbol, Vec<u32>>,
+    /// The position of each item's first export.
+    first_export: FxHashMap<Symbol, u32>,
 }
 
-impl Describer<'_> {
-    fn item(&self, entry: &Entry) -> Header {
-        let (layout, &Entry { space, index, imported, .. }) = (self.layout, entry);
-        let symbol = Symbol::Item(space, index);
-        let mut header = Header::new(symbol.key(), self.name(entry), kind(entry));
-        header.exports = self.exports_of(symbol);
-        header.rooting = self.need(entry).map_or(Rooting::Never, Rooting::Needed);
-        header.exactness = if imported { Exactness::Never } else { Exactness::Always };
-        header.pinned = imported;
-        match space {
-            Space::Function => {
-                header.ty = signature(layout, layout.functions[index as usize]);
-                header.pinned |= self.tables.pins(index);
+impl<'a> Describer<'a> {
+    fn new(wasm: &'a Wasm, reading: &Reading) -> Self {
+        let layout = &wasm.layout;
+        let (mut held, mut first_export) =
+            (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
+        for (position, export) in (0..).zip(&layout.exports) {
+            held.entry(wasm.exports.holder(layout, position)).or_default().push(position);
+            first_export.entry(Symbol::Item(export.space, export.index)).or_insert(position);
+        }
+        let (names, exports) = (super::names::read(layout), exports(wasm, reading));
+        Self { wasm, names, exports, held, first_export }
+    }
+
+    fn header(&self, symbol: Symbol) -> Header {
+        let (layout, objects) = (&self.wasm.layout, &self.wasm.relocations.objects);
+        let (name, kind) = match symbol {
+            Symbol::Item(space, index) => {
+                let entry = layout.entry(space, index);
+                (self.name(entry), kind(entry))
             }
+            Symbol::Object(object) => (self.object_name(&objects.0[object as usize]), Kind::Global),
+            Symbol::Export(position) => (self.export_name(position), Kind::Dispatch),
+            Symbol::Start => (symbol.to_string().into(), Kind::Loose),
+            _ => (symbol.to_string().into(), Kind::Dispatch),
+        };
+        let mut header = Header::new(symbol.key(layout.number), name, kind);
+        let held = self.held.get(&symbol).into_iter().flatten();
+        header.exports = held.map(|&position| self.exports[position as usize].clone()).collect();
+        header.rooting = self.need(symbol).map_or(Rooting::Never, Rooting::Needed);
+        let Symbol::Item(space, index) = symbol else { return header };
+        header.pinned = layout.entry(space, index).imported;
+        header.exactness = if header.pinned { Exactness::Never } else { Exactness::Always };
+        match space {
+            Space::Function => header.ty = signature(layout, layout.functions[index as usize]),
             Space::Global => {
-                let global = &layout.globals[index as usize];
-                let class = Class::from(global.ty.content_type);
-                header.ty = class.ty();
-                header.immutable = !global.ty.mutable;
-                header.initial = global.initial.and_then(|bits| operators::known(class, bits));
+                let ty = &layout.globals[index as usize].ty;
+                header.ty = Class::from(ty.content_type).ty();
+                header.immutable = !ty.mutable;
             }
             _ => {}
         }
         header
     }
 
-    fn exports_of(&self, symbol: Symbol) -> Box<[Export]> {
-        self.exports.get(&symbol).map_or_else(Box::default, |exports| exports[..].into())
-    }
-
-    fn dispatch(&self, symbol: Symbol) -> Header {
-        let mut header = Header::new(symbol.key(), symbol.to_string(), Kind::Dispatch);
-        header.exports = self.exports_of(symbol);
-        if let Symbol::Entries(table) = symbol
-            && self.layout.entry(Space::Table, table).imported
-            && !self.tables.segments(table).is_empty()
-        {
-            header.rooting = Rooting::Needed("the table is imported");
-        }
-        header
-    }
-
     fn name(&self, entry: &Entry) -> Box<str> {
-        let symbol = Symbol::Item(entry.space, entry.index);
-        let holder =
-            if entry.space == Space::Table { Symbol::Entries(entry.index) } else { symbol };
-        let export = || self.exports.get(&holder)?.first();
-        let import = || self.layout.import(entry)?.names(&self.layout.binary);
+        let (layout, symbol) = (&self.wasm.layout, Symbol::Item(entry.space, entry.index));
+        let export = || self.first_export.get(&symbol).map(|&at| &self.exports[at as usize]);
+        let import = || layout.import(entry)?.names(&layout.binary);
         match self.names[entry.space][entry.index as usize] {
             // Types are often named like the functions that have them.
             Some(name) if entry.space == Space::Type => format!("type[{name}]").into(),
-            _ if entry.space == Space::Data && self.is_run(entry) => {
+            _ if entry.space == Space::Data && layout.is_in_run(entry.index) => {
                 format!("data[{}..]", entry.index).into()
             }
             Some(name) => name.into(),
@@ -135,23 +153,38 @@ impl Describer<'_> {
         }
     }
 
-    fn is_run(&self, data: &Entry) -> bool {
-        let next = data.index + 1;
-        (next as usize) < self.layout.count(Space::Data)
-            && self.layout.entry(Space::Data, next).index == data.index
+    fn object_name(&self, object: &Object) -> Box<str> {
+        object.name.clone().unwrap_or_else(|| {
+            let layout = &self.wasm.layout;
+            let offset = object.range.start - layout.data[object.segment as usize].bytes.start;
+            format!("{}+{offset:#x}", self.name(layout.entry(Space::Data, object.segment))).into()
+        })
     }
 
-    /// Why instantiating the module needs the item.
-    fn need(&self, entry: &Entry) -> Option<&'static str> {
-        let layout = self.layout;
-        match entry.space {
-            Space::Function => {
-                (layout.start == Some(entry.index)).then_some("it is the start function")
+    fn export_name(&self, position: u32) -> Box<str> {
+        let reason = self.wasm.exports.demand(position).map(|reason| format!(" ({reason})"));
+        format!("export `{}`{}", self.exports[position as usize].name, reason.unwrap_or_default())
+            .into()
+    }
+
+    /// Why instantiating the module needs the symbol.
+    fn need(&self, symbol: Symbol) -> Option<&'static str> {
+        let layout = &self.wasm.layout;
+        match symbol {
+            Symbol::Start => Some("it calls the start function"),
+            Symbol::Entries(table) => (layout.entry(Space::Table, table).imported
+                && !self.wasm.tables.segments(table).is_empty())
+            .then_some("the table is imported"),
+            Symbol::Contents(memory) => (layout.entry(Space::Memory, memory).imported
+                && !layout.memories[memory as usize].segments.is_empty())
+            .then_some("the memory is imported"),
+            Symbol::Item(Space::Data, index) => {
+                let data = &layout.data[index as usize];
+                (data.memory.is_some() && !data.fits)
+                    .then_some("it may not fit its memory, which traps at the start")
             }
-            Space::Data => layout.is_active[entry.index as usize]
-                .then_some("it is copied into memory at the start"),
-            Space::Element => {
-                let segment = &layout.segments[entry.index as usize];
+            Symbol::Item(Space::Element, index) => {
+                let segment = &layout.segments[index as usize];
                 let Mode::Active { table, offset } = segment.mode else { return None };
                 let end = offset.and_then(|offset| offset.checked_add(segment.len.into()));
                 let fits = end.is_some_and(|end| end <= layout.tables[table as usize]);

@@ -5,9 +5,7 @@
 //! as no live code or export mentions the first.
 
 use std::collections::BTreeMap;
-use std::iter;
 
-use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
@@ -20,9 +18,8 @@ pub(super) struct Tables {
     segments: Vec<Vec<u32>>,
     /// By table and canonical type.
     targets: BTreeMap<(u32, u32), Vec<u32>>,
-    /// For a function, the declarative segments that list it.
-    declarations: FxHashMap<u32, Vec<u32>>,
-    pinned: FixedBitSet,
+    /// For a function, the first declarative segment that lists it.
+    declarations: FxHashMap<u32, u32>,
 }
 
 impl Tables {
@@ -31,21 +28,23 @@ impl Tables {
             segments: vec![Vec::new(); layout.count(Space::Table)],
             targets: BTreeMap::new(),
             declarations: FxHashMap::default(),
-            pinned: FixedBitSet::with_capacity(layout.count(Space::Function)),
         };
         for (index, segment) in (0..).zip(&layout.segments) {
             let functions = segment.listed.iter().map(|item| item.function);
-            if segment.pins_types() {
-                tables.pinned.extend(functions.clone().map(|function| function as usize));
-            }
             match segment.mode {
                 Mode::Active { table, .. } => {
                     tables.segments[table as usize].push(index);
-                    (functions.filter(|&function| !relocations.accounts_for(function)))
-                        .for_each(|function| tables.add_target(layout, table, function));
+                    for function in functions {
+                        // The code and data that take its address keep such a function.
+                        let is_accounted = relocations.accounts_for(function);
+                        for ty in layout.call_types(function) {
+                            let targets = tables.targets.entry((table, ty)).or_default();
+                            targets.extend((!is_accounted).then_some(function));
+                        }
+                    }
                 }
                 Mode::Declared => functions.for_each(|function| {
-                    tables.declarations.entry(function).or_default().push(index)
+                    tables.declarations.entry(function).or_insert(index);
                 }),
                 Mode::Passive => {}
             }
@@ -53,15 +52,7 @@ impl Tables {
         tables
     }
 
-    /// A call reaches a function whose type is the call's or a subtype of it.
-    fn add_target(&mut self, layout: &Layout, table: u32, function: u32) {
-        let types = iter::successors(Some(layout.signature(function)), |ty| {
-            ty.supertype.map(|supertype| &layout.types[supertype as usize])
-        });
-        types.for_each(|ty| self.targets.entry((table, ty.canonical)).or_default().push(function));
-    }
-
-    pub fn dispatches(&self) -> impl Iterator<Item = Symbol> {
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
         let entries = (0..self.segments.len() as u32).map(Symbol::Entries);
         entries.chain(self.targets.keys().map(|&(table, ty)| Symbol::Targets { table, ty }))
     }
@@ -74,12 +65,7 @@ impl Tables {
         self.targets.get(&(table, ty)).map_or(&[], Vec::as_slice)
     }
 
-    pub fn declarations(&self, function: u32) -> &[u32] {
-        self.declarations.get(&function).map_or(&[], Vec::as_slice)
-    }
-
-    /// Whether the function must keep its type: with another, a call that traps might reach it.
-    pub fn pins(&self, function: u32) -> bool {
-        self.pinned.contains(function as usize)
+    pub fn declaration(&self, function: u32) -> Option<u32> {
+        self.declarations.get(&function).copied()
     }
 }

@@ -38,7 +38,9 @@ impl Source {
         let binary = wat.encode().map_err(error)?;
         let origins = origins(&wat, &binary).into_iter();
         let origins = origins.map(|(at, span)| (at as usize, mark + span.offset())).collect();
-        let line_ends = memchr::memchr_iter(b'\n', &text).collect();
+        // A carriage return ends a line by itself, as it does a comment.
+        let is_last = |&at: &usize| !text[at..].starts_with(b"\r\n");
+        let line_ends = memchr::memchr2_iter(b'\n', b'\r', &text).filter(is_last).collect();
         Ok((
             Self { text: text.clone(), origins, line_ends, extents: OnceLock::new() },
             binary.into(),

@@ -1,6 +1,7 @@
 //! Bytes that the text format cannot spell, custom sections, and sizes.
 
-use whylive::{Level, Options};
+use whylive::explain::DeadFilter;
+use whylive::{Input, Level, Options, Workspace};
 
 use super::{assemble, load, output, print, prune};
 use crate::support::{self, LEVELS, options};
@@ -94,24 +95,25 @@ fn a_malformed_name_section_does_not_spoil_the_module() {
 }
 
 #[test]
-fn a_module_that_removal_would_make_larger_stays_as_it_is() {
+fn a_removal_that_makes_the_module_larger_gets_a_warning() {
     let loads = "(i32.load (local.get 0))".repeat(12);
     let calls = format!("(call 0 {loads})").repeat(4);
     let binary = assemble(&format!(
         r#"(memory 1) (func (param{})) (func (export "run") (param i32) {calls})"#,
         " i32".repeat(12)
     ));
-    assert_eq!(prune(&binary, &Options::default()), binary);
-    assert!(output(&binary, &Options::default()).warnings[0].to_string().contains("larger"));
+    assert!(prune(&binary, &Options::default()).len() > binary.len());
+    assert!(output(&binary, &Options::default()).warnings[0].to_string().contains("has grown"));
 }
 
 #[test]
-fn a_dead_global_stays_if_it_is_the_shortest_way_to_declare_a_function() {
+fn a_segment_declares_the_function_that_a_dead_global_did() {
     let binary = assemble(
         r#"(global (export "g") i32 (i32.const 0)) (global funcref (ref.func 0)) (func)
            (func (export "run") (result funcref) (ref.func 0))"#,
     );
-    assert_eq!(prune(&binary, &Options::default()), binary);
+    let text = print(&prune(&binary, &Options::default()));
+    assert!(text.contains("declare func 0") && !text.contains("funcref ref.func"), "{text}");
 }
 
 #[test]
@@ -192,6 +194,16 @@ fn text_as_people_save_it_gives_the_same_result() {
         let prune = |text| support::prune("a.wat", text, options(level)).unwrap();
         assert_eq!(prune(&saved), prune(TWO_FUNCTIONS));
     }
+}
+
+#[test]
+fn a_lone_carriage_return_ends_a_comment_and_a_line() {
+    let text =
+        "(func $kept);; A comment.\r(func $unused)\r\n(export \"run\" (func $kept))\r(func $last)";
+    let workspace = Workspace::load([Input::new("a.wat", text)], Options::default()).unwrap();
+    let dead = workspace.explain().dead(&DeadFilter::default()).unwrap().items;
+    let lines: Vec<_> = dead.iter().map(|item| (&*item.symbol.name, item.location.line)).collect();
+    assert_eq!(lines, [("unused", Some(2)), ("last", Some(4))]);
 }
 
 #[test]

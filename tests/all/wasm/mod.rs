@@ -1,5 +1,6 @@
 //! WebAssembly: what fixtures cannot show, because it takes binaries, edits or running the module.
 
+mod agreement;
 mod binaries;
 mod edits;
 mod programs;
@@ -29,14 +30,20 @@ fn validate(binary: &[u8]) -> wasmparser::Result<wasmparser::types::Types> {
     Validator::new_with_features(WasmFeatures::all()).validate_all(binary)
 }
 
-/// Prunes, and checks what holds of every output: it is valid, and a second run leaves it alone.
+/// Prunes, and checks what holds of every output: it is valid, it lacks what `dead` lists, and a
+/// second run leaves it alone.
 fn prune(binary: &[u8], options: &Options) -> Vec<u8> {
-    let once = output(binary, options).to_vec();
+    let pruned = |workspace: &Workspace| workspace.output().unwrap()[0].to_vec();
+    let first = load(binary, options).unwrap();
+    let once = pruned(&first);
     let story = || format!("{:?}: {}\nbecame {}", options.level, print(binary), print(&once));
     if let Err(error) = validate(&once) {
         panic!("{}\nwhich is invalid: {error}", story());
     }
-    let twice = output(&once, options).to_vec();
+    assert_eq!(agreement::difference(&first, binary, &once), None, "{}", story());
+    let second = load(&once, options).unwrap();
+    let twice = pruned(&second);
     assert!(twice == once, "{}\nand then {}", story(), print(&twice));
+    assert_eq!(agreement::listed(&second), [], "{}", story());
     once
 }

@@ -138,7 +138,8 @@ impl Generator {
 
     fn branch(&mut self, depth: u32) -> String {
         let (label, count) = self.label(None).expect("the function has a label");
-        match self.random.u8(..10) {
+        match self.random.u8(..13) {
+            10.. => self.degenerate_branch(label, count, depth),
             0 => format!("{} br {label}", self.values(count, depth)),
             1 => format!("{} return", self.values(self.signatures[self.function].1, depth)),
             2 => {
@@ -151,6 +152,29 @@ impl Generator {
             _ => {
                 format!("{} br_if {label}{}", self.values(count + 1, depth), " drop".repeat(count))
             }
+        }
+    }
+
+    /// A terminator that has no choice, or nothing to choose between.
+    fn degenerate_branch(&mut self, label: usize, count: usize, depth: u32) -> String {
+        let (value, inner) = (self.values(1, depth), label + 1);
+        let throws = self.exceptions != Exceptions::None;
+        match self.random.u8(..if throws { 10 } else { 8 }) {
+            0 => format!("{} {value} br_table {label}", self.values(count, depth)),
+            1 => format!("{} {value} br_table {label} {label} {label}", self.values(count, depth)),
+            2 => format!("{value} if end"),
+            3 => format!("{value} if else end"),
+            4 => format!("{value} block (param i32) br_if 0 end"),
+            5 => format!("{value} block (param i32) br_table 0 end loop end"),
+            6 => format!("{value} if (result i32) i32.const 1 else i32.const 1 end local.set 4"),
+            7 if count == 0 => format!("{value} if br {inner} else br {inner} end"),
+            7 => format!("{value} i32.const 7 i32.eq if unreachable end"),
+            8 if self.exceptions == Exceptions::Legacy => "try end try catch_all end".into(),
+            8 => "block try_table (catch_all 0) end end".into(),
+            _ if self.exceptions == Exceptions::Legacy => {
+                format!("{value} try (param i32) throw $error catch_all end")
+            }
+            _ => format!("{value} try_table (param i32) call $log drop end"),
         }
     }
 

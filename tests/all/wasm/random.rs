@@ -1,4 +1,4 @@
-//! Random modules behave as before, stay valid and do not grow.
+//! Random modules behave as before, stay valid and grow only with a warning.
 
 use std::fmt::Write;
 
@@ -8,21 +8,24 @@ use whylive::Level;
 
 use super::programs::{Exceptions, program};
 use super::running::run;
-use super::{assemble, print, prune};
+use super::{assemble, output, print, prune};
 use crate::support::{self, LEVELS, options, seeds};
 
 /// The module at each level.
 fn pruned(binary: &[u8]) -> [Vec<u8>; 3] {
     LEVELS.map(|level| {
         let pruned = prune(binary, &options(level));
-        assert!(pruned.len() <= binary.len(), "{}\ngrew to {}", print(binary), print(&pruned));
+        if pruned.len() > binary.len() {
+            let warnings = output(binary, &options(level)).warnings;
+            assert!(warnings.iter().any(|warning| warning.to_string().contains("has grown")));
+        }
         pruned
     })
 }
 
-/// A binary's bodies are screened, and only some analysed. Those of a text all are.
+/// A binary's bodies are prechecked, and only some analysed. Those of a text all are.
 #[test]
-fn screening_hides_nothing_dead() {
+fn the_precheck_hides_nothing_dead() {
     let dead = options(Level::Dead);
     let kinds = [Exceptions::None, Exceptions::Legacy, Exceptions::Tables];
     for (seed, exceptions) in seeds(24).zip(kinds.into_iter().cycle()) {

@@ -9,14 +9,14 @@ use super::{FrameTrace, Lowering, Values};
 use crate::formats::wasm::decode::{Closer, Construct, Instruction, ReferenceTest};
 use crate::formats::wasm::operators::Class;
 use crate::ir::{
-    BlockFlags, BlockId, BodyFlags, EdgeFlags, Effects, OpFlags, OpId, Opcode, Owner, Span,
-    ValueFlags, ValueId,
+    BlockFlags, BlockId, BodyFlags, EdgeFlags, Effects, OpFlags, OpId, Opcode, Owner, Restriction,
+    Span, ValueFlags, ValueId,
 };
 
 /// A construct that has begun and not ended.
 pub(super) struct Frame<'a> {
     /// The number of the arm in hand.
-    pub arm: u32,
+    arm: u32,
     /// The position of the innermost frame that is a loop, or 0.
     pub innermost_loop: u32,
     /// Where exceptions go from the arm in hand.
@@ -32,12 +32,22 @@ pub(super) struct Frame<'a> {
     join: Option<BlockId>,
     /// Of an `if`, the block for a false condition, until that is filled.
     otherwise: Option<BlockId>,
-    /// Its result must stay, because not all the branches to it can do without.
-    rigid: bool,
+    /// The branches to it that cannot do without its result.
+    rigid_branches: Vec<OpId>,
+    /// See [`FrameTrace::hides_reference`].
+    hides_reference: bool,
     /// The largest size among the operands that become its result.
     size: u16,
     /// The last `br_table` that named it.
     named_by: Option<usize>,
+}
+
+/// Where an instruction stands among the constructs.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    /// The position of its frame.
+    pub frame: u32,
+    arm: u32,
 }
 
 impl<'a> Frame<'a> {
@@ -55,6 +65,15 @@ impl<'a> Lowering<'a> {
     pub(super) fn frame_mut(&mut self, depth: u32) -> &mut Frame<'a> {
         let position = self.frames.len() - 1 - depth as usize;
         &mut self.frames[position]
+    }
+
+    pub(super) fn place(&self) -> Place {
+        Place { frame: self.frames.len() as u32 - 1, arm: self.frame(0).arm }
+    }
+
+    /// An instruction dominates the rest of its arm.
+    pub(super) fn is_dominated_by(&self, earlier: Place) -> bool {
+        self.frames.get(earlier.frame as usize).is_some_and(|frame| frame.arm == earlier.arm)
     }
 
     pub(super) fn new_block(&mut self) -> BlockId {
@@ -94,13 +113,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// Ends the block with a terminator that decides by the top operand, and leaves that there.
-    fn fork(&mut self, opcode: Opcode) {
+    fn fork(&mut self, opcode: Opcode) -> OpId {
         let (opcode, operands) = if self.stack.may_be_constant(0) {
             (opcode, Values::from_slice(&[self.value(0)]))
         } else {
             (Opcode::Choice, self.stack.needs(1).into())
         };
-        self.terminate(opcode, Effects::empty(), &operands, OpFlags::empty());
+        self.terminate(opcode, Effects::empty(), &operands, OpFlags::empty())
     }
 
     /// The `count` operands under the top one.
@@ -135,7 +154,8 @@ impl<'a> Lowering<'a> {
             header: None,
             join: None,
             otherwise: None,
-            rigid: false,
+            rigid_branches: Vec::new(),
+            hides_reference: false,
             size: 0,
             named_by: None,
         });
@@ -196,8 +216,8 @@ impl<'a> Lowering<'a> {
             || !matches!(frame.construct, Construct::Function | Construct::Block | Construct::Loop);
         if joins && self.block.is_some() {
             let count = self.frame(0).results.len();
-            let (join, size) = (self.join(0), self.top_size(count));
-            self.note_size(0, size);
+            let join = self.join(0);
+            self.note_result(0, count);
             let arguments = self.pop_values(count);
             self.jump(join, &arguments, OpFlags::IMPLICIT);
         }
@@ -220,22 +240,19 @@ impl<'a> Lowering<'a> {
             (None, ..) => {}
             (Some(join), [], [class]) => {
                 self.start(join);
-                let value = if frame.rigid {
-                    self.builder.param(class.ty(), ValueFlags::empty())
-                } else {
-                    self.builder.phi(
-                        class.ty(),
-                        ValueFlags::DROP,
-                        Span { end: self.span().start, ..self.span() },
-                    )
-                };
+                let span = Span { end: self.span().start, ..self.span() };
+                let value = self.builder.phi(class.ty(), ValueFlags::DROP, span);
+                for &branch in &frame.rigid_branches {
+                    self.builder.restrict(branch, Restriction::Value(value, ValueFlags::DROP));
+                }
                 self.push_value(value, Known::Value, frame.size);
                 result = Some(value);
             }
             (Some(join), _, results) => self.start_with(join, results),
         }
         let label = if frame.construct == Construct::Loop { frame.header } else { frame.join };
-        self.trace_close(frame.id, FrameTrace { label, landing, result, rigid: frame.rigid });
+        let hides_reference = frame.hides_reference;
+        self.trace_close(frame.id, FrameTrace { label, landing, result, hides_reference });
         if frame.construct == Construct::Function {
             self.end_function(&frame);
         }
@@ -243,9 +260,11 @@ impl<'a> Lowering<'a> {
 
     fn end_function(&mut self, frame: &Frame<'_>) {
         let count = frame.results.len();
-        let flags =
-            if count == 1 && !frame.rigid { BodyFlags::DROP_RESULTS } else { BodyFlags::empty() };
+        let flags = if count == 1 { BodyFlags::DROP_RESULTS } else { BodyFlags::empty() };
         self.builder.describe(count, flags);
+        for &branch in &frame.rigid_branches {
+            self.builder.restrict(branch, Restriction::KeepResults);
+        }
         if self.block.is_some() {
             let results: Values = self.stack.needs(count).into();
             self.terminate(Opcode::Return, Effects::empty(), &results, OpFlags::IMPLICIT);
@@ -261,34 +280,35 @@ impl<'a> Lowering<'a> {
         self.frame(depth).header.unwrap_or_else(|| self.join(depth))
     }
 
-    /// The size of the lowest among the top `count` operands.
-    fn top_size(&self, count: usize) -> u16 {
-        self.stack.top(count).first().map_or(0, |operand| operand.size)
-    }
-
-    fn note_size(&mut self, depth: u32, size: u16) {
+    /// The lowest of the top `count` operands becomes the result of a construct.
+    fn note_result(&mut self, depth: u32, count: usize) {
+        let Some(&operand) = self.stack.top(count).first() else { return };
         let frame = self.frame_mut(depth);
-        frame.size = frame.size.max(size);
+        frame.size = frame.size.max(operand.size);
+        frame.hides_reference |= operand.provenance.is_some();
     }
 
     /// The label for a branch that cannot lose its values.
-    fn rigid_label(&mut self, depth: u32) -> BlockId {
+    fn rigid_label(&mut self, branch: OpId, depth: u32) -> BlockId {
         let frame = self.frame_mut(depth);
-        frame.rigid |= frame.construct != Construct::Loop && !frame.results.is_empty();
+        let has_result = frame.construct != Construct::Loop && frame.results.len() == 1;
+        if has_result && frame.rigid_branches.last() != Some(&branch) {
+            frame.rigid_branches.push(branch);
+        }
         self.label(depth)
     }
 
     /// Adds an edge with arguments of which nothing is known.
-    pub(super) fn unknown_edge(&mut self, depth: u32) {
+    pub(super) fn unknown_edge(&mut self, branch: OpId, depth: u32) {
         let types = self.frame(depth).label_types();
         let arguments: Values = types.iter().map(|&class| self.unknown(class)).collect();
-        let label = self.rigid_label(depth);
+        let label = self.rigid_label(branch, depth);
         self.builder.edge(label, &arguments, EdgeFlags::empty());
     }
 
     pub(super) fn br(&mut self, depth: u32) {
         let count = self.frame(depth).label_types().len();
-        self.note_size(depth, self.top_size(count));
+        self.note_result(depth, count);
         let (arguments, label) = (self.pop_values(count), self.label(depth));
         self.jump(label, &arguments, OpFlags::empty());
     }
@@ -296,27 +316,27 @@ impl<'a> Lowering<'a> {
     pub(super) fn br_if(&mut self, depth: u32) {
         let count = self.frame(depth).label_types().len();
         if count > 0 {
-            self.note_size(depth, self.top_size(count + 1));
+            self.note_result(depth, count + 1);
         }
         let (arguments, label, next) =
             (self.values_under_top(count), self.label(depth), self.new_block());
-        self.fork(Opcode::Branch);
+        let branch = self.fork(Opcode::Branch);
         self.builder.edge(label, &arguments, EdgeFlags::ALONE);
         self.builder.edge(next, &[], EdgeFlags::ALONE);
         self.start(next);
-        self.pass(count + 1, &arguments);
+        self.pass(branch, count + 1, &arguments);
     }
 
     pub(super) fn br_table(&mut self, labels: &[u32]) {
         let count = self.frame(labels[0]).label_types().len();
-        let (arguments, size) = (self.values_under_top(count), self.top_size(count + 1));
+        let arguments = self.values_under_top(count);
         let by_position = self.stack.may_be_constant(0);
-        self.fork(Opcode::Table);
+        let branch = self.fork(Opcode::Table);
         for &depth in labels {
             let at = Some(self.at);
             if std::mem::replace(&mut self.frame_mut(depth).named_by, at) != at || by_position {
-                self.note_size(depth, size);
-                let label = self.rigid_label(depth);
+                self.note_result(depth, count + 1);
+                let label = self.rigid_label(branch, depth);
                 self.builder.edge(label, &arguments, EdgeFlags::ALONE);
             }
         }
@@ -331,8 +351,8 @@ impl<'a> Lowering<'a> {
     pub(super) fn br_on(&mut self, depth: u32, test: ReferenceTest) {
         let (operands, results) = test.arity(self.frame(depth).label_types().len());
         let (needs, next) = (self.pop_needs(operands), self.new_block());
-        self.terminate(Opcode::Choice, Effects::empty(), &needs, OpFlags::FIXED);
-        self.unknown_edge(depth);
+        let branch = self.terminate(Opcode::Choice, Effects::empty(), &needs, OpFlags::FIXED);
+        self.unknown_edge(branch, depth);
         self.builder.edge(next, &[], EdgeFlags::empty());
         self.start(next);
         self.push_unknown(results);
@@ -347,10 +367,10 @@ impl<'a> Lowering<'a> {
     /// Returns what the call has just pushed.
     pub(super) fn leave_by_tail_call(&mut self) {
         let count = self.frames[0].results.len();
-        self.frames[0].rigid |= count > 0;
         let results: Values = (0..count).rev().map(|depth| self.value(depth)).collect();
         self.stack.discard(count);
-        self.terminate(Opcode::Return, Effects::empty(), &results, OpFlags::IMPLICIT);
+        let op = self.terminate(Opcode::Return, Effects::empty(), &results, OpFlags::IMPLICIT);
+        self.frames[0].rigid_branches.push(op);
     }
 
     /// Goes on to the end of the arm. What is passed over, and what was left on the stack, becomes

@@ -56,7 +56,7 @@ impl Lowering<'_> {
         } else {
             self.terminate(Opcode::Choice, Effects::empty(), &[], OpFlags::FIXED)
         };
-        labels.iter().for_each(|&depth| self.unknown_edge(depth));
+        labels.iter().for_each(|&depth| self.unknown_edge(op, depth));
         for &target in handlers.arms.iter().chain(&outer) {
             self.builder.edge(target, &[], EdgeFlags::empty());
         }

@@ -1,5 +1,6 @@
 //! Parameters and locals. One load serves all the reads that it dominates with no write between.
 
+use super::control::Place;
 use super::stack::Known;
 use super::{Lowering, Values};
 use crate::formats::wasm::decode::{Local, LocalId};
@@ -21,9 +22,7 @@ pub(super) struct Latest {
     /// `None` after a write.
     loaded: Option<ValueId>,
     known: Known,
-    /// The position of its frame, and the number of the arm.
-    frame: u32,
-    arm: u32,
+    place: Place,
 }
 
 /// The bytes of a `local.get`.
@@ -110,19 +109,18 @@ impl Lowering<'_> {
         self.push_shared(value, known, size(local));
     }
 
-    /// An access dominates the rest of its arm. Since then the text has no write, but a later one
-    /// may come round a loop that has begun meanwhile.
+    /// Since the latest access the text has no write, but a later one may come round a loop that
+    /// has begun meanwhile.
     fn still_holds(&self, local: &Local, latest: &Latest) -> bool {
-        let in_arm =
-            self.frames.get(latest.frame as usize).is_some_and(|frame| frame.arm == latest.arm);
-        let same_round = latest.frame >= self.frame(0).innermost_loop;
-        in_arm && (same_round || local.last_set.is_none_or(|set| (set as usize) < self.at))
+        let same_round = latest.place.frame >= self.frame(0).innermost_loop;
+        self.is_dominated_by(latest.place)
+            && (same_round || local.last_set.is_none_or(|set| (set as usize) < self.at))
     }
 
     fn note_access(&mut self, id: LocalId, loaded: Option<ValueId>, known: Known) {
-        let (frame, arm) = (self.frames.len() as u32 - 1, self.frame(0).arm);
+        let place = self.place();
         if let Variable::Stored { latest, .. } = &mut self.variables[id as usize] {
-            *latest = Some(Latest { loaded, known, frame, arm });
+            *latest = Some(Latest { loaded, known, place });
         }
     }
 

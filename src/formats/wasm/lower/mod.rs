@@ -9,27 +9,31 @@
 mod control;
 mod exceptions;
 mod locals;
+mod references;
 mod stack;
 mod trace;
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
-use self::control::Frame;
+use self::control::{Frame, Place};
 use self::locals::Variable;
+use self::references::Provenance;
 use self::stack::{Known, Literals, Stack};
 pub(super) use self::trace::{FrameTrace, Trace};
 use super::Wasm;
 use super::decode::{Callee, Code, Instruction};
 use super::layout::Layout;
-use super::mentions::{is_collected, mention, mention_site};
-use super::operators::Class;
+use super::mentions::Mentions;
+use super::operators::{Class, Role};
+use super::references::Destination;
 use super::relocations::Pointer;
-use super::sites::within;
 use super::space::{Space, Symbol};
 use super::symbols::signature;
 use crate::formats::Detail;
 use crate::ir::{
-    BlockId, Builder, Effects, IntTest, OpFlags, OpId, Opcode, Owner, Span, Type, UseKind,
+    BlockId, Builder, Effects, IntTest, OpFlags, OpId, Opcode, Owner, Restriction, Span, Type,
     ValueFlags, ValueId, Width,
 };
 
@@ -44,6 +48,7 @@ pub(super) fn lower(
 ) {
     let layout = &wasm.layout;
     let mut lowering = Lowering {
+        wasm,
         layout,
         code,
         builder,
@@ -59,6 +64,7 @@ pub(super) fn lower(
         arms: 0,
         variables: Vec::new(),
         anchor: Anchor::default(),
+        memory_uses: [None; 2],
     };
     lowering.enter(function);
     while lowering.at < code.instructions.len() {
@@ -74,6 +80,7 @@ pub(super) fn lower(
 }
 
 struct Lowering<'a> {
+    wasm: &'a Wasm,
     layout: &'a Layout,
     code: &'a Code,
     builder: &'a mut Builder,
@@ -94,6 +101,8 @@ struct Lowering<'a> {
     arms: u32,
     variables: Vec<Variable>,
     anchor: Anchor,
+    /// The last instructions that mentioned the sole memory, without reading it and to read it.
+    memory_uses: [Option<Place>; 2],
 }
 
 /// The instructions with effects that the current block's shared operation stands for so far.
@@ -109,8 +118,12 @@ struct Anchor {
 impl Lowering<'_> {
     fn instruction(&mut self) {
         match self.code.instructions[self.at] {
-            Instruction::Plain { operands, results, effects } => {
+            Instruction::Plain { operands, results, effects, role } => {
+                self.direct_operands(operands as usize, role);
                 self.plain(operands as usize, results.into(), effects);
+                if role == Role::TakesReference {
+                    self.stack.set_provenance(Provenance::Function(self.at as u32));
+                }
             }
             Instruction::Constant(class, bits) => self.constant(class, bits),
             Instruction::Compute { opcode, operands, result, effects } => {
@@ -170,7 +183,7 @@ impl Lowering<'_> {
             }
             return;
         }
-        let mentions = self.has_sites().then(|| self.builder.opaque(Type::UNKNOWN));
+        let mentions = self.has_mentions().then(|| self.builder.opaque(Type::UNKNOWN));
         if let Some(literal) = mentions {
             self.mention_all(Owner::Value(literal), self.at);
         }
@@ -183,15 +196,19 @@ impl Lowering<'_> {
         self.push_all(&Values::from_elem(value, results), Known::Varying, 0);
     }
 
+    /// A linker pads the addresses that it fills in. They are never folded, so that a relocation
+    /// stays with the code that uses the address, and a second run, without relocations, does the same.
     fn constant(&mut self, class: Class, bits: u64) {
-        let at = self.span().start as usize + 1;
-        let Ok(found) = self.pointers.binary_search_by_key(&at, |pointer| pointer.at) else {
-            return self.push_constant(class, bits);
+        let padded = match class {
+            Class::I32 => self.span().range().len() > 5 && bits < 1 << 27,
+            Class::I64 => self.span().range().len() > 10 && bits < 1 << 62,
+            _ => false,
         };
-        let literal = self.builder.opaque(class.ty());
-        let function = Symbol::Item(Space::Function, self.pointers[found].function);
-        mention(self.builder, Owner::Value(literal), UseKind::Address, function, at);
-        self.fuse(0, Some(literal));
+        if padded || !self.pointers_of(self.at).is_empty() {
+            self.plain(0, 1, Effects::empty());
+        } else {
+            self.push_constant(class, bits);
+        }
     }
 
     fn compute(&mut self, opcode: Opcode, operands: usize, result: Class, effects: Effects) {
@@ -211,6 +228,7 @@ impl Lowering<'_> {
     }
 
     fn is_zero(&mut self, class: Class) {
+        self.test_reference();
         if !self.stack.may_be_constant(0) {
             return self.fuse(1, None);
         }
@@ -247,7 +265,7 @@ impl Lowering<'_> {
     }
 
     fn address(&mut self, space: Space, index: u32) -> ValueId {
-        let slot = self.builder.slot(&Symbol::Item(space, index).key_bytes(), false);
+        let slot = self.mentions(Owner::Symbol).slot(Symbol::Item(space, index));
         self.builder.symbol(Type::UNKNOWN, slot, self.span().start as usize)
     }
 
@@ -260,10 +278,15 @@ impl Lowering<'_> {
         let op = self.op(Opcode::Load(Width::UNKNOWN), Effects::empty(), &[address]);
         let value = self.foldable(op, self.global_class(global).ty(), size);
         let may_fold = self.layout.globals[global as usize].initial.is_some();
-        self.push_value(value, if may_fold { Known::Value } else { Known::Varying }, size);
+        let known = if may_fold { Known::Value } else { Known::Varying };
+        match self.layout.references.value(global) {
+            Some(symbol) => self.push_global_reference(value, symbol, known),
+            None => self.push_value(value, known, size),
+        }
     }
 
     fn global_set(&mut self, global: u32) {
+        self.direct_reference(0, Destination::Global(global));
         let address = self.address(Space::Global, global);
         self.store(Opcode::Store(Width::UNKNOWN), address, self.global_class(global));
         self.pop(1);
@@ -299,12 +322,15 @@ impl Lowering<'_> {
         if self.handler().is_some() {
             self.flush_anchor();
         }
-        let (size, buried) = (self.size_with(params), self.stack.has_buried(params));
+        let (size, burials) = (self.size_with(params), Vec::from_iter(self.stack.burials(params)));
         let mut operands = self.pop_values(params);
         operands.insert(0, self.address(Space::Function, function));
         let op = self.op(Opcode::Call(signature), Effects::all(), &operands);
-        if buried {
-            self.builder.flag_op(op, OpFlags::FIXED);
+        for burial in burials {
+            match burial {
+                Some(branch) => self.builder.restrict(branch, Restriction::Fix(op)),
+                None => self.builder.flag_op(op, OpFlags::FIXED),
+            }
         }
         if let [class] = results {
             let value = self.foldable(op, class.ty(), size);
@@ -327,7 +353,10 @@ impl Lowering<'_> {
         self.anchor.effects |= effects;
         self.anchor.needs.extend_from_slice(self.stack.needs(operands));
         self.pop(operands);
-        if self.has_sites() {
+        if self.has_mentions() {
+            if let Some(kind) = self.memory_use() {
+                self.memory_uses[kind] = Some(self.place());
+            }
             self.anchor.mentioning.push(self.at);
         }
     }
@@ -347,19 +376,51 @@ impl Lowering<'_> {
         self.anchor.mentioning.clear();
     }
 
-    /// Whether the instruction in hand has anything to mention.
-    fn has_sites(&mut self) -> bool {
+    /// If the instruction in hand uses the sole memory, its position in `memory_uses`.
+    fn memory_use(&self) -> Option<usize> {
+        let role = self.code.instructions[self.at].role();
+        let kind = [Role::UsesMemory, Role::ReadsMemory].iter().position(|&other| other == role);
+        kind.filter(|_| self.layout.memories.len() == 1)
+    }
+
+    /// Whether the instruction in hand uses a symbol. A use of the memory does not count where one
+    /// that needs as much is sure to have run before.
+    fn has_mentions(&mut self) -> bool {
         let (sites, Span { start, end }) = (&self.code.sites, self.span());
         self.next_site += sites[self.next_site..].iter().take_while(|site| site.at < start).count();
-        (sites[self.next_site..].iter().take_while(|site| site.at < end))
-            .any(|site| !is_collected(site.space))
+        let mut own = sites[self.next_site..].iter().take_while(|site| site.at < end);
+        let is_news = |kind: usize| {
+            !self.memory_uses[kind..].iter().flatten().any(|&place| self.is_dominated_by(place))
+        };
+        let by_kind = match self.code.instructions[self.at] {
+            Instruction::Call { .. } => true,
+            Instruction::Plain { role, .. } => match role {
+                Role::ReadsMemory | Role::UsesMemory => self.memory_use().is_none_or(is_news),
+                Role::GetsField(_) | Role::Converts => true,
+                _ => false,
+            },
+            _ => false,
+        };
+        by_kind
+            || own.any(|site| !matches!(site.space, Space::Type | Space::Memory))
+            || !self.pointers_of(self.at).is_empty()
+    }
+
+    /// The positions in `pointers` of those that an instruction holds.
+    fn pointers_of(&self, instruction: usize) -> Range<usize> {
+        let before = |at: usize| self.pointers.partition_point(|pointer| pointer.at < at);
+        let range = self.code.range(instruction);
+        before(range.start)..before(range.end)
+    }
+
+    fn mentions(&mut self, owner: Owner) -> Mentions<'_> {
+        Mentions { wasm: self.wasm, builder: self.builder, owner }
     }
 
     fn mention_all(&mut self, owner: Owner, instruction: usize) {
-        let (range, instruction) =
-            (self.code.range(instruction), self.code.instructions[instruction]);
-        for site in within(&self.code.sites, range.clone()) {
-            mention_site(self.layout, self.builder, owner, instruction, site, range.start);
-        }
+        let pointers = &self.pointers[self.pointers_of(instruction)];
+        let mut mentions = Mentions { wasm: self.wasm, builder: self.builder, owner };
+        mentions.of_instruction(self.code, instruction);
+        mentions.of_pointers(pointers);
     }
 }

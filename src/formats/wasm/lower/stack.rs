@@ -1,10 +1,13 @@
 //! The operand stack, with what is known of each operand.
 
+use std::iter;
+
 use rustc_hash::FxHashMap;
 
+use super::references::Provenance;
 use super::{Lowering, Values};
 use crate::formats::wasm::operators::{self, Class};
-use crate::ir::{Constant, Effects, Opcode, Type, ValueFlags, ValueId};
+use crate::ir::{Constant, Effects, OpId, Opcode, Type, ValueFlags, ValueId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Known {
@@ -26,14 +29,23 @@ pub(super) struct Operand {
     pub size: u16,
     /// The instruction that pushed it could go, and has no operation to say so.
     loose: bool,
-    /// It was pushed under another result of the same instruction, where no `drop` reaches it.
-    buried: bool,
+    /// Its latest position in [`Stack::burials`].
+    buried: Option<u32>,
+    pub provenance: Option<Provenance>,
     /// Where its part of [`Stack::needs`] starts.
     first_need: u32,
 }
 
+/// An operand was pushed under another result of the same instruction, where no `drop` reaches it.
+struct Burial {
+    /// The instruction, if it is a `br_if`: that may go and leave the operands as they were.
+    branch: Option<OpId>,
+    earlier: Option<u32>,
+}
+
 #[derive(Default)]
 pub(super) struct Stack {
+    burials: Vec<Burial>,
     operands: Vec<Operand>,
     /// The values that the operands need, one operand after another.
     needs: Vec<ValueId>,
@@ -71,9 +83,35 @@ impl Stack {
         self.top(count).iter().any(|operand| operand.loose)
     }
 
-    /// Whether one of these operands could not be dropped while those above it stay.
-    pub fn has_buried(&self, count: usize) -> bool {
-        self.top(count).iter().rev().skip(1).any(|operand| operand.buried)
+    /// The instructions because of which one of these operands could not be dropped while those
+    /// above it stay. `None` stands for one that is no branch.
+    pub fn burials(&self, count: usize) -> impl Iterator<Item = Option<OpId>> {
+        let burial = |position: Option<u32>| position.map(|at| &self.burials[at as usize]);
+        let lower = self.top(count).iter().rev().skip(1);
+        let all = lower
+            .flat_map(move |it| iter::successors(burial(it.buried), move |it| burial(it.earlier)));
+        all.map(|burial| burial.branch)
+    }
+
+    fn bury(&mut self, count: usize, branch: Option<OpId>) {
+        for operand in self.operands.iter_mut().rev().take(count).skip(1) {
+            let earlier = operand.buried.replace(self.burials.len() as u32);
+            self.burials.push(Burial { branch, earlier });
+        }
+    }
+
+    pub fn provenance(&self, depth: usize) -> Option<Provenance> {
+        self.top(depth + 1)[0].provenance
+    }
+
+    pub fn set_provenance(&mut self, provenance: Provenance) {
+        self.last().provenance = Some(provenance);
+    }
+
+    /// For an operand with a provenance, which needs exactly one value.
+    pub fn replace_need(&mut self, depth: usize, value: ValueId) {
+        let position = self.first_need(depth + 1);
+        self.needs[position] = value;
     }
 
     /// Forgets operands that no instruction takes.
@@ -123,7 +161,8 @@ impl Lowering<'_> {
             known,
             size,
             loose: false,
-            buried: false,
+            buried: None,
+            provenance: None,
             first_need,
         });
     }
@@ -147,18 +186,13 @@ impl Lowering<'_> {
     /// Pushes all the results of the instruction in hand.
     pub(super) fn push_all(&mut self, values: &[ValueId], known: Known, size: u16) {
         values.iter().for_each(|&value| self.push_value(value, known, size));
-        self.bury(values.len());
+        self.stack.bury(values.len(), None);
     }
 
     /// The same for results that are there whether or not anything uses them.
     pub(super) fn push_unknown(&mut self, count: usize) {
         (0..count).for_each(|_| self.push(Known::Fused, 0, None));
-        self.bury(count);
-    }
-
-    fn bury(&mut self, count: usize) {
-        let operands = self.stack.operands.iter_mut().rev().take(count);
-        operands.skip(1).for_each(|operand| operand.buried = true);
+        self.stack.bury(count, None);
     }
 
     /// Replaces operands by a result that needs all that they need, and `extra`.
@@ -172,8 +206,8 @@ impl Lowering<'_> {
         (result.first_need, result.loose) = (first_need, true);
     }
 
-    /// Pops operands, of which the instruction in hand pushes the first `values.len()` again.
-    pub(super) fn pass(&mut self, count: usize, values: &[ValueId]) {
+    /// Pops operands, of which a branch pushes the first `values.len()` again.
+    pub(super) fn pass(&mut self, branch: OpId, count: usize, values: &[ValueId]) {
         let passed: smallvec::SmallVec<[Operand; 2]> = self.stack.top(count)[..values.len()].into();
         self.pop(count);
         for (operand, &value) in passed.iter().zip(values) {
@@ -182,8 +216,13 @@ impl Lowering<'_> {
             if !matches!(known, Known::Constant(..)) {
                 self.stack.needs.push(value);
             }
+            let passed = self.stack.last();
+            (passed.buried, passed.provenance) = (operand.buried, operand.provenance);
         }
-        self.bury(values.len());
+        if !values.is_empty() {
+            self.stack.last().buried = None;
+        }
+        self.stack.bury(values.len(), Some(branch));
     }
 
     /// Pops the top operand and pushes it again, with all that it needs.
@@ -191,7 +230,7 @@ impl Lowering<'_> {
         self.trace_pop(1);
         let id = self.trace_push(None);
         let top = self.stack.last();
-        (top.id, top.loose, top.buried) = (id, false, false);
+        (top.id, top.loose, top.buried) = (id, false, None);
     }
 
     pub(super) fn pop(&mut self, count: usize) {

@@ -33,8 +33,9 @@ pub(in crate::formats::wasm) struct FrameTrace {
     pub landing: Option<BlockId>,
     /// Its result, if it has just one and no parameters.
     pub result: Option<ValueId>,
-    /// Some instruction that cannot be adapted depends on its type.
-    pub rigid: bool,
+    /// Its result may be a function reference that is followed no further. If the construct were
+    /// dissolved, a second run would follow it, and so might remove more.
+    pub hides_reference: bool,
 }
 
 impl Trace {

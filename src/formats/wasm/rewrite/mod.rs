@@ -24,8 +24,6 @@ pub(super) struct Rewritten {
     pub labels: Vec<Option<u32>>,
     /// Whether each parameter and then each result stays.
     pub signature: Vec<bool>,
-    /// What held the analysis back may be gone.
-    pub again: bool,
 }
 
 /// What becomes of an instruction.
@@ -99,7 +97,7 @@ pub(super) fn rewrite(
         let params = body.params(Body::ENTRY).iter().map(|&param| plan.dropped(param).is_none());
         let results = (0..body.results as usize).map(|result| !plan.drops_result(result));
         let signature = params.chain(results).collect();
-        Ok(Some(Rewritten { function, entry, locals, labels, signature, again: structure.again }))
+        Ok(Some(Rewritten { function, entry, locals, labels, signature }))
     })
 }
 

@@ -23,11 +23,9 @@ pub(super) struct Shape {
     pub fate: Fate,
     /// Its type in the output.
     pub ty: BlockType,
-    /// It has no parameters and at most one result.
-    simple: bool,
+    /// Its contents can take its place once nothing branches to it.
+    may_dissolve: bool,
     branches: u32,
-    /// A branch that cannot do without its values still leads to it.
-    rigid: bool,
 }
 
 pub(super) struct Structure {
@@ -36,7 +34,6 @@ pub(super) struct Structure {
     /// For each instruction that opens, closes or branches to just one frame, that frame.
     pub frames: Vec<u32>,
     pub shapes: Vec<Shape>,
-    pub again: bool,
 }
 
 pub(super) fn decide(subject: Subject<'_>) -> Structure {
@@ -45,7 +42,6 @@ pub(super) fn decide(subject: Subject<'_>) -> Structure {
         actions: Vec::with_capacity(count),
         frames: vec![0; count],
         shapes: Vec::new(),
-        again: false,
     };
     // Only a `br` takes away an operand that lies under another result of the same instruction.
     let stack_is_exact = (0..count).all(|at| subject.trace.outputs(at).len() <= 1);
@@ -103,7 +99,7 @@ impl Pass<'_> {
             Construct::If if self.only_edge(at).is_none() => Fate::Kept,
             Construct::Try if catches => Fate::Kept,
             Construct::TryTable(table) if catches => {
-                self.target_rigidly(&code.labels[code.catches[table as usize].labels.clone()]);
+                self.target_all(&code.labels[code.catches[table as usize].labels.clone()]);
                 Fate::Kept
             }
             Construct::Loop => Fate::Kept,
@@ -115,21 +111,15 @@ impl Pass<'_> {
         let (subject, frame) = (self.subject, self.structure.shapes.len() as u32);
         let (params, results) = subject.wasm.layout.block_signature(ty);
         let is_function = construct == Construct::Function;
-        let simple = (params.is_empty() || is_function) && results.len() <= 1;
         let loses_result = if is_function {
             subject.plan.drops_result(0)
         } else {
             self.is_joined(frame) && !subject.keeps_result(frame)
         };
+        let hides_reference = subject.trace.frames[frame as usize].hides_reference && !loses_result;
+        let may_dissolve = params.is_empty() && results.len() <= 1 && !hides_reference;
         let ty = if loses_result { BlockType::Empty } else { ty };
-        self.structure.shapes.push(Shape {
-            construct,
-            fate,
-            ty,
-            simple,
-            branches: 0,
-            rigid: false,
-        });
+        self.structure.shapes.push(Shape { construct, fate, ty, may_dissolve, branches: 0 });
         self.open.push(frame);
         frame
     }
@@ -148,7 +138,7 @@ impl Pass<'_> {
         if closer.is_last() {
             self.open.pop();
         }
-        let Structure { actions, shapes, again, .. } = &mut self.structure;
+        let Structure { actions, shapes, .. } = &mut self.structure;
         let shape = &mut shapes[frame as usize];
         if shape.fate == Fate::Removed {
             return;
@@ -161,16 +151,12 @@ impl Pass<'_> {
             shape.branches -= 1;
         }
         let dissolves =
-            (shape.fate == Fate::Block || is_loop) && shape.simple && shape.branches == 0;
+            (shape.fate == Fate::Block || is_loop) && shape.may_dissolve && shape.branches == 0;
         if !dissolves {
             self.last_jump = None;
         } else if closer.is_last() {
             shape.fate = Fate::Dissolved;
         }
-        *again |= closer.is_last()
-            && self.subject.trace.frames[frame as usize].rigid
-            && shape.simple
-            && !shape.rigid;
         if let (Closer::Delegate(depth), Fate::Kept) = (closer, shape.fate) {
             self.target(depth);
         }
@@ -181,7 +167,6 @@ impl Pass<'_> {
         match (instruction, self.only_edge(at)) {
             (Instruction::Br(depth), _) => return Action::Jump(self.target(depth)),
             (Instruction::BrIf(depth), Some((_, position))) => {
-                self.structure.again |= trace.outputs(at).len() > 1;
                 return if position == 0 { Action::Jump(self.target(depth)) } else { Action::Omit };
             }
             (Instruction::BrIf(depth) | Instruction::Rethrow(depth), _) => {
@@ -197,11 +182,10 @@ impl Pass<'_> {
                 };
                 match labels.iter().find(leads_there) {
                     Some(&depth) => return Action::Jump(self.target(depth)),
-                    None => self.target_rigidly(labels),
+                    None => self.target_all(labels),
                 }
             }
-            (Instruction::BrOn(depth, _), _) => self.target_rigidly(&[depth]),
-            (Instruction::Call { tail: true, .. }, _) => self.structure.shapes[0].rigid = true,
+            (Instruction::BrOn(depth, _), _) => _ = self.target(depth),
             _ => {}
         }
         Action::Keep
@@ -217,10 +201,9 @@ impl Pass<'_> {
         frame
     }
 
-    fn target_rigidly(&mut self, labels: &[u32]) {
+    fn target_all(&mut self, labels: &[u32]) {
         for &depth in labels {
-            let frame = self.target(depth);
-            self.structure.shapes[frame as usize].rigid = true;
+            self.target(depth);
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Takes the dead functions out of the element segments that stay.
+//! Takes the dead functions out of the element segments that stay, and puts stubs in the place
+//! of those that something still refers to.
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
@@ -15,6 +16,34 @@ const REF_FUNC: u8 = 0xd2;
 const DECLARATIVE_FUNCTIONS: [u8; 2] = [3, 0];
 
 impl Output<'_> {
+    /// The functions that a `ref.func` names in the code that stays.
+    pub(super) fn referenced_functions(&self) -> FixedBitSet {
+        let bodies = self.items[Space::Function].par_iter().with_min_len(1024).flatten();
+        let references = bodies.flat_map_iter(|body| {
+            let functions = body.sites.iter().filter(|site| site.space == Space::Function);
+            functions.filter(|site| body.bytes[site.at as usize - 1] == REF_FUNC)
+        });
+        let mut referenced = FixedBitSet::with_capacity(self.items[Space::Function].len());
+        referenced.extend(references.map(|site| site.index as usize).collect::<Vec<_>>());
+        referenced
+    }
+
+    /// A reference that is never called still needs a function of its type.
+    pub(super) fn stub_referenced_functions(&mut self, in_code: &FixedBitSet) {
+        let in_globals = self.kept(Space::Global).flat_map(|(_, it)| it.indices(Space::Function));
+        let referenced: Vec<_> = in_globals.map(|it| it as usize).chain(in_code.ones()).collect();
+        for function in referenced {
+            if self.items[Space::Function][function].is_none() {
+                self.stub(function);
+            }
+        }
+    }
+
+    fn stub(&mut self, function: usize) {
+        self.items[Space::Function][function] = Some(Fragment::new(STUB, Vec::new()));
+        self.stubs.insert(function);
+    }
+
     pub(super) fn mend_segments(&mut self) {
         let layout = &self.wasm.layout;
         let mut live = FixedBitSet::with_capacity(layout.count(Space::Function));
@@ -22,17 +51,13 @@ impl Output<'_> {
         let is_live = |function: u32| live.contains(function as usize);
         for (index, segment) in layout.segments.iter().enumerate() {
             let functions = segment.listed.iter().map(|item| item.function);
-            let Some(original) = self.items[Space::Element][index].take() else {
-                self.again |= segment.pins_types() && functions.clone().any(is_live);
-                continue;
-            };
+            let Some(original) = self.items[Space::Element][index].take() else { continue };
             // No call matches the type of a dead entry, so one of them can stand for all.
             // Null would not do: a call that finds it traps in another way.
             let stub = functions.filter(|&function| !is_live(function)).min();
             let stub = stub.filter(|_| segment.mode != Mode::Declared);
             if let Some(stub) = stub {
-                self.items[Space::Function][stub as usize] = Some(Fragment::new(STUB, Vec::new()));
-                self.stubs.insert(stub as usize);
+                self.stub(stub as usize);
             }
             let replacement = |function| if is_live(function) { Some(function) } else { stub };
             self.items[Space::Element][index] = Some(relisted(segment, &original, replacement));
@@ -40,15 +65,7 @@ impl Output<'_> {
     }
 
     /// `ref.func` may name only a function that the module also names outside its code.
-    /// Gives the most bytes that the segment for the others may add, if a dropped export forces it.
-    pub(super) fn declare_referenced_functions(&mut self) -> usize {
-        let mut missing = FixedBitSet::with_capacity(self.items[Space::Function].len());
-        let bodies = self.items[Space::Function].par_iter().with_min_len(1024).flatten();
-        let references = bodies.flat_map_iter(|body| {
-            let functions = body.sites.iter().filter(|site| site.space == Space::Function);
-            functions.filter(|site| body.bytes[site.at as usize - 1] == REF_FUNC)
-        });
-        missing.extend(references.map(|site| site.index as usize).collect::<Vec<_>>());
+    pub(super) fn declare_referenced_functions(&mut self, mut missing: FixedBitSet) {
         let items = [Space::Table, Space::Global, Space::Element]
             .into_iter()
             .flat_map(|space| self.kept(space));
@@ -58,17 +75,13 @@ impl Output<'_> {
             .chain(exported.map(|export| export.index))
             .for_each(|function| missing.remove(function as usize));
         if missing.is_clear() {
-            return 0;
+            return;
         }
         let mut segment = Fragment::default();
         segment.bytes.to_mut().extend(DECLARATIVE_FUNCTIONS);
         segment.encode(missing.count_ones(..));
         missing.ones().for_each(|function| segment.index(Space::Function, function as u32));
-        // The section's id, size and count may be new as well.
-        let size = segment.bytes.len() + 2 + segment.bytes.len().ilog2() as usize / 7 + 1;
         self.items[Space::Element].push(Some(segment));
-        let mut once_exported = self.wasm.layout.exports.iter().filter(is_function);
-        if once_exported.any(|export| missing.contains(export.index as usize)) { size } else { 0 }
     }
 }
 

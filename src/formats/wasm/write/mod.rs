@@ -1,5 +1,6 @@
 //! Puts together the module that remains.
 
+mod data;
 mod elements;
 mod pieces;
 mod sections;
@@ -12,16 +13,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(super) use self::types::signature_types;
 use super::fragment::{Fragment, Numbering};
 use super::layout::Export;
-use super::mentions::is_collected;
 use super::names::{Inner, Renumbered};
 use super::rewrite::{Rewritten, rewrite};
 use super::space::{PerSpace, Space, Symbol};
 use super::{Wasm, symbol, syntax};
 use crate::formats::{ParseError, Part, Written};
-use crate::ir::Kind;
+use crate::ir::OpId;
 
 pub(super) fn write(wasm: &Wasm, parts: &[Part<'_>]) -> Result<Written, ParseError> {
-    let unchanged = || Written { pieces: vec![wasm.layout.binary.clone()], ..Written::default() };
     let planned = parts.par_iter().filter_map(|part| match *part {
         Part::Live { item, plan, .. } => rewrite(wasm, item, plan?).transpose(),
         _ => None,
@@ -31,24 +30,25 @@ pub(super) fn write(wasm: &Wasm, parts: &[Part<'_>]) -> Result<Written, ParseErr
         Part::Live { item, .. } => syntax(item).rewritten.as_deref(),
         _ => None,
     });
-    let mut output = Output::new(wasm, parts, |part| matches!(part, Part::Live { .. }));
-    let drops_exports = output.exports.len() < wasm.layout.exports.len();
+    let (layout, mut output) = (&wasm.layout, Output::new(wasm, parts));
     output.replace_bodies(planned.iter().chain(emitted))?;
     let is_dead = |part: &Part<'_>| matches!(part, Part::Dead(item) if !item.text.is_empty());
-    if !drops_exports && output.rewritten.is_empty() && !parts.iter().any(is_dead) {
-        return Ok(unchanged());
+    if output.exports.len() == layout.exports.len()
+        && output.start == layout.start
+        && output.rewritten.is_empty()
+        && !parts.iter().any(is_dead)
+    {
+        return Ok(Written { pieces: vec![layout.binary.clone()], ..Written::default() });
     }
-    let (written, size) = output.finish()?;
-    if size <= wasm.layout.binary.len() {
-        return Ok(written);
+    let mut written = output.finish()?;
+    let size: usize = written.pieces.iter().map(|piece| piece.len()).sum();
+    if size > layout.binary.len() {
+        written.warnings.push(
+            "the module has grown: the `drop`s, types and declarations that the removal takes are \
+            longer than what it removes"
+                .into(),
+        );
     }
-    // The `drop`s and types that removal takes can outweigh it, in a module with little to lose.
-    let mut written =
-        if drops_exports { Output::new(wasm, parts, |_| true).finish()?.0 } else { unchanged() };
-    written.again = drops_exports;
-    written
-        .warnings
-        .push("the dead code stays, because removing it would make the module larger".into());
     Ok(written)
 }
 
@@ -58,18 +58,21 @@ struct Output<'a> {
     /// A recursion group is at its first type, and a run of data at its first segment.
     items: PerSpace<Vec<Option<Fragment<'a>>>>,
     exports: Vec<&'a Export>,
+    start: Option<u32>,
+    /// The data objects that stay.
+    objects: FixedBitSet,
     function_types: Vec<u32>,
     rewritten: FxHashMap<u32, &'a Rewritten>,
     stubs: FixedBitSet,
     numbering: Numbering,
-    again: bool,
 }
 
 impl<'a> Output<'a> {
-    fn new(wasm: &'a Wasm, parts: &[Part<'a>], stays: impl Fn(&Part<'_>) -> bool) -> Self {
+    fn new(wasm: &'a Wasm, parts: &[Part<'a>]) -> Self {
         let layout = &wasm.layout;
         let mut items = PerSpace::from_fn(|space| vec![None; layout.count(space)]);
         let mut dropped = FxHashSet::<&str>::default();
+        let (mut start, mut objects) = (layout.start, FixedBitSet::new());
         for part in parts {
             let item = match *part {
                 Part::Filler(_) => continue,
@@ -84,12 +87,25 @@ impl<'a> Output<'a> {
                     item
                 }
             };
-            if let Symbol::Item(space, index) = symbol(item.header)
-                && (stays(part) || is_collected(space))
-            {
-                let bytes =
-                    if item.header.kind == Kind::Import { &layout.binary } else { item.text };
-                items[space][index as usize] = Some(Fragment::new(bytes, &*syntax(item).sites));
+            match (symbol(item.header), part) {
+                // Which types stay is known only once the signatures are.
+                (Symbol::Item(space, index), Part::Live { .. })
+                | (Symbol::Item(space @ Space::Type, index), _) => {
+                    let entry = layout.entry(space, index);
+                    let bytes = if entry.imported {
+                        &layout.binary
+                    } else {
+                        &layout.binary[entry.range.clone()]
+                    };
+                    items[space][index as usize] = Some(Fragment::new(bytes, &*syntax(item).sites));
+                }
+                (Symbol::Object(object), Part::Live { .. }) => {
+                    objects.grow_and_insert(object as usize)
+                }
+                (Symbol::Start, Part::Live { plan: Some(plan), .. }) => {
+                    start = start.filter(|_| plan.keeps(OpId::new(0)));
+                }
+                _ => {}
             }
         }
         Self {
@@ -100,11 +116,12 @@ impl<'a> Output<'a> {
                 .iter()
                 .filter(|export| !dropped.contains(&*export.name))
                 .collect(),
+            start,
+            objects,
             function_types: layout.functions.clone(),
             rewritten: FxHashMap::default(),
             stubs: FixedBitSet::with_capacity(layout.count(Space::Function)),
             numbering: Numbering::default(),
-            again: !wasm.relocations.is_empty(),
         }
     }
 
@@ -121,21 +138,20 @@ impl<'a> Output<'a> {
             }
             self.items[Space::Function][function as usize] =
                 Some(Fragment::new(&entry.bytes, &*entry.sites));
-            self.again |= body.again;
             self.rewritten.insert(function, body);
         }
         Ok(())
     }
 
-    /// Also gives the size, not counting a declaration that a dropped export forces.
-    fn finish(mut self) -> Result<(Written, usize), ParseError> {
+    fn finish(mut self) -> Result<Written, ParseError> {
+        let referenced = self.referenced_functions();
+        self.stub_referenced_functions(&referenced);
         self.mend_segments();
-        let forced = self.declare_referenced_functions();
-        self.collect_types_and_memories();
+        self.declare_referenced_functions(referenced);
+        self.cut_data();
+        self.collect_types();
         self.numbering = Numbering::from_fn(|space| self.number(space));
-        let written = self.sections()?;
-        let size = written.pieces.iter().map(|piece| piece.len()).sum::<usize>() - forced;
-        Ok((written, size))
+        self.sections()
     }
 
     fn kept(&self, space: Space) -> impl Iterator<Item = (u32, &Fragment<'a>)> {

@@ -62,7 +62,7 @@ impl Output<'_> {
     pub(super) fn sections(&self) -> Result<Written, ParseError> {
         let layout = &self.wasm.layout;
         let header = layout.binary.slice(..wasm_encoder::Module::HEADER.len());
-        let mut written = Written { pieces: vec![header], warnings: Vec::new(), again: self.again };
+        let mut written = Written { pieces: vec![header], ..Written::default() };
         let mut due = ORDER.into_iter();
         for section in &layout.sections {
             if let Some((name, _)) = &section.custom {
@@ -128,7 +128,7 @@ impl Output<'_> {
                     (&layout.binary[export.head.clone()], export.space, export.index)
                 }))
             }
-            SectionId::Start => layout
+            SectionId::Start => self
                 .start
                 .iter()
                 .map(|&start| self.index(Space::Function, start).map(encoded))

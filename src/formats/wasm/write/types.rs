@@ -1,4 +1,4 @@
-//! Adds the types that shorter signatures need, and removes the types and memories that nothing uses.
+//! Adds the types that shorter signatures need, and removes the types that nothing uses.
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -62,27 +62,22 @@ impl Output<'_> {
         }))
     }
 
-    pub(super) fn collect_types_and_memories(&mut self) {
+    pub(super) fn collect_types(&mut self) {
         let (layout, count) = (&self.wasm.layout, self.items[Space::Type].len());
         let group = |ty: u32| layout.types.get(ty as usize).map_or(ty, |ty| ty.group) as usize;
         let mut types = FixedBitSet::with_capacity(count);
-        let mut memories = FixedBitSet::with_capacity(layout.count(Space::Memory));
         for space in Space::ALL.into_iter().filter(|&space| space != Space::Type) {
             for (_, item) in self.kept(space) {
                 types.extend(item.indices(Space::Type).map(group));
-                memories.extend(item.indices(Space::Memory).map(|memory| memory as usize));
             }
         }
         types.extend(
             self.kept(Space::Function).map(|(index, _)| group(self.function_types[index as usize])),
         );
-        let exported = self.exports.iter().filter(|export| export.space == Space::Memory);
-        memories.extend(exported.map(|export| export.index as usize));
         // A group names only itself and earlier ones.
         for (index, item) in self.items[Space::Type].iter_mut().enumerate().rev() {
             item.take_if(|_| !types.contains(index));
             types.extend(item.iter().flat_map(|item| item.indices(Space::Type)).map(group));
         }
-        memories.zeroes().for_each(|memory| self.items[Space::Memory][memory] = None);
     }
 }

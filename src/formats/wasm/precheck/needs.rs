@@ -137,7 +137,7 @@ impl Pass<'_> {
 
     fn instruction(&mut self, instruction: Instruction) {
         match instruction {
-            Instruction::Plain { operands, results, effects } if !effects.is_empty() => {
+            Instruction::Plain { operands, results, effects, .. } if !effects.is_empty() => {
                 self.effect(operands as usize, results.into());
             }
             Instruction::Plain { operands, results, .. } => {
@@ -162,7 +162,7 @@ impl Pass<'_> {
             Instruction::Call { callee, ty, tail } => {
                 let signature = &self.layout.types[ty as usize];
                 let operands =
-                    signature.params.len() + usize::from(matches!(callee, Callee::Indirect));
+                    signature.params.len() + usize::from(!matches!(callee, Callee::Function(_)));
                 self.effect(operands, if tail { 0 } else { signature.results.len() });
             }
             Instruction::Open(..) => self.open(),

@@ -1,4 +1,4 @@
-//! A quick proof that a body has nothing dead in it, which spares lowering and analysing it.
+//! The precheck: a quick proof that a body has nothing dead in it, which spares lowering and analysing it.
 //!
 //! That is true of nearly every body that an optimiser has seen. The proof only ever keeps code:
 //! where it fails or gives up, the analysis decides.
