@@ -9,11 +9,12 @@ use super::{ParseError, Reading, Split};
 /// Offsets within a file are 32 bits wide.
 pub(crate) const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 
+const ELF_MAGIC: &[u8] = b"\x7FELF";
 const WASM_MAGIC: &[u8] = b"\0asm";
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 /// ELF, Mach-O, and COFF for x86-64 and AArch64.
 const NATIVE_MAGICS: [&[u8]; 6] = [
-    b"\x7FELF",
+    ELF_MAGIC,
     b"\xCF\xFA\xED\xFE",
     b"\xCE\xFA\xED\xFE",
     b"\xCA\xFE\xBA\xBE",
@@ -40,6 +41,8 @@ pub enum Format {
     /// WebAssembly: `.wat`, or the binary format.
     #[cfg_attr(feature = "cli", value(alias = "wat"))]
     Wasm,
+    /// A linked ELF program or shared library, which can be explained but not pruned.
+    Elf,
 }
 
 impl Format {
@@ -55,6 +58,11 @@ impl Format {
 
     pub(crate) fn is_native(contents: &[u8]) -> bool {
         NATIVE_MAGICS.iter().any(|magic| contents.starts_with(magic))
+    }
+
+    /// Any ELF file but a relocatable object, so that a broken one gets an error with its offset.
+    fn is_linked_elf(contents: &[u8]) -> bool {
+        contents.starts_with(ELF_MAGIC) && !matches!(contents.get(16..18), Some([1, 0] | [0, 1]))
     }
 
     pub(crate) fn of_name(name: &Path) -> Option<Self> {
@@ -73,7 +81,9 @@ impl Format {
         contents: &[u8],
         stated: Option<Self>,
     ) -> Result<Self, &'static str> {
-        if Self::is_native(contents) {
+        if Self::is_linked_elf(contents) {
+            return Ok(Self::Elf);
+        } else if Self::is_native(contents) {
             return Err(NATIVE_ADVICE);
         }
         (Self::of_magic(contents).or(stated).or_else(|| Self::of_name(name.as_ref())))
@@ -105,7 +115,14 @@ impl Format {
             Self::Mlir => super::mlir::split(contents, reading),
             #[cfg(feature = "wasm")]
             Self::Wasm => super::wasm::split(contents, reading),
-            #[cfg(not(all(feature = "llvm", feature = "mlir", feature = "wasm")))]
+            #[cfg(feature = "elf")]
+            Self::Elf => super::elf::split(contents, reading),
+            #[cfg(not(all(
+                feature = "elf",
+                feature = "llvm",
+                feature = "mlir",
+                feature = "wasm"
+            )))]
             _ => Err(ParseError::new(0, format!("this build leaves out the format {self:?}"))),
         }
     }

@@ -6,6 +6,10 @@
 //! Nothing here knows salsa or Datalog.
 
 mod detect;
+#[cfg(feature = "elf")]
+mod dwarf;
+#[cfg(feature = "elf")]
+pub(crate) mod elf;
 #[cfg(feature = "llvm")]
 pub(crate) mod llvm;
 #[cfg(any(feature = "llvm", feature = "mlir"))]
