@@ -183,6 +183,8 @@ pub struct Header {
     pub key: Key,
     /// As users write it: unescaped, without a sigil, not demangled.
     pub name: Box<str>,
+    /// Other names for the same bytes of native code or data, such as those of folded functions.
+    pub aliases: Box<[Box<str>]>,
     pub kind: Kind,
     pub linkage: Linkage,
     pub link_flags: LinkFlags,
@@ -213,11 +215,16 @@ pub struct Header {
 }
 
 impl Header {
-    /// Its own name, and those of its exports.
+    /// Its own name, its aliases, and the names of its exports.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let exports =
             self.exports.iter().flat_map(|export| [Some(&*export.name), export.alias.as_deref()]);
-        [&*self.name].into_iter().chain(exports.flatten())
+        self.own_names().chain(exports.flatten())
+    }
+
+    /// Its own name and its aliases.
+    pub fn own_names(&self) -> impl Iterator<Item = &str> {
+        [&self.name].into_iter().chain(&self.aliases).map(|name| &**name)
     }
 
     /// A private symbol that is no root, and about which nothing may be assumed.
@@ -225,6 +232,7 @@ impl Header {
         Self {
             key,
             name: name.into(),
+            aliases: Box::default(),
             kind,
             linkage: Linkage::Private,
             link_flags: LinkFlags::empty(),

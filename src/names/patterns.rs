@@ -91,6 +91,14 @@ impl Patterns {
         found
     }
 
+    /// Like [`Self::matching`], for a symbol that has several names.
+    pub fn matching_any<'a>(&self, names: impl Iterator<Item = &'a str>) -> Positions {
+        let mut found: Positions = names.flat_map(|name| self.matching(name)).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
     fn try_name(&self, name: &str, found: &mut Positions) {
         self.try_spelling(name, found);
         for spelling in spellings(name) {

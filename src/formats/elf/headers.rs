@@ -20,11 +20,12 @@ pub fn of_region(program: &Program<'_>, region: &Region, root: Option<&'static s
     let name =
         symbols.first().map_or_else(|| made_up_name(program, region).into(), |it| it.name.clone());
     let mut header = Header::new(Key::new(), name, kind);
+    header.aliases = names(symbols, |it| it.name != *header.name).into();
     header.rooting = root.map_or(Rooting::IfChosen, Rooting::Needed);
     if symbols.iter().any(|symbol| symbol.binding != Binding::Local) {
         header.linkage = Linkage::Strong;
     }
-    let export = |name: Box<str>| Export { name, alias: None, stays: None };
+    let export = |name: Box<str>| Export { name, alias: None, stays: None, on_demand: false };
     header.exports = names(symbols, |it| it.is_exported).into_iter().map(export).collect();
     header
 }
