@@ -5,14 +5,19 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::evaluate::{Evaluation, Overflow, Store, no_rows, weight};
-use super::program::{Origin, PerRelation, Program, Relation, Texts};
+use super::error::Error;
+use super::evaluate::Evaluation;
+use super::grounding::Grounding;
+use super::program::Program;
 use super::proof::{self, Proof};
+use super::relation::{GroundAtom, Origin, PerRelation, Relation};
 use super::rows::Rows;
+use super::rule::RuleStats;
+use super::store::{Stop, Store, no_rows};
 use super::strata::Stratum;
 use super::support::Supports;
 use super::table::Table;
-use super::{Error, RuleStats};
+use super::value::{Column, Texts};
 
 /// Building the supports and all indices costs several reruns. After this many reruns for small
 /// batches, more are likely enough to pay for it.
@@ -25,7 +30,7 @@ const HIGHEST_LIMIT: u64 = 1 << 31;
 #[derive(Clone, Debug)]
 enum State {
     New,
-    Settled,
+    Current,
     Failed(Error),
 }
 
@@ -48,8 +53,14 @@ pub(crate) struct Engine {
 impl Engine {
     /// Rules may derive `tuple_limit` rows in all. The host's rows do not count.
     pub fn new(program: Arc<Program>, tuple_limit: u64) -> Self {
+        let mut engine = Self::empty(Arc::clone(&program), tuple_limit);
+        (0..program.texts.len()).for_each(|number| _ = engine.text(program.texts.get(number)));
+        engine
+    }
+
+    fn empty(program: Arc<Program>, tuple_limit: u64) -> Self {
         Self {
-            texts: program.texts.clone(),
+            texts: Texts::default(),
             store: Store::new(&program),
             inserted: no_rows(&program),
             removed: no_rows(&program),
@@ -67,7 +78,22 @@ impl Engine {
 
     /// The number that stands for `text` in a column of text.
     pub fn text(&mut self, text: &str) -> u32 {
-        self.texts.number(text)
+        let (known, number) = (self.texts.len(), self.texts.number(text));
+        for glob in (0..self.program.text_globs.len()).filter(|_| number == known) {
+            if self.program.text_globs[glob].is_match(text) {
+                self.insert(self.program.text_matching, &[number, glob as u32]);
+            }
+        }
+        number
+    }
+
+    /// The cell that stands for `value` in a column of integers.
+    pub fn integer(&mut self, value: i64) -> u32 {
+        self.store.join.integers.cell(value)
+    }
+
+    pub fn integer_of(&self, cell: u32) -> i64 {
+        self.store.join.integers.value(cell)
     }
 
     pub fn text_of(&self, number: u32) -> &str {
@@ -97,30 +123,44 @@ impl Engine {
 
     /// Brings every relation up to date with the rows inserted and removed so far.
     ///
-    /// Fails if that takes more than the tuple limit. A later call can succeed again.
+    /// Fails past the tuple limit, or if a computation has no result. A later call can succeed again.
     pub fn run(&mut self) -> Result<(), Error> {
         match &self.state {
             State::Failed(error) if self.pending == 0 => return Err(error.clone()),
-            State::Settled => self.store.flips.iter_mut().for_each(Rows::clear),
+            State::Current => self.store.flips.iter_mut().for_each(Rows::clear),
             State::New | State::Failed(_) => {}
         }
         let outcome = match self.state {
-            State::Settled if self.pending == 0 => Ok(()),
-            State::Settled => self.update(),
+            State::Current if self.pending == 0 => Ok(()),
+            State::Current => self.update(),
             State::New | State::Failed(_) => self.rerun(true),
         };
         self.pending = 0;
-        let outcome = outcome.map_err(|overflow| self.describe(overflow));
-        self.state = outcome.clone().map_or_else(State::Failed, |()| State::Settled);
+        let outcome = outcome.map_err(|stop| self.describe(stop));
+        self.state = outcome.clone().map_or_else(State::Failed, |()| State::Current);
         outcome
     }
 
-    fn describe(&self, Overflow(rule): Overflow) -> Error {
-        let (rule, limit) = (self.program.rule(rule), self.tuple_limit);
+    fn describe(&self, stop: Stop) -> Error {
+        let (Stop::Limit(id) | Stop::Undefined(id, _) | Stop::Diverges(id, _)) = stop;
+        let rule = self.program.rule(id);
         let text = rule.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let message =
-            format!("the rules derive more than the limit of {limit} tuples, at `{text}`");
-        Error { is_limit: true, ..rule.error(message) }
+        match stop {
+            Stop::Limit(_) => {
+                let limit = self.tuple_limit;
+                let message =
+                    format!("the rules derive more than the limit of {limit} tuples, at `{text}`");
+                Error { is_limit: true, ..rule.error(message) }
+            }
+            Stop::Undefined(_, undefined) => rule.error(format!("{undefined}, at `{text}`")),
+            Stop::Diverges(_, cycle) => {
+                let name = self.program.name(self.program.rules[id].head.relation);
+                let message = format!(
+                    "`{name}` would count for ever, so bound its number or leave out cycles: this rule goes round one"
+                );
+                Error { cycle, ..rule.error(message) }
+            }
+        }
     }
 
     /// Builds the supports and indices that maintenance needs: now, or in the next
@@ -130,15 +170,15 @@ impl Engine {
             return;
         }
         self.store.supports = Some(Supports::new(&self.program));
-        if matches!(self.state, State::Settled) {
-            self.derive(None).expect("the same rows fitted the limit before");
+        if matches!(self.state, State::Current) {
+            self.derive(None).expect("the same rows gave a result before");
         }
     }
 
-    fn update(&mut self) -> Result<(), Overflow> {
+    fn update(&mut self) -> Result<(), Stop> {
         let is_small = self.pending <= SMALL_BATCH || self.pending <= self.given_rows() / 4;
         if is_small && self.store.supports.is_some() {
-            // Insertion comes before deletion, so only a rerun can tell that the limit is passed.
+            // Insertion comes before deletion, so only a rerun can tell whether an error is real.
             let fits = self.maintain().is_ok() && self.store.room >= 0;
             return if fits { Ok(()) } else { self.rerun(true) };
         }
@@ -155,7 +195,7 @@ impl Engine {
         inputs.map(|input| self.store.tables[input].len()).sum()
     }
 
-    fn maintain(&mut self) -> Result<(), Overflow> {
+    fn maintain(&mut self) -> Result<(), Stop> {
         let (program, store) = (&*self.program, &mut self.store);
         for input in program.relations.iter().filter_map(|relation| relation.input) {
             let (inserted, removed) = (&mut self.inserted[input], &mut self.removed[input]);
@@ -180,7 +220,7 @@ impl Engine {
     }
 
     /// Derives afresh either everything, or the strata that the pending rows affect.
-    fn rerun(&mut self, everything: bool) -> Result<(), Overflow> {
+    fn rerun(&mut self, everything: bool) -> Result<(), Stop> {
         let flips_logged: Vec<Relation> =
             self.store.flips.indices().filter(|&r| !self.store.flips[r].is_empty()).collect();
         let touched = self.program.relations.indices().map(|input| self.reload(input)).collect();
@@ -212,7 +252,7 @@ impl Engine {
         true
     }
 
-    fn derive(&mut self, touched: Option<&PerRelation<bool>>) -> Result<(), Overflow> {
+    fn derive(&mut self, touched: Option<&PerRelation<bool>>) -> Result<(), Stop> {
         let (program, store) = (&*self.program, &mut self.store);
         let tables = store.tables.iter_enumerated();
         let copied: i64 = tables.map(|(relation, table)| copies(program, relation, table)).sum();
@@ -221,10 +261,7 @@ impl Engine {
             let is_current = touched.is_some_and(|touched| {
                 !reads_any(stratum, |input| touched[input] || !store.flips[input].is_empty())
             });
-            let size = |&relation: &Relation| {
-                weight(program, relation) * store.tables[relation].len() as i64
-            };
-            let size: i64 = stratum.relations.iter().map(size).sum();
+            let size = store.weight_of(program, stratum);
             if is_current && size <= store.room {
                 store.room -= size;
             } else {
@@ -254,10 +291,46 @@ impl Engine {
         self.store.flips[relation].iter().take_while(move |_| is_derived)
     }
 
+    /// Whether the host supplies this row, as opposed to a rule deriving it.
+    pub fn is_supplied(&self, relation: Relation, row: &[u32]) -> bool {
+        self.program.relations[relation].input.is_some_and(|input| self.contains(input, row))
+    }
+
     /// A derivation of least height, if the row is there. Equal rows give equal proofs.
     pub fn proof(&self, relation: Relation, row: &[u32]) -> Option<Proof> {
-        let is_sound = matches!(self.state, State::Settled) && self.contains(relation, row);
-        is_sound.then(|| proof::prove(&self.program, &self.store.tables, relation, row))?
+        let is_sound = matches!(self.state, State::Current) && self.contains(relation, row);
+        is_sound.then(|| proof::prove(&self.program, &self.store, relation, row))?
+    }
+
+    /// The ground instances of the rules for `goal`, a set of symbols. Where there is a choice
+    /// between instances, the symbols with the lower `rank` win.
+    pub fn ground(&self, goal: Relation, rank: impl Fn(u32) -> u32) -> Grounding<'_> {
+        Grounding::new(&self.program, &self.store, goal, &rank)
+    }
+
+    /// A copy that has been run without the given rows that mention a symbol that `is_gone`, and
+    /// without the `retracted` rows, whether those are given or derived.
+    pub fn without(
+        &self,
+        is_gone: impl Fn(u32) -> bool,
+        retracted: &[GroundAtom],
+    ) -> Result<Self, Error> {
+        let mut copy = Self::empty(Arc::clone(&self.program), self.tuple_limit);
+        copy.texts = self.texts.clone();
+        copy.store.join.integers = self.store.join.integers.clone();
+        copy.store.retracted.extend(self.store.retracted.iter().chain(retracted).cloned());
+        for (relation, info) in self.program.relations.iter_enumerated() {
+            let may_be_retracted = retracted.iter().any(|row| row.0 == relation);
+            for row in info.input.into_iter().flat_map(|input| self.rows(input)) {
+                let mut cells = info.columns.iter().zip(row);
+                let goes = cells.any(|(&column, &cell)| column == Column::Symbol && is_gone(cell))
+                    || may_be_retracted && copy.store.retracted.contains(&(relation, row.into()));
+                if !goes {
+                    copy.insert(relation, row);
+                }
+            }
+        }
+        copy.run().map(|()| copy)
     }
 
     /// For a copy that should count only its own work.

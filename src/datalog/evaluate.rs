@@ -1,74 +1,26 @@
-//! Applies rules until nothing new follows.
+//! Semi-naive evaluation of one stratum (Bancilhon, 1986): each round joins only the rows that the
+//! round before found.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::RuleStats;
-use super::join::{Join, Tables};
+use super::closure::Closure;
 use super::leap::Fixpoint;
+use super::lineage::Lineage;
 use super::plan::Plan;
-use super::program::{Origin, PerRelation, PerRule, Program, Relation, RuleId};
-use super::rows::Rows;
+use super::program::Program;
+use super::relation::{Relation, RuleId};
+use super::store::{Stop, Store, empty_table, weight};
 use super::strata::{Stratum, Use};
-use super::support::Supports;
+use super::support::Fact;
 use super::table::{Handle, Table};
 
 /// Reading the clock costs as much as deriving a row, so of the rounds with fewer rows than this,
 /// only one in this many is timed.
 const SAMPLING: u32 = 16;
 
-/// A product that has added this many rows is counted to its end before it goes on. Counting is far
-/// quicker than storing and takes no memory, so a runaway is refused before it fills any.
+/// Once a Cartesian product has added this many rows, the rest are counted before any is stored.
+/// Counting is quick and takes no memory, so a runaway rule is refused early.
 const COUNT_AHEAD_AT: usize = 1 << 12;
-
-/// The rule that went past the tuple limit.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Overflow(pub RuleId);
-
-/// Everything that evaluation changes.
-#[derive(Clone, Debug)]
-pub(super) struct Store {
-    pub tables: Tables,
-    /// The rows that have come or gone since the last complete result.
-    pub flips: PerRelation<Rows>,
-    /// Present once the results are being maintained.
-    pub supports: Option<Supports>,
-    pub stats: PerRule<RuleStats>,
-    pub join: Join,
-    /// How many more rows may be derived.
-    pub room: i64,
-}
-
-impl Store {
-    pub fn new(program: &Program) -> Self {
-        let no_cost = |rule| RuleStats { rule, time: Duration::ZERO, rounds: 0, tuples: 0 };
-        Self {
-            tables: program
-                .relations
-                .indices()
-                .map(|relation| empty_table(program, relation))
-                .collect(),
-            flips: no_rows(program),
-            supports: None,
-            stats: program.rules.indices().map(no_cost).collect(),
-            join: Join::new(program),
-            room: 0,
-        }
-    }
-}
-
-pub(super) fn no_rows(program: &Program) -> PerRelation<Rows> {
-    program.relations.iter().map(|relation| Rows::new(relation.columns.len())).collect()
-}
-
-fn empty_table(program: &Program, relation: Relation) -> Table {
-    let info = &program.relations[relation];
-    Table::new(Rows::new(info.columns.len()), &info.keys)
-}
-
-/// How much of the tuple limit a row takes. A query only repeats rows that exist already.
-pub(super) fn weight(program: &Program, relation: Relation) -> i64 {
-    i64::from(program.relations[relation].origin != Origin::Answers)
-}
 
 /// Work on one stratum.
 pub(super) struct Evaluation<'a> {
@@ -78,18 +30,29 @@ pub(super) struct Evaluation<'a> {
     /// For each relation of the stratum, the new rows that its recursive rules have yet to see.
     unseen: Vec<Vec<Handle>>,
     logs_flips: bool,
+    /// Kept only where the recursion counts.
+    lineage: Option<Lineage>,
 }
 
 impl<'a> Evaluation<'a> {
     pub fn new(program: &'a Program, stratum: &'a Stratum, store: &'a mut Store) -> Self {
         let unseen = vec![Vec::new(); stratum.relations.len()];
-        Self { program, stratum, store, unseen, logs_flips: true }
+        let rules = stratum.rules.iter().map(|&rule| &program.rules[rule]);
+        Self {
+            program,
+            stratum,
+            store,
+            unseen,
+            logs_flips: true,
+            lineage: Lineage::for_rules(rules),
+        }
     }
 
     /// Derives the stratum afresh, and logs how the outcome differs from the old rows.
-    pub fn rerun(mut self) -> Result<(), Overflow> {
+    pub fn rerun(mut self) -> Result<(), Stop> {
         let (program, stratum) = (self.program, self.stratum);
         self.logs_flips = false;
+        self.store.join.aggregates.clear();
         let replace = |&relation: &Relation| {
             std::mem::replace(&mut self.store.tables[relation], empty_table(program, relation))
         };
@@ -110,7 +73,7 @@ impl<'a> Evaluation<'a> {
         outcome
     }
 
-    fn derive_all(&mut self) -> Result<(), Overflow> {
+    fn derive_all(&mut self) -> Result<(), Stop> {
         for &id in &self.stratum.rules {
             let rule = &self.program.rules[id];
             if rule.recursive_atoms().next().is_none() && self.may_apply(id) {
@@ -119,6 +82,10 @@ impl<'a> Evaluation<'a> {
                     this.seed(id, &rule.plans.whole)
                 })?;
             }
+        }
+        let closure = Closure::of(self.program, self.stratum);
+        if closure.is_some_and(|closure| closure.complete(self.store)) {
+            return Ok(());
         }
         self.saturate()
     }
@@ -141,7 +108,7 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Adds what the started join derives, for [`Self::saturate`] to go on from.
-    pub fn seed(&mut self, rule: RuleId, plan: &Plan) -> Result<(), Overflow> {
+    pub fn seed(&mut self, rule: RuleId, plan: &Plan) -> Result<(), Stop> {
         let head = self.stratum.position(self.program.rules[rule].head.relation);
         let mut unseen = std::mem::take(&mut self.unseen[head]);
         self.add_derived(rule, plan, &mut unseen)?;
@@ -156,12 +123,15 @@ impl<'a> Evaluation<'a> {
         id: RuleId,
         plan: &Plan,
         added: &mut Vec<Handle>,
-    ) -> Result<(), Overflow> {
-        let Store { tables, flips, supports, stats, join, room } = &mut *self.store;
+    ) -> Result<(), Stop> {
+        let Store { tables, flips, supports, stats, join, room, retracted } = &mut *self.store;
         let head = &self.program.rules[id].head;
         let (weight, count_at) =
             (weight(self.program, head.relation), added.len() + COUNT_AHEAD_AT);
         while join.advance_to_new(plan, head, tables) {
+            if !retracted.is_empty() && retracted.contains(&head.ground(&join.slots)) {
+                continue;
+            }
             let values = head.values(&join.slots);
             *room -= weight;
             let counts_ahead = added.len() == count_at && plan.is_product && weight > 0;
@@ -169,7 +139,7 @@ impl<'a> Evaluation<'a> {
                 || counts_ahead
                     && join.exceeds(*room as u64 + tables[head.relation].len(), plan, tables)
             {
-                return Err(Overflow(id));
+                return Err(Stop::Limit(id));
             }
             let row = tables[head.relation].add(values.clone());
             added.push(tables[head.relation].handle(row));
@@ -180,12 +150,15 @@ impl<'a> Evaluation<'a> {
             if let Some(supports) = supports {
                 supports.record(self.program, tables, row, id, &join.slots);
             }
+            if let Some(lineage) = &mut self.lineage {
+                lineage.record(Fact { relation: head.relation, row });
+            }
         }
-        Ok(())
+        join.undefined.map_or(Ok(()), |undefined| Err(Stop::Undefined(id, undefined)))
     }
 
     /// Runs the recursive rules from the seeded rows to a fixpoint.
-    pub fn saturate(&mut self) -> Result<(), Overflow> {
+    pub fn saturate(&mut self) -> Result<(), Stop> {
         let recursion = &self.stratum.recursion;
         if self.unseen.iter().zip(recursion).all(|(rows, uses)| rows.is_empty() || uses.is_empty())
         {
@@ -196,6 +169,7 @@ impl<'a> Evaluation<'a> {
             fixpoint.seed(variable, std::mem::take(rows));
         }
         let mut rounds = 0;
+        self.lineage.iter_mut().for_each(Lineage::clear);
         while fixpoint.next_round() {
             rounds = (rounds + 1) % SAMPLING;
             for (source, uses) in recursion.iter().enumerate() {
@@ -211,19 +185,34 @@ impl<'a> Evaluation<'a> {
                     }
                 }
             }
+            if let Some(lineage) = &mut self.lineage
+                && let Some((rule, cycle)) =
+                    lineage.end_round(&self.program.relations, &self.store.tables)
+            {
+                return Err(Stop::Diverges(rule, cycle));
+            }
         }
         Ok(())
     }
 
     /// Joins the recent rows of one recursive condition with the rest of its rule.
-    fn leap(&mut self, fixpoint: &Fixpoint, source: usize, used: Use) -> Result<(), Overflow> {
+    fn leap(&mut self, fixpoint: &Fixpoint, source: usize, used: Use) -> Result<(), Stop> {
         let rule = &self.program.rules[used.rule];
         let (relation, plan) = (rule.body[used.atom].relation, &rule.plans.from_atom[used.atom]);
         let mut outcome = Ok(());
         fixpoint.leap(source, self.stratum.position(rule.head.relation), |handle, added| {
             if outcome.is_ok() {
                 let Store { tables, join, .. } = &mut *self.store;
-                join.start(rule, plan, tables[relation].row_of(&handle), tables);
+                let row = tables[relation].row_of(&handle);
+                if let Some(lineage) = &mut self.lineage {
+                    let row = tables[relation].find(row.iter().copied());
+                    lineage.start(
+                        used.rule,
+                        rule.body[used.atom].counters,
+                        row.map(|row| Fact { relation, row }),
+                    );
+                }
+                join.start(rule, plan, row, tables);
                 outcome = self.add_derived(used.rule, plan, added);
             }
         });

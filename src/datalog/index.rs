@@ -10,8 +10,8 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::FxHasher;
 
-use super::Column;
 use super::rows::{RowId, Rows, Values, project};
+use super::value::Column;
 
 const NONE: RowId = RowId::MAX;
 
@@ -19,13 +19,13 @@ fn some(id: RowId) -> Option<RowId> {
     (id != NONE).then_some(id)
 }
 
-/// Which keys have a place in an array, where they cost a fraction of a hash table's cache misses.
+/// Which keys index an array directly, which costs a fraction of a hash table's cache misses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Layout {
     Hashed,
     /// The key is one dense id.
     Id,
-    /// The key is a dense id and an integer. Those with a small integer have a place.
+    /// The key is a dense id and an integer. Only those with a large integer are hashed.
     IdAndInteger,
 }
 
@@ -107,7 +107,7 @@ const UNLINKED: Link = Link { previous: NONE, next: NONE };
 #[derive(Clone, Debug)]
 pub(super) struct Index {
     key: Key,
-    /// The first row for each key that has a place.
+    /// The first row for each key that indexes the array.
     placed: Vec<RowId>,
     /// The first row for each other key.
     hashed: HashTable<Head>,

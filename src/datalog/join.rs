@@ -1,9 +1,16 @@
-//! Steps through the derivations that a plan finds.
+//! Index nested-loop joins: steps through the derivations that a plan finds.
 
-use super::plan::{Check, Intake, Lookup, Loop, Plan};
-use super::program::{Atom, PerRelation, Program, Rule};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::expression::{Expression, Slot, Undefined};
+use super::plan::{AggregatePlan, Arithmetic, Check, Intake, Lookup, Loop, Plan};
+use super::program::Program;
+use super::relation::PerRelation;
 use super::rows::{RowId, project};
+use super::rule::{Atom, Rule};
 use super::table::{Table, WHOLE_ROW};
+use super::value::Integers;
 
 pub(super) type Tables = PerRelation<Table>;
 
@@ -17,11 +24,23 @@ pub(super) struct Join {
     cursors: Vec<Option<RowId>>,
     /// The starting row fits, and no loop has been entered yet.
     starting: bool,
+    pub integers: Integers,
+    /// The first computation since the start that had no result. Its condition counts as false.
+    pub undefined: Option<Undefined>,
+    /// The result for each aggregate and group so far. Clear it when the rows below them change.
+    pub aggregates: FxHashMap<(u32, SmallVec<[u32; 4]>), Option<i64>>,
 }
 
 impl Join {
     pub fn new(program: &Program) -> Self {
-        Self { slots: vec![0; program.most_slots], cursors: Vec::new(), starting: false }
+        Self {
+            slots: vec![0; program.most_slots],
+            cursors: Vec::new(),
+            starting: false,
+            integers: program.integers.clone(),
+            undefined: None,
+            aggregates: FxHashMap::default(),
+        }
     }
 
     #[inline]
@@ -30,6 +49,7 @@ impl Join {
             self.slots[slot] = value;
         }
         self.cursors.clear();
+        self.undefined = None;
         self.starting = self.take_in(&plan.start, row, tables);
     }
 
@@ -41,7 +61,7 @@ impl Join {
     /// Moves to the next derivation of a row that the relation of `head` lacks.
     #[inline]
     pub fn advance_to_new(&mut self, plan: &Plan, head: &Atom, tables: &Tables) -> bool {
-        // The last derivation's row is there by now, and needs no more witnesses.
+        // The last derivation's row has been added by now, so skip its other derivations.
         self.cursors.truncate(plan.head_depth);
         let known = tables[head.relation].index(WHOLE_ROW);
         self.search(plan, tables, |slots| known.first(head.values(slots)).is_none())
@@ -51,10 +71,13 @@ impl Join {
     #[cold]
     pub fn exceeds(&self, rows: u64, plan: &Plan, tables: &Tables) -> bool {
         let mut rest = self.clone();
-        (0..=rows).all(|_| {
-            rest.cursors.truncate(plan.head_depth);
-            rest.advance(plan, tables)
-        })
+        (0..=rows).all(|_| rest.advance_to_next_head(plan, tables))
+    }
+
+    /// Like [`Self::advance`], but skips the derivations that differ only in their witnesses.
+    pub fn advance_to_next_head(&mut self, plan: &Plan, tables: &Tables) -> bool {
+        self.cursors.truncate(plan.head_depth);
+        self.advance(plan, tables)
     }
 
     /// Asks `is_wanted` as soon as the slots of the head are bound.
@@ -112,14 +135,53 @@ impl Join {
     fn passes(&mut self, check: &Check, tables: &Tables) -> bool {
         match check {
             Check::Exists { lookup, wanted } => self.first(lookup, tables).is_some() == *wanted,
-            Check::Compare(comparison) => {
-                let [left, right] = comparison.sides.map(|side| self.slots[side]);
-                (left == right) == comparison.equal
+            Check::Equal { sides: [left, right], wanted } => {
+                (self.slots[*left] == self.slots[*right]) == *wanted
             }
-            Check::Assign { from, to } => {
+            Check::Copy { from, to } => {
                 self.slots[*to] = self.slots[*from];
                 true
             }
+            Check::Arithmetic(check) => self.compute(check, tables).unwrap_or_else(|undefined| {
+                self.undefined.get_or_insert(undefined);
+                false
+            }),
         }
+    }
+
+    #[inline(never)]
+    fn compute(&mut self, check: &Arithmetic, tables: &Tables) -> Result<bool, Undefined> {
+        let evaluate = |expression: &Expression<Slot>| {
+            expression.evaluate(&|&slot| self.integers.value(self.slots[slot]))
+        };
+        let (to, value) = match check {
+            Arithmetic::Compare(it) => {
+                return Ok(it.comparator.holds(evaluate(&it.sides[0])?, evaluate(&it.sides[1])?));
+            }
+            Arithmetic::Assign { value, to } => (*to, Some(evaluate(value)?)),
+            Arithmetic::Aggregate(aggregate) => (aggregate.to, self.aggregate(aggregate, tables)?),
+        };
+        Ok(value.map(|value| self.slots[to] = self.integers.cell(value)).is_some())
+    }
+
+    fn aggregate(
+        &mut self,
+        aggregate: &AggregatePlan,
+        tables: &Tables,
+    ) -> Result<Option<i64>, Undefined> {
+        let AggregatePlan { number, inputs, aggregator, plan, value, .. } = aggregate;
+        let group = (*number, project(&self.slots, inputs).collect());
+        if let Some(&result) = self.aggregates.get(&group) {
+            return Ok(result);
+        }
+        let outer_cursors = std::mem::take(&mut self.cursors);
+        self.starting = self.take_in(&plan.start, &[], tables);
+        let result = aggregator.of(std::iter::from_fn(|| {
+            self.advance(plan, tables).then(|| self.integers.value(self.slots[*value]))
+        }));
+        self.cursors = outer_cursors;
+        let result = self.undefined.map_or(result, Err)?;
+        self.aggregates.insert(group, result);
+        Ok(result)
     }
 }

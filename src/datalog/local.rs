@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use fixedbitset::FixedBitSet;
 
+use super::error::Error;
 use super::leap::Fixpoint;
-use super::program::{Atom, Program, Relation, Rule, RuleId};
-use super::{Error, RuleStats};
+use super::program::Program;
+use super::relation::{Relation, RuleId};
+use super::rule::{Atom, Rule, RuleStats};
 
 /// The given relations of one run.
 pub(crate) trait Facts {
@@ -57,13 +59,7 @@ impl LocalRules {
         let rules = program.relation(goal).map_or(&[][..], |goal| &program.relations[goal].rules);
         if rules.is_empty() {
             let file = program.rules.first().map(|rule| rule.info.file.clone()).unwrap_or_default();
-            return Err(Error {
-                file,
-                line: 1,
-                column: 1,
-                message: format!("no rule derives `{goal}`"),
-                is_limit: false,
-            });
+            return Err(Error::new(&file, 1, 1, format!("no rule derives `{goal}`")));
         }
         let (mut seeds, mut steps) = (Vec::new(), Vec::new());
         for &id in rules {
@@ -163,7 +159,7 @@ fn admit(goal: &mut FixedBitSet, list: &mut Vec<u32>, propose: impl FnOnce(&mut 
 
 /// The given condition of a rule that has one of the two shapes.
 fn given_atom<'a>(program: &Program, rule: &'a Rule) -> Option<&'a Atom> {
-    let is_plain = rule.comparisons.is_empty()
+    let is_plain = rule.constraints.is_empty()
         && rule.constants.is_empty()
         && rule.body.iter().all(|atom| !atom.negated);
     let (goals, others): (Vec<&Atom>, Vec<&Atom>) =

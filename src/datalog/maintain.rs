@@ -1,33 +1,43 @@
 //! Brings a stratum up to date with the rows that have come and gone below it.
 //!
-//! New derivations are added first, so that they can stand in for lost ones. A fact that has lost
-//! its support then looks for another that does not lead back to itself. Only if it finds none is
-//! it deleted, which in turn costs its dependants their support. Last, the deleted facts that can
-//! still be derived come back.
+//! This is delete and rederive (Gupta, Mumick and Subrahmanian, 1993), with a bounded search for
+//! another derivation before each deletion, as in backward/forward (Motik et al., 2015).
+//!
+//! New derivations are added first, so that they can replace lost ones. An orphan, a fact that has
+//! lost its support, then looks for another that does not lead back to itself. Only if it finds
+//! none is it deleted, which orphans its dependants. Last, the deleted facts that can still be
+//! derived come back.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::evaluate::{Evaluation, Overflow, Store, weight};
+use super::evaluate::Evaluation;
 use super::join::Tables;
-use super::program::{Program, Relation, Rule, RuleId};
+use super::program::Program;
+use super::relation::{Relation, RuleId};
 use super::rows::Rows;
+use super::rule::Rule;
+use super::store::{Stop, Store, weight};
 use super::strata::Use;
 use super::support::{Fact, Rank, Supports};
 
 /// How many other derivations a fact considers.
 const CANDIDATES: usize = 8;
-/// How many ancestors are visited to clear one of them.
+/// How many ancestors are visited to show that one of them is well founded.
 const LONGEST_WALK: usize = 512;
 /// The steps that each orphan adds to a shared allowance, which keeps a large deletion linear.
 const STEPS_PER_ORPHAN: usize = 16;
 
-/// Facts without support, lowest rank first. Whatever ranks below the first is safe.
+/// Facts without support, lowest rank first. No fact that ranks below the first depends on one.
 type Orphans = BinaryHeap<Reverse<(Rank, Fact)>>;
 
 impl Evaluation<'_> {
     /// Expects the net flips of the inputs in the store, and leaves those of the stratum there.
-    pub fn maintain(mut self) -> Result<(), Overflow> {
+    pub fn maintain(mut self) -> Result<(), Stop> {
+        if self.stratum.has_aggregates {
+            self.store.room += self.store.weight_of(self.program, self.stratum);
+            return self.rerun();
+        }
         let mut orphans = Orphans::new();
         for (input, uses) in &self.stratum.inputs {
             if !self.store.flips[*input].is_empty() {
@@ -52,7 +62,7 @@ impl Evaluation<'_> {
         input: Relation,
         used: Use,
         orphans: &mut Orphans,
-    ) -> Result<(), Overflow> {
+    ) -> Result<(), Stop> {
         let rule = &self.program.rules[used.rule];
         let plan = &rule.plans.from_atom[used.atom];
         for flip in 0..self.store.flips[input].len() {
@@ -85,7 +95,7 @@ impl Evaluation<'_> {
         deleted
     }
 
-    /// Of the first few derivations of `fact`, the one that is safe after the shortest walk.
+    /// Of the first few derivations of `fact`, the one shown well founded by the shortest walk.
     fn find_support(&mut self, fact: Fact, rank: Rank, walk: &mut Walk) -> Option<Replacement> {
         let Store { tables, supports, join, .. } = &mut *self.store;
         let ancestry = Ancestry { program: self.program, tables, supports: kept(supports), rank };
@@ -97,7 +107,7 @@ impl Evaluation<'_> {
             while candidates < CANDIDATES && join.advance(&rule.plans.from_head, tables) {
                 candidates += 1;
                 let limit = best.as_ref().map_or(LONGEST_WALK, |best| best.ancestors.len() - 1);
-                if walk.clears(&ancestry, rule, &join.slots, limit) {
+                if walk.is_well_founded(&ancestry, rule, &join.slots, limit) {
                     let slots = join.slots[..rule.slot_count].to_vec();
                     best = Some(Replacement {
                         rule: id,
@@ -128,7 +138,7 @@ impl Evaluation<'_> {
         *room += weight(self.program, fact.relation);
     }
 
-    fn rederive(&mut self, deleted: &[Rows]) -> Result<(), Overflow> {
+    fn rederive(&mut self, deleted: &[Rows]) -> Result<(), Stop> {
         // Without recursion any derivation would have served as a support.
         if self.stratum.recursion.iter().all(Vec::is_empty) {
             return Ok(());
@@ -193,7 +203,7 @@ struct Walk {
 
 impl Walk {
     /// Whether at most `limit` steps up the supports show that a derivation rests on no orphan.
-    fn clears(
+    fn is_well_founded(
         &mut self,
         ancestry: &Ancestry<'_>,
         rule: &Rule,

@@ -1,87 +1,68 @@
-//! A Datalog engine that keeps its results under change. It knows nothing about programs.
+//! A Datalog engine with stratified negation and aggregates, which keeps its results current as
+//! facts come and go. It knows nothing about programs.
 //!
-//! [`Program::parse`] reads rules (`syntax`), checks them (`schema`), rewrites them over numbered
-//! slots (`lower`), orders them (`strata`) and plans their joins (`plan`). An [`Engine`] runs the
-//! plans as datafrog fixpoints (`evaluate`), follows changes to the given rows (`maintain`) and
-//! explains its conclusions (`proof`). [`LocalRules`] runs a few simple rules many times over.
+//! [`Program::parse`] reads rules (`parser`), checks them (`schema`, `safety`), rewrites them over
+//! numbered slots (`lower`), orders them (`strata`) and plans their joins (`planner`). An
+//! [`Engine`] evaluates them (`evaluate`, `closure`), follows changes to the given rows
+//! (`maintain`) and explains its conclusions (`grounding`, `proof`). [`LocalRules`] runs a few
+//! simple rules many times over.
 //!
-//! Every value is a `u32`. A rule has at most 64 conditions and a relation at most 64 columns.
+//! # What datafrog does, and what this module does
+//!
+//! | Work | Done by | Reason |
+//! | --- | --- | --- |
+//! | The rounds of semi-naive evaluation | datafrog | |
+//! | A transitive closure from scratch | datafrog's merge join | It beats hashing each pair. |
+//! | Other joins | `join`, as datafrog's leaper | Over dense ids an array beats sorting. |
+//! | Deletion and derivations | `maintain`, `grounding` | datafrog has neither. |
+//!
+//! `cargo bench -- rules` measures both kinds of join, and `docs/performance.md` has the figures.
+//!
+//! Every cell of a row is a `u32`. A rule has at most 64 conditions, and a relation 64 columns.
 
+mod closure;
+mod counters;
+mod derivations;
 mod engine;
+mod error;
 mod evaluate;
+mod expression;
+mod grounding;
 mod index;
 mod join;
 mod leap;
+mod lineage;
 mod local;
 mod lower;
 mod maintain;
+mod parser;
 mod plan;
+mod planner;
 mod program;
 mod proof;
+mod query;
+mod relation;
 mod rows;
+mod rule;
+mod safety;
 mod schema;
+mod store;
 mod strata;
 mod support;
 mod syntax;
 mod table;
 #[cfg(test)]
 mod tests;
-
-use std::time::Duration;
+mod value;
 
 pub(crate) use engine::Engine;
+pub(crate) use error::Error;
+pub(crate) use grounding::{Grounding, Instance, InstanceId};
 pub(crate) use local::{Facts, LocalRules};
-pub(crate) use program::{Pattern, Program, Query, Relation, RuleId, RuleInfo};
+pub(crate) use lower::{Layers, Pattern, Query};
+pub(crate) use program::Program;
 pub(crate) use proof::{Absence, Cell, Proof};
-
-/// What the numbers in a column stand for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Column {
-    /// One of the host's ids. They index arrays, so they must be dense.
-    Symbol,
-    /// A string, numbered by [`Engine::text`].
-    Text,
-    /// The number itself.
-    Integer,
-}
-
-/// A file of rules.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Source<'a> {
-    pub file: &'a str,
-    pub text: &'a str,
-}
-
-/// Built-in rules, and a user's rules that extend them.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Layers<'a> {
-    pub given: &'a [(&'a str, &'a [Column])],
-    pub built_in: &'a [Source<'a>],
-    /// The built-in relations that a user's rules add to. A user's rule for any other name defines
-    /// a new relation, which hides the built-in one from the user's rules and queries alone.
-    pub reserved: &'a [&'a str],
-    pub user: &'a [Source<'a>],
-}
-
-/// A fault in a rule. Lines and columns count from 1, and columns count characters.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{file}:{line}:{column}: {message}")]
-pub(crate) struct Error {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-    pub message: String,
-    /// The rules are well formed, but derive more than the tuple limit.
-    pub is_limit: bool,
-}
-
-/// What one rule has cost so far.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RuleStats {
-    pub rule: RuleId,
-    pub time: Duration,
-    /// How many batches of rows the rule was applied to.
-    pub rounds: u64,
-    /// How many rows it was the first to derive.
-    pub tuples: u64,
-}
+pub(crate) use relation::{GroundAtom, Relation, RuleId};
+pub(crate) use rule::{RuleInfo, RuleStats};
+pub(crate) use syntax::Source;
+pub(crate) use value::Column;

@@ -1,171 +1,15 @@
 //! A checked and planned set of rules.
 
-use std::sync::Arc;
+use globset::GlobMatcher;
 
-use rustc_hash::FxHashMap;
-
-use super::index::Key;
-use super::plan::Plans;
-use super::strata::Stratum;
-use super::{Column, Error, Layers, Source, lower, plan, strata};
-
-index_vec::define_index_type! {
-    /// A relation of one [`Program`].
-    pub(crate) struct Relation = u32;
-}
-
-index_vec::define_index_type! {
-    /// A rule or fact of one [`Program`].
-    pub(crate) struct RuleId = u32;
-}
-
-pub(super) type PerRelation<T> = index_vec::IndexVec<Relation, T>;
-pub(super) type PerRule<T> = index_vec::IndexVec<RuleId, T>;
-
-impl Relation {
-    /// The relation at this position in the `given` argument of [`Program::parse`].
-    pub const fn given(position: usize) -> Self {
-        Self::from_usize_unchecked(position)
-    }
-}
-
-/// A name or glob that a rule mentions. The host says which symbols fit, in [`Program::matching`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Pattern {
-    pub text: String,
-    pub is_glob: bool,
-    /// Where it is first written.
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-}
-
-/// A rule as written.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct RuleInfo {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-    pub text: String,
-}
-
-impl RuleInfo {
-    pub(super) fn error(&self, message: String) -> Error {
-        Error {
-            file: self.file.clone(),
-            line: self.line,
-            column: self.column,
-            message,
-            is_limit: false,
-        }
-    }
-}
-
-/// The outcome of [`Program::parse_with_query`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Query {
-    /// The relation that the query names.
-    pub asked: Relation,
-    /// Holds the whole rows of `asked` that fit the query.
-    pub answers: Relation,
-}
-
-/// A numbered variable or constant of a rule.
-pub(super) type Slot = usize;
-
-#[derive(Clone, Debug)]
-pub(super) struct Atom {
-    pub relation: Relation,
-    /// The columns that `slots` stand in: all of them, but for the `_` of a negated atom.
-    pub columns: Vec<usize>,
-    pub slots: Vec<Slot>,
-    pub negated: bool,
-    /// Whether this is a condition in the same stratum as the head.
-    pub recursive: bool,
-}
-
-impl Atom {
-    pub fn values<'a>(&'a self, slots: &'a [u32]) -> impl Iterator<Item = u32> + Clone + 'a {
-        super::rows::project(slots, &self.slots)
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Comparison {
-    pub sides: [Slot; 2],
-    pub equal: bool,
-}
-
-#[derive(Debug)]
-pub(super) struct Rule {
-    pub info: RuleInfo,
-    pub head: Atom,
-    pub body: Vec<Atom>,
-    pub comparisons: Vec<Comparison>,
-    pub constants: Vec<(Slot, u32)>,
-    pub slot_count: usize,
-    pub plans: Plans,
-}
-
-impl Rule {
-    pub fn recursive_atoms(&self) -> impl Iterator<Item = &Atom> {
-        self.body.iter().filter(|atom| atom.recursive)
-    }
-}
-
-/// Why a relation exists.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Origin {
-    Written,
-    Matching,
-    /// The host's share of a relation to which rules add. A rule copies it over.
-    Supplied,
-    Answers,
-    /// The rows of `of` whose symbols fit these (column, pattern) pairs. `!calls(f, "exit")`
-    /// means that `f` calls no symbol of that name, which only such a relation can say.
-    Selection {
-        of: Relation,
-        patterns: Vec<(usize, u32)>,
-    },
-}
-
-#[derive(Debug)]
-pub(super) struct RelationInfo {
-    pub name: String,
-    pub columns: Vec<Column>,
-    pub origin: Origin,
-    /// Where the host's rows go, if it supplies any.
-    pub input: Option<Relation>,
-    pub rules: Vec<RuleId>,
-    pub is_read: bool,
-    /// It is built in, and a user's relation has taken its name.
-    pub is_shadowed: bool,
-    /// The indices that plans refer to by position. The first covers the whole row.
-    pub keys: Vec<Key>,
-}
-
-/// Numbers strings in order of arrival.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Texts {
-    numbers: FxHashMap<Arc<str>, u32>,
-    texts: Vec<Arc<str>>,
-}
-
-impl Texts {
-    pub fn number(&mut self, text: &str) -> u32 {
-        if let Some(&number) = self.numbers.get(text) {
-            return number;
-        }
-        let (number, text) = (self.texts.len() as u32, Arc::<str>::from(text));
-        self.numbers.insert(Arc::clone(&text), number);
-        self.texts.push(text);
-        number
-    }
-
-    pub fn get(&self, number: u32) -> &str {
-        &self.texts[number as usize]
-    }
-}
+use super::error::Error;
+use super::lower::{self, Layers, Lowered, Pattern, Query};
+use super::relation::{Origin, PerRelation, PerRule, Relation, RelationInfo, RuleId};
+use super::rule::{Atom, Rule, RuleInfo};
+use super::strata::{self, Stratum};
+use super::syntax::Source;
+use super::value::{Column, Integers, Texts};
+use super::{counters, planner};
 
 #[derive(Debug)]
 pub(crate) struct Program {
@@ -173,12 +17,17 @@ pub(crate) struct Program {
     pub(super) rules: PerRule<Rule>,
     /// Each stratum reads only those before it.
     pub(super) strata: Vec<Stratum>,
+    /// The constants of the rules.
     pub(super) texts: Texts,
-    pub(super) patterns: Vec<Pattern>,
-    pub(super) matching: Relation,
+    pub(super) integers: Integers,
+    patterns: Vec<Pattern>,
+    matching: Relation,
+    /// The globs that `matches` tries on text, and the relation of (text, position of a glob).
+    pub(super) text_globs: Vec<GlobMatcher>,
+    pub(super) text_matching: Relation,
     pub(super) most_slots: usize,
     /// How many relations come before those that a user's rules define.
-    pub(super) built_in_relations: usize,
+    built_in_relations: usize,
 }
 
 impl Program {
@@ -188,30 +37,84 @@ impl Program {
     }
 
     pub fn parse_layers(layers: Layers<'_>) -> Result<Self, Error> {
-        lower::lower(layers, None)?.finish()
+        Self::plan(lower::lower(layers, None)?)
     }
 
-    /// Like [`Self::parse_layers`], with one more rule that collects the rows that fit `query`: an atom
-    /// such as `calls("main", g)`, or the bare name of a relation. Its errors cite the file `query`.
+    /// Like [`Self::parse_layers`], with one more rule that collects the answers to `query`: some
+    /// conditions, or the bare name of a relation. Its errors cite the file `query`. Only the rules
+    /// that the answers depend on will run.
     pub fn parse_with_query(layers: Layers<'_>, query: &str) -> Result<(Self, Query), Error> {
-        let query = Source { file: "query", text: query };
-        let program = lower::lower(layers, Some(query))?;
-        let rule = program
-            .rules
-            .iter()
-            .find(|rule| program.relations[rule.head.relation].origin == Origin::Answers);
-        let rule = rule.expect("the query became a rule");
-        let query = Query { asked: rule.body[0].relation, answers: rule.head.relation };
-        Ok((program.finish()?, query))
+        let mut lowered = lower::lower(layers, Some(Source { file: "query", text: query }))?;
+        let query = lowered.query.take().expect("the query became a rule");
+        let mut program = Self::plan(lowered)?;
+        program.restrict_to(&[query.answers]);
+        Ok((program, query))
     }
 
-    fn finish(mut self) -> Result<Self, Error> {
-        self.strata = strata::stratify(&self.relations, &mut self.rules)?;
-        for rule in &mut self.rules {
-            rule.plans = plan::plan(rule, &mut self.relations);
-            self.most_slots = self.most_slots.max(rule.slot_count);
+    fn plan(lowered: Lowered) -> Result<Self, Error> {
+        let Lowered { mut relations, mut rules, .. } = lowered;
+        let strata = strata::stratify(&relations, &mut rules)?;
+        for rule in &mut rules {
+            counters::mark(rule, &relations);
+            rule.plans = planner::plan(rule, &mut relations);
         }
-        Ok(self)
+        Ok(Self {
+            most_slots: rules.iter().map(|rule| rule.slot_count).max().unwrap_or(0),
+            relations,
+            rules,
+            strata,
+            texts: lowered.texts,
+            integers: lowered.integers,
+            patterns: lowered.patterns,
+            matching: lowered.matching,
+            text_globs: lowered.text_globs,
+            text_matching: lowered.text_matching,
+            built_in_relations: lowered.built_in_relations,
+        })
+    }
+
+    /// Leaves out the rules that none of `goals` depends on. Their relations stay empty.
+    pub fn restrict_to(&mut self, goals: &[Relation]) {
+        let mut is_needed = index_vec::index_vec![false; self.relations.len()];
+        goals.iter().for_each(|&goal| is_needed[goal] = true);
+        let strata = std::mem::take(&mut self.strata).into_iter().rev();
+        for stratum in strata {
+            if stratum.relations.iter().any(|&relation| is_needed[relation]) {
+                stratum.inputs.iter().for_each(|&(input, _)| is_needed[input] = true);
+                self.strata.push(stratum);
+            }
+        }
+        self.strata.reverse();
+    }
+
+    /// Whether a rule that will run reads `relation`.
+    pub fn needs(&self, relation: Relation) -> bool {
+        self.strata.iter().any(|stratum| stratum.inputs.iter().any(|input| input.0 == relation))
+    }
+
+    /// For each relation, a rule behind it that `is_marked`, if there is one.
+    pub fn trace(
+        &self,
+        is_marked: impl Fn(RuleId) -> bool,
+    ) -> index_vec::IndexVec<Relation, Option<RuleId>> {
+        let mut marks = index_vec::index_vec![None; self.relations.len()];
+        for stratum in &self.strata {
+            let own = stratum.rules.iter().copied().find(|&rule| is_marked(rule));
+            let mark = own.or_else(|| stratum.inputs.iter().find_map(|&(input, _)| marks[input]));
+            stratum.relations.iter().for_each(|&relation| marks[relation] = mark);
+        }
+        marks
+    }
+
+    /// The relations in the conditions of a rule.
+    pub fn read_by(&self, rule: RuleId) -> impl Iterator<Item = Relation> {
+        let rule = &self.rules[rule];
+        rule.body.iter().chain(rule.aggregated_atoms()).map(|atom| atom.relation)
+    }
+
+    /// Whether a rule has arithmetic or an aggregate.
+    pub fn computes(&self, rule: RuleId) -> bool {
+        self.rules[rule].computes()
     }
 
     /// The built-in relation of this name, even if it is shadowed, or else the user's.
@@ -252,6 +155,11 @@ impl Program {
         self.matching
     }
 
+    /// Whether `relation` only says what fits a name or glob.
+    pub fn is_matching(&self, relation: Relation) -> bool {
+        self.relations[relation].origin == Origin::Matching
+    }
+
     /// The facts written for a relation with one column of text.
     pub fn text_facts(&self, relation: Relation) -> Vec<String> {
         if self.columns(relation) != [Column::Text] {
@@ -259,7 +167,7 @@ impl Program {
         }
         let rules = self.relations[relation].rules.iter().map(|&rule| &self.rules[rule]);
         rules
-            .filter(|rule| rule.body.is_empty() && rule.comparisons.is_empty())
+            .filter(|rule| rule.body.is_empty() && rule.constraints.is_empty())
             .flat_map(|fact| &fact.constants)
             .map(|&(_, text)| self.texts.get(text).to_owned())
             .collect()
@@ -275,7 +183,7 @@ impl Program {
         written.map(|(_, rule)| (&rule.info, rule.head.relation))
     }
 
-    pub(super) fn is_derived(&self, relation: Relation) -> bool {
+    pub fn is_derived(&self, relation: Relation) -> bool {
         !self.relations[relation].rules.is_empty()
     }
 

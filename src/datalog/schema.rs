@@ -1,13 +1,12 @@
-//! Which relations exist, what their columns hold, and whether each rule is well formed.
+//! Which relations exist, and what their columns hold: type inference by unification.
 
 use petgraph::unionfind::UnionFind;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::syntax::{Atom, Clause, Name, Term, Value};
-use super::{Column, Error};
-
-/// The built-in relation between symbols and globs.
-pub(super) const MATCHES: &str = "matches";
+use super::error::Error;
+use super::expression::Comparison;
+use super::syntax::{Atom, Body, Clause, MATCHES, Name, Term, Value};
+use super::value::Column;
 
 /// An unknown in type inference.
 type TypeId = usize;
@@ -52,6 +51,8 @@ pub(super) struct Schema<'a> {
     columns: FxHashMap<Name<'a>, Vec<TypeId>>,
     classes: UnionFind<TypeId>,
     known: Vec<Known>,
+    /// The types of the first arguments of `matches`.
+    matched: Vec<TypeId>,
 }
 
 impl<'a> Schema<'a> {
@@ -61,6 +62,7 @@ impl<'a> Schema<'a> {
             columns: FxHashMap::default(),
             classes: UnionFind::new_empty(),
             known: Vec::new(),
+            matched: Vec::new(),
         };
         let matches = (MATCHES, &[Column::Symbol, Column::Integer][..]);
         for &(name, columns) in given.iter().chain([&matches]) {
@@ -102,19 +104,57 @@ impl<'a> Schema<'a> {
         Err(atom.at.error(format!("unknown relation `{}`{hint}", atom.name)))
     }
 
-    /// Checks a clause and learns from it. Every head must have been declared.
-    pub fn check(&mut self, clause: &Clause<'_>) -> Result<Scope, Error> {
-        let mut scope = Scope::default();
-        for atom in clause.body.iter().chain([&clause.head]) {
-            self.check_atom(atom, &mut scope)?;
+    /// Checks the types of all clauses, and returns their scopes. Every head must be declared.
+    pub fn check(&mut self, clauses: &[Clause<'_>]) -> Result<Vec<Scope>, Error> {
+        let mut scopes = Vec::new();
+        for clause in clauses {
+            let mut scope = Scope::default();
+            self.check_body(&clause.body, Some(&clause.head), &mut scope)?;
+            scopes.push(scope);
         }
-        for comparison in &clause.comparisons {
-            let [left, right] = &comparison.sides;
-            let wanted = self.type_of(left, &mut scope);
-            self.unify(right, wanted, &mut scope, || format!("{} is", left.value))?;
+        // What `matches` takes is a symbol, unless something shows it to be text.
+        for matched in std::mem::take(&mut self.matched) {
+            let known = &mut self.known[self.classes.find_mut(matched)];
+            *known = known.meet(Known::Column(Column::Symbol)).unwrap_or(*known);
         }
-        check_bound(clause)?;
-        Ok(scope)
+        Ok(scopes)
+    }
+
+    fn check_body(
+        &mut self,
+        body: &Body<'_>,
+        head: Option<&Atom<'_>>,
+        scope: &mut Scope,
+    ) -> Result<(), Error> {
+        for aggregate in body.aggregates() {
+            for term in [&aggregate.result, &aggregate.value] {
+                self.require_integer(term, scope)?;
+            }
+        }
+        for atom in body.atoms.iter().chain(head) {
+            self.check_atom(atom, scope)?;
+        }
+        for aggregate in body.aggregates() {
+            self.check_body(&aggregate.body, None, scope)?;
+        }
+        body.comparisons().try_for_each(|comparison| self.check_comparison(comparison, scope))
+    }
+
+    fn check_comparison(
+        &mut self,
+        comparison: &Comparison<Term<'_>>,
+        scope: &mut Scope,
+    ) -> Result<(), Error> {
+        let Some([left, right]) = comparison.as_equality() else {
+            return comparison.terms().try_for_each(|term| self.require_integer(term, scope));
+        };
+        let wanted = self.type_of(left, scope);
+        self.unify(right, wanted, scope, || format!("{} is", left.value))
+    }
+
+    fn require_integer(&mut self, term: &Term<'_>, scope: &mut Scope) -> Result<(), Error> {
+        let integer = self.fresh(Known::Column(Column::Integer));
+        self.unify(term, integer, scope, || "arithmetic and order need".into())
     }
 
     fn check_atom(&mut self, atom: &Atom<'_>, scope: &mut Scope) -> Result<(), Error> {
@@ -123,13 +163,17 @@ impl<'a> Schema<'a> {
             let plural = if arity == 1 { "" } else { "s" };
             return Err(atom.at.error(format!("`{name}` has {arity} column{plural}, not {found}")));
         }
-        for (column, term) in atom.terms.iter().enumerate() {
-            if (name, column) != (MATCHES, 1) {
-                let place = || format!("column {} of `{name}` holds", column + 1);
-                self.unify(term, self.columns[&atom.relation()][column], scope, place)?;
-            } else if !matches!(term.value, Value::String(_)) {
-                return Err(term.at.error("`matches` takes a glob in quotes here"));
+        if let (MATCHES, [subject, glob]) = (name, &atom.terms[..]) {
+            if !matches!(glob.value, Value::String(_)) {
+                return Err(glob.at.error("`matches` takes a glob in quotes here"));
             }
+            let string = self.fresh(Known::String);
+            self.matched.push(string);
+            return self.unify(subject, string, scope, || "`matches` takes a symbol or".into());
+        }
+        for (column, term) in atom.terms.iter().enumerate() {
+            let place = || format!("column {} of `{name}` holds", column + 1);
+            self.unify(term, self.columns[&atom.relation()][column], scope, place)?;
         }
         Ok(())
     }
@@ -178,33 +222,10 @@ impl<'a> Schema<'a> {
     pub fn variable(&self, scope: &Scope, name: &str) -> Column {
         self.resolve(scope.0[name])
     }
-}
 
-/// Every variable must get its values from a positive atom, directly or through `=`.
-fn check_bound(clause: &Clause<'_>) -> Result<(), Error> {
-    let positive = clause.body.iter().filter(|atom| !atom.negated);
-    let mut bound: FxHashSet<&str> =
-        positive.flat_map(|atom| &atom.terms).filter_map(Term::variable).collect();
-    let is_bound = |term: &Term<'_>, bound: &FxHashSet<&str>| {
-        term.variable().is_none_or(|name| bound.contains(name))
-    };
-    for _ in &clause.comparisons {
-        for equation in clause.comparisons.iter().filter(|comparison| comparison.equal) {
-            if equation.sides.iter().any(|side| is_bound(side, &bound)) {
-                bound.extend(equation.sides.iter().filter_map(Term::variable));
-            }
-        }
-    }
-    let compared = clause.comparisons.iter().flat_map(|comparison| &comparison.sides);
-    let needing_values = clause.head.terms.iter().chain(compared);
-    if let Some(term) = needing_values.clone().find(|term| matches!(term.value, Value::Wildcard)) {
-        return Err(term.at.error("`_` cannot stand in a head or a comparison"));
-    }
-    let mut terms = needing_values.chain(clause.body.iter().flat_map(|atom| &atom.terms));
-    match terms.find(|term| !is_bound(term, &bound)) {
-        Some(Term { value, at }) => {
-            Err(at.error(format!("{value} is unbound: it must occur in a condition without `!`")))
-        }
-        None => Ok(()),
+    /// Whether this is a `matches` on text, which only tests a value and does not give one.
+    pub fn matches_text(&self, atom: &Atom<'_>, scope: &Scope) -> bool {
+        let is_text = |name| self.variable(scope, name) == Column::Text;
+        atom.name == MATCHES && atom.terms[0].variable().is_some_and(is_text)
     }
 }

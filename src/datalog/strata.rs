@@ -1,10 +1,12 @@
-//! Orders relations so that each is complete before a rule negates it.
+//! Stratification (Apt, Blair and Walker, 1988): orders the strongly connected components of the
+//! relations, so that each is complete before a rule negates or aggregates it.
 
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::Error;
-use super::program::{Atom, Origin, PerRelation, PerRule, Relation, RelationInfo, Rule, RuleId};
+use super::error::Error;
+use super::relation::{Origin, PerRelation, PerRule, Relation, RelationInfo, RuleId};
+use super::rule::{Atom, Rule};
 
 /// A condition of a rule.
 #[derive(Clone, Copy, Debug)]
@@ -20,10 +22,12 @@ pub(super) struct Stratum {
     /// Sorted.
     pub relations: Vec<Relation>,
     pub rules: Vec<RuleId>,
-    /// What the rules read from outside the stratum, and where.
+    /// What the rules read from outside the stratum, and where outside an aggregate.
     pub inputs: Vec<(Relation, Vec<Use>)>,
     /// Where the rules read each of `relations`.
     pub recursion: Vec<Vec<Use>>,
+    /// Such a stratum is derived afresh whenever an input changes.
+    pub has_aggregates: bool,
 }
 
 impl Stratum {
@@ -49,7 +53,8 @@ pub(super) fn stratify(
         graph.add_node(());
     }
     for rule in rules.iter() {
-        graph.extend_with_edges(rule.body.iter().map(|atom| (node(&rule.head), node(atom))));
+        let atoms = rule.body.iter().chain(rule.aggregated_atoms());
+        graph.extend_with_edges(atoms.map(|atom| (node(&rule.head), node(atom))));
     }
     let mut strata = Vec::new();
     for component in kosaraju_scc(&graph) {
@@ -57,10 +62,13 @@ pub(super) fn stratify(
             component.iter().map(|node| Relation::new(node.index())).collect();
         members.sort_unstable();
         let stratum = gather(members, relations, rules);
-        for used in stratum.recursion.iter().flatten() {
-            let rule = &rules[used.rule];
-            if rule.body[used.atom].negated {
-                return Err(negation_in_cycle(rule, &rule.body[used.atom], &graph, relations));
+        for rule in stratum.rules.iter().map(|&rule| &rules[rule]) {
+            let mut atoms =
+                rule.body.iter().filter(|atom| atom.negated).chain(rule.aggregated_atoms());
+            if let Some(atom) =
+                atoms.find(|atom| stratum.relations.binary_search(&atom.relation).is_ok())
+            {
+                return Err(unstratifiable(rule, atom, &graph, relations));
             }
         }
         if !stratum.rules.is_empty() {
@@ -79,7 +87,12 @@ fn gather(
         members.iter().flat_map(|&member| &relations[member].rules).copied().collect();
     let mut recursion = vec![Vec::new(); members.len()];
     let mut inputs = std::collections::BTreeMap::<_, Vec<_>>::new();
+    let mut has_aggregates = false;
     for &rule in &own_rules {
+        for atom in rules[rule].aggregated_atoms() {
+            inputs.entry(atom.relation).or_default();
+            has_aggregates = true;
+        }
         for (position, atom) in rules[rule].body.iter_mut().enumerate() {
             let member = members.binary_search(&atom.relation);
             atom.recursive = member.is_ok();
@@ -95,16 +108,17 @@ fn gather(
         rules: own_rules,
         inputs: inputs.into_iter().collect(),
         recursion,
+        has_aggregates,
     }
 }
 
-fn negation_in_cycle(
+fn unstratifiable(
     rule: &Rule,
-    negated: &Atom,
+    atom: &Atom,
     graph: &Dependencies,
     relations: &PerRelation<RelationInfo>,
 ) -> Error {
-    let way_back = astar(graph, node(negated), |at| at == node(&rule.head), |_| 1, |_| 0);
+    let way_back = astar(graph, node(atom), |at| at == node(&rule.head), |_| 1, |_| 0);
     let names: Vec<&str> = way_back
         .iter()
         .flat_map(|(_, path)| path)
@@ -113,5 +127,9 @@ fn negation_in_cycle(
         .map(|relation| relation.name.as_str())
         .collect();
     let (head, cycle) = (&relations[rule.head.relation].name, names.join(" -> "));
-    rule.info.error(format!("`{head}` depends on its own negation: {head} -> !{cycle}"))
+    rule.info.error(if atom.negated {
+        format!("`{head}` depends on its own negation: {head} -> !{cycle}")
+    } else {
+        format!("`{head}` depends on an aggregate over itself: {head} -> {cycle}; derive all the values in one relation, and aggregate them in another")
+    })
 }

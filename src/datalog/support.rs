@@ -1,10 +1,12 @@
-//! One stored derivation for each derived row. Together they have no cycle, so a row whose
-//! support stands is never held up by itself.
+//! One stored derivation, its support, for each derived row. The supports are well founded: they
+//! form no cycle, so a row whose support still holds does not depend on itself.
 
 use super::index::Key;
 use super::join::Tables;
-use super::program::{Atom, PerRelation, PerRule, Program, Relation, Rule, RuleId};
+use super::program::Program;
+use super::relation::{PerRelation, PerRule, Relation, RuleId};
 use super::rows::{RowId, Rows, project};
+use super::rule::{Atom, Rule};
 use super::strata::{Stratum, Use};
 use super::table::Table;
 
@@ -30,7 +32,7 @@ impl Fact {
 /// depend on this one.
 pub(super) type Rank = u64;
 
-/// How far a new row ranks above its premises. Repairs slip other rows into the gap.
+/// How far a new row ranks above its premises. A repair can then rank other rows in between.
 const RANK_GAP: Rank = 1 << 32;
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,11 +1,23 @@
-//! Rule text to syntax trees.
+//! Syntax trees of rules.
+//!
+//! An atom holds only terms: the parser replaces an expression or aggregate in it by a variable of
+//! its own, whose name starts with `#`. A variable that is local to an aggregate gets `#` and a
+//! number after its name.
 
 use std::fmt;
 
-use super::{Error, Source};
+use super::error::Error;
+use super::expression::{Aggregator, Comparison};
 
-/// The most conditions in a rule, and the most columns in an atom. Planning is cubic in them.
-const MAX_ITEMS: usize = 64;
+/// A file of rules.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Source<'a> {
+    pub file: &'a str,
+    pub text: &'a str,
+}
+
+/// The built-in relation between a glob and the symbols or texts that fit it.
+pub(super) const MATCHES: &str = "matches";
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Position<'a> {
@@ -16,13 +28,7 @@ pub(super) struct Position<'a> {
 
 impl Position<'_> {
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error {
-            file: self.file.to_owned(),
-            line: self.line,
-            column: self.column,
-            message: message.into(),
-            is_limit: false,
-        }
+        Error::new(self.file, self.line, self.column, message.into())
     }
 }
 
@@ -31,13 +37,16 @@ pub(super) enum Value {
     Variable(String),
     Wildcard,
     String(String),
-    Integer(u32),
+    Integer(i64),
 }
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Variable(name) => write!(f, "`{name}`"),
+            Self::Variable(name) => match name.split('#').next() {
+                Some("") | None => f.write_str("the computed value"),
+                Some(written) => write!(f, "`{written}`"),
+            },
             Self::Wildcard => f.write_str("`_`"),
             Self::String(text) => write!(f, "{text:?}"),
             Self::Integer(number) => write!(f, "{number}"),
@@ -60,6 +69,9 @@ impl Term<'_> {
     }
 }
 
+/// Identifies a relation: its name, and whether it hides a built-in one.
+pub(super) type Name<'a> = (&'a str, bool);
+
 #[derive(Clone, Debug)]
 pub(super) struct Atom<'a> {
     pub name: &'a str,
@@ -70,219 +82,110 @@ pub(super) struct Atom<'a> {
     pub at: Position<'a>,
 }
 
-/// Identifies a relation: its name, and whether it hides a built-in one.
-pub(super) type Name<'a> = (&'a str, bool);
-
 impl<'a> Atom<'a> {
     pub fn relation(&self) -> Name<'a> {
         (self.name, self.shadows)
     }
 }
 
+/// A condition other than an atom.
 #[derive(Clone, Debug)]
-pub(super) struct Comparison<'a> {
-    pub sides: [Term<'a>; 2],
-    pub equal: bool,
+pub(super) enum Constraint<'a> {
+    Comparison(Comparison<Term<'a>>),
+    Aggregate(Aggregate<'a>),
+}
+
+/// `result = aggregator value : { body }`
+#[derive(Clone, Debug)]
+pub(super) struct Aggregate<'a> {
+    pub aggregator: Aggregator,
+    pub result: Term<'a>,
+    /// An equation in `body` defines it.
+    pub value: Term<'a>,
+    pub body: Body<'a>,
+    /// The occurrences in `body` of variables from outside it. They choose the group.
+    pub inputs: Vec<Term<'a>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Body<'a> {
+    pub atoms: Vec<Atom<'a>>,
+    /// In the order of the text.
+    pub constraints: Vec<Constraint<'a>>,
+}
+
+impl<'a> Body<'a> {
+    pub fn comparisons(&self) -> impl Iterator<Item = &Comparison<Term<'a>>> {
+        self.constraints.iter().filter_map(|constraint| match constraint {
+            Constraint::Comparison(comparison) => Some(comparison),
+            Constraint::Aggregate(_) => None,
+        })
+    }
+
+    pub fn aggregates(&self) -> impl Iterator<Item = &Aggregate<'a>> {
+        self.constraints.iter().filter_map(|constraint| match constraint {
+            Constraint::Aggregate(aggregate) => Some(aggregate),
+            Constraint::Comparison(_) => None,
+        })
+    }
+
+    /// Those outside its aggregates.
+    pub fn terms(&self) -> impl Iterator<Item = &Term<'a>> {
+        let compared = self.comparisons().flat_map(Comparison::terms);
+        compared.chain(self.atoms.iter().flat_map(|atom| &atom.terms))
+    }
+
+    /// Visits the atoms in its aggregates too.
+    pub fn for_each_atom(&mut self, visit: &mut impl FnMut(&mut Atom<'a>)) {
+        self.atoms.iter_mut().for_each(&mut *visit);
+        for constraint in &mut self.constraints {
+            if let Constraint::Aggregate(aggregate) = constraint {
+                aggregate.body.for_each_atom(visit);
+            }
+        }
+    }
+
+    /// Renames each variable that is not in `outer` by appending `suffix`, and those local to the
+    /// aggregates by suffixes of their own. Returns the occurrences of the variables in `outer`.
+    pub fn resolve_scopes(&mut self, outer: &[(String, String)], suffix: &str) -> Vec<Term<'a>> {
+        let mut visible = outer.to_vec();
+        let mut inputs = Vec::new();
+        let mut rename = |term: &Term<'a>| {
+            let Some(name) = term.variable().filter(|name| !name.starts_with('#')) else {
+                return term.clone();
+            };
+            let known = visible.iter().position(|(written, _)| written == name);
+            let position = known.unwrap_or_else(|| {
+                visible.push((name.to_owned(), format!("{name}{suffix}")));
+                visible.len() - 1
+            });
+            let renamed = Term { value: Value::Variable(visible[position].1.clone()), at: term.at };
+            inputs.push(renamed.clone());
+            renamed
+        };
+        for term in self.atoms.iter_mut().flat_map(|atom| &mut atom.terms) {
+            *term = rename(term);
+        }
+        for constraint in &mut self.constraints {
+            if let Constraint::Comparison(Comparison { sides, .. }) = constraint {
+                *sides = sides.each_ref().map(|side| side.map(&mut |term| rename(term)));
+            }
+        }
+        for (number, constraint) in self.constraints.iter_mut().enumerate() {
+            if let Constraint::Aggregate(Aggregate { body, inputs: own, .. }) = constraint {
+                *own = body.resolve_scopes(&visible, &format!("{suffix}#{number}"));
+                inputs.extend(own.iter().cloned());
+            }
+        }
+        inputs.retain(|term| outer.iter().any(|(_, name)| term.variable() == Some(name)));
+        inputs
+    }
 }
 
 /// A rule, or a fact if it has no conditions.
 #[derive(Clone, Debug)]
 pub(super) struct Clause<'a> {
     pub head: Atom<'a>,
-    pub body: Vec<Atom<'a>>,
-    pub comparisons: Vec<Comparison<'a>>,
+    pub body: Body<'a>,
     pub text: &'a str,
-}
-
-pub(super) fn clauses(source: Source<'_>) -> Result<Vec<Clause<'_>>, Error> {
-    let mut parser = Parser::new(source);
-    let mut clauses = Vec::new();
-    while !parser.rest.is_empty() {
-        clauses.push(parser.clause()?);
-    }
-    Ok(clauses)
-}
-
-/// Reads a lone atom. A bare name gives an atom without terms.
-pub(super) fn question(source: Source<'_>) -> Result<Atom<'_>, Error> {
-    let mut parser = Parser::new(source);
-    let mut atom = parser.relation_name()?;
-    if parser.rest.starts_with('(') {
-        atom.terms = parser.terms()?;
-    }
-    parser.eat(".");
-    if parser.rest.is_empty() { Ok(atom) } else { Err(parser.expected("the end of the query")) }
-}
-
-/// Always rests at the start of a token, or at the end.
-#[derive(Clone)]
-struct Parser<'a> {
-    rest: &'a str,
-    at: Position<'a>,
-}
-
-impl<'a> Parser<'a> {
-    fn new(Source { file, text }: Source<'a>) -> Self {
-        let mut parser = Self {
-            rest: text.trim_start_matches('\u{feff}'),
-            at: Position { file, line: 1, column: 1 },
-        };
-        parser.take(0);
-        parser
-    }
-
-    /// Consumes a token of `length` bytes, and the spaces and comments after it.
-    fn take(&mut self, length: usize) -> &'a str {
-        let (token, after) = self.rest.split_at(length);
-        let mut after = after.trim_start();
-        while after.starts_with("//") {
-            after = after.trim_start_matches(|c| c != '\n').trim_start();
-        }
-        for c in self.rest[..self.rest.len() - after.len()].chars() {
-            (self.at.line, self.at.column) = match c {
-                '\n' => (self.at.line.saturating_add(1), 1),
-                _ => (self.at.line, self.at.column.saturating_add(1)),
-            };
-        }
-        self.rest = after;
-        token
-    }
-
-    fn eat(&mut self, token: &str) -> bool {
-        let found = self.rest.starts_with(token);
-        if found {
-            self.take(token.len());
-        }
-        found
-    }
-
-    fn expected(&self, what: &str) -> Error {
-        self.at.error(match self.rest.chars().next() {
-            Some(found) => format!("expected {what}, found {found:?}"),
-            None => format!("expected {what}, found the end of the text"),
-        })
-    }
-
-    fn word(&mut self) -> &'a str {
-        let end = self.rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        self.take(end.unwrap_or(self.rest.len()))
-    }
-
-    fn clause(&mut self) -> Result<Clause<'a>, Error> {
-        let start = self.rest;
-        let mut clause =
-            Clause { head: self.atom()?, body: Vec::new(), comparisons: Vec::new(), text: "" };
-        let mut next = "`:-` or `.`";
-        let mut more = self.eat(":-");
-        while more {
-            self.condition(&mut clause)?;
-            next = "`,` or `.`";
-            more = self.eat(",");
-        }
-        let length = start.len() - self.rest.len() + 1;
-        if !self.eat(".") {
-            return Err(self.expected(next));
-        }
-        clause.text = &start[..length];
-        Ok(clause)
-    }
-
-    fn condition(&mut self, clause: &mut Clause<'a>) -> Result<(), Error> {
-        if clause.body.len() + clause.comparisons.len() == MAX_ITEMS {
-            return Err(self.at.error(format!("a rule may have at most {MAX_ITEMS} conditions")));
-        }
-        let negated = self.eat("!");
-        let mut ahead = self.clone();
-        if negated || (!ahead.word().is_empty() && ahead.eat("(")) {
-            clause.body.push(Atom { negated, ..self.atom()? });
-            return Ok(());
-        }
-        let left = self.term("a condition")?;
-        let equal = self.eat("=");
-        if !equal && !self.eat("!=") {
-            return Err(self.expected("`(`, `=` or `!=`"));
-        }
-        let sides = [left, self.term("a variable or a constant")?];
-        clause.comparisons.push(Comparison { sides, equal });
-        Ok(())
-    }
-
-    fn relation_name(&mut self) -> Result<Atom<'a>, Error> {
-        if !self.rest.starts_with(|c: char| c.is_ascii_alphabetic()) {
-            return Err(self.expected("the name of a relation"));
-        }
-        Ok(Atom {
-            at: self.at,
-            name: self.word(),
-            terms: Vec::new(),
-            negated: false,
-            shadows: false,
-        })
-    }
-
-    fn atom(&mut self) -> Result<Atom<'a>, Error> {
-        let name = self.relation_name()?;
-        Ok(Atom { terms: self.terms()?, ..name })
-    }
-
-    fn terms(&mut self) -> Result<Vec<Term<'a>>, Error> {
-        if !self.eat("(") {
-            return Err(self.expected("`(`"));
-        }
-        let mut terms = Vec::new();
-        while !self.eat(")") {
-            if !terms.is_empty() && !self.eat(",") {
-                return Err(self.expected("`,` or `)`"));
-            }
-            if terms.len() == MAX_ITEMS {
-                return Err(self
-                    .at
-                    .error(format!("a relation may have at most {MAX_ITEMS} columns")));
-            }
-            terms.push(self.term("a variable or a constant")?);
-        }
-        Ok(terms)
-    }
-
-    fn term(&mut self, what: &str) -> Result<Term<'a>, Error> {
-        let at = self.at;
-        let value = match self.rest.chars().next() {
-            Some('"') => Value::String(self.string()?),
-            Some('0'..='9' | '-') => match self.word().parse() {
-                Ok(number) => Value::Integer(number),
-                Err(_) => {
-                    return Err(at.error(format!("expected an integer from 0 to {}", u32::MAX)));
-                }
-            },
-            Some('a'..='z' | '_') => match self.word() {
-                "_" => Value::Wildcard,
-                name => Value::Variable(name.to_owned()),
-            },
-            Some('A'..='Z') => {
-                return Err(at.error("a variable starts in lower case, and a name goes in quotes"));
-            }
-            _ => return Err(self.expected(what)),
-        };
-        Ok(Term { value, at })
-    }
-
-    /// Only `\"` and `\\` are escapes. Any other backslash stays, for globs to use.
-    fn string(&mut self) -> Result<String, Error> {
-        let mut text = String::new();
-        let mut chars = self.rest.char_indices().skip(1).peekable();
-        while let Some((offset, c)) = chars.next_if(|&(_, c)| c != '\n') {
-            match c {
-                '"' => {
-                    self.take(offset + 1);
-                    return Ok(text);
-                }
-                '\\' => {
-                    let escaped = chars.next_if(|&(_, c)| c == '"' || c == '\\');
-                    text.push(escaped.map_or('\\', |(_, c)| c));
-                }
-                _ => text.push(c),
-            }
-        }
-        Err(self.at.error("this string has no closing quote"))
-    }
 }

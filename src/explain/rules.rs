@@ -1,5 +1,6 @@
 //! The rows of relations, and how rules derive them.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
@@ -27,7 +28,7 @@ impl fmt::Display for Citation {
 }
 
 /// One cell of a row. A symbol displays demangled.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Value {
@@ -36,8 +37,43 @@ pub enum Value {
     Symbol(Arc<str>),
     /// A string.
     Text(String),
-    /// A number.
+    /// A number from 0 to `u32::MAX`.
     Integer(u32),
+    /// Any other number.
+    WideInteger(i64),
+}
+
+impl Value {
+    /// The number, whatever its width.
+    pub fn as_integer(&self) -> Option<i64> {
+        match *self {
+            Self::Integer(number) => Some(number.into()),
+            Self::WideInteger(number) => Some(number),
+            Self::Symbol(_) | Self::Text(_) => None,
+        }
+    }
+
+    fn sort_key(&self) -> (Option<i64>, u8, &str) {
+        match self {
+            Self::Symbol(name) => (None, 0, name),
+            Self::Text(text) => (None, 1, text),
+            Self::Integer(_) => (self.as_integer(), 2, ""),
+            Self::WideInteger(_) => (self.as_integer(), 3, ""),
+        }
+    }
+}
+
+/// Numbers compare by value, whatever their widths.
+impl Ord for Value {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.sort_key().cmp(&other.sort_key())
+    }
+}
+
+impl PartialOrd for Value {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 fn as_text<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
@@ -50,6 +86,7 @@ impl fmt::Display for Value {
             Self::Symbol(name) => f.pad(&printable(demangled(name).as_deref().unwrap_or(name))),
             Self::Text(text) => f.pad(&printable(text)),
             Self::Integer(number) => number.fmt(f),
+            Self::WideInteger(number) => number.fmt(f),
         }
     }
 }
@@ -71,10 +108,13 @@ pub enum Column {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Table {
-    /// The relation's name.
+    /// The relation's name, or `query` for a query of several conditions.
     pub relation: String,
     /// Its columns.
     pub columns: Vec<Column>,
+    /// For a query of several conditions, the variable in each column.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<String>,
     /// Sorted.
     pub rows: Vec<Vec<Value>>,
     /// The derivation of the first row, if it was asked for.

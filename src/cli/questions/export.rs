@@ -81,9 +81,15 @@ fn field(value: &Value) -> String {
     }
 }
 
-fn declare(out: &mut dyn Write, Table { relation, columns, .. }: &Table) -> io::Result<()> {
+fn declare(out: &mut dyn Write, Table { relation, columns, rows, .. }: &Table) -> io::Result<()> {
     let column = |(position, column): (usize, &Column)| {
-        format!("c{position}: {}", if *column == Column::Integer { "unsigned" } else { "symbol" })
+        let is_negative = |row: &Vec<Value>| row[position].as_integer().is_some_and(|it| it < 0);
+        let ty = match column {
+            Column::Integer if rows.iter().any(is_negative) => "number",
+            Column::Integer => "unsigned",
+            _ => "symbol",
+        };
+        format!("c{position}: {ty}")
     };
     let columns: Vec<_> = columns.iter().enumerate().map(column).collect();
     writeln!(out, ".decl {relation}({})\n.input {relation}{EXPORTED}", columns.join(", "))

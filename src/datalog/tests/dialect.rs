@@ -12,13 +12,37 @@ fn faults_are_reported_where_they_are() {
         ("p(f) :- root(f)", "1:16: expected `,` or `.`, found the end of the text"),
         ("p(f) root(f).", "1:6: expected `:-` or `.`, found 'r'"),
         ("p(f) :- .", "1:9: expected a condition, found '.'"),
-        ("p(f) :- root.", "1:13: expected `(`, `=` or `!=`, found '.'"),
+        ("p(f) :- root.", "1:13: expected `(` or a comparison, found '.'"),
         ("p(f g).", "1:5: expected `,` or `)`, found 'g'"),
         ("p(\"é\", \u{1b}).", "1:8: expected a variable or a constant, found '\\u{1b}'"),
         ("p(F) :- root(F).", "1:3: a variable starts in lower case, and a name goes in quotes"),
         ("p(\"a).\np(\"b\").", "1:3: this string has no closing quote"),
-        ("p(-1).", "1:3: expected an integer from 0 to 4294967295"),
-        ("p(4294967296).", "1:3: expected an integer from 0 to 4294967295"),
+        (
+            "p(9223372036854775808).",
+            "1:3: expected an integer from -9223372036854775808 to 9223372036854775807",
+        ),
+        ("// note\rp(f) :- zzz(f).", "2:9: unknown relation `zzz`"),
+        ("p(1 +).", "1:6: expected a variable or a constant, found ')'"),
+        ("p(f + 1) :- root(f).", "1:3: `f` is a symbol, but arithmetic and order need an integer"),
+        ("p(n + 1) :- root(_).", "1:3: `n` is unbound: it must occur in a condition without `!`"),
+        ("p(n) :- n = count : { root(_).", "1:30: expected `,` or `}`, found '.'"),
+        (
+            "p(n) :- n = sum : { root(_) }.",
+            "1:17: expected what to aggregate, as in `sum n : { size(_, n) }`",
+        ),
+        (
+            "p(f, n) :- n = count : { calls(f, _) }.",
+            "1:32: `f` is also used outside the aggregate, so a condition outside it must bind it",
+        ),
+        (
+            "p(n) :- n = count : { p(_) }.",
+            "1:1: `p` depends on an aggregate over itself: p -> p; derive all the values in one \
+             relation, and aggregate them in another",
+        ),
+        (
+            "p() :- kind(_, k), matches(k, \"[a\").",
+            "1:31: this is no glob: unclosed character class; missing ']'",
+        ),
         (
             "// note\r\n  p(f) :- cals(f, f).",
             "2:11: unknown relation `cals`; did you mean `calls`?",
@@ -72,6 +96,12 @@ fn rules_may_reach_the_size_limits_but_not_pass_them() {
     assert_eq!(sorted_rows(&largest, "p"), [[1; 64]]);
     assert_eq!(sorted_rows(&largest, "q"), [[0]]);
     assert_eq!(parse(&wide(65)).unwrap_err().message, "a relation may have at most 64 columns");
+    let deep = |levels| format!("p({}1{}).", "(".repeat(levels), ")".repeat(levels));
+    assert!(parse(&deep(128)).is_ok());
+    assert_eq!(parse(&deep(129)).unwrap_err().message, "a rule may have at most 128 operators");
+    let glob = |text: String| parse(&format!("p() :- kind(_, k), matches(k, {text:?})."));
+    assert!(glob("?".repeat(1024)).is_ok() && glob("?".repeat(1025)).is_err());
+    assert!(glob("{a,".repeat(255) + &"}".repeat(255)).is_err());
     assert_eq!(parse(&long(65)).unwrap_err().message, "a rule may have at most 64 conditions");
 }
 
@@ -129,8 +159,9 @@ fn a_users_relation_hides_a_built_in_one_unless_that_is_reserved() {
     };
     let (program, query) = Program::parse_with_query(layers, "reach").unwrap();
     assert!(!program.is_built_in(query.asked) && !program.relations().any(|it| it == CALLS));
+    let whole = with_calls(host(Program::parse_layers(layers).unwrap(), 100));
+    assert_eq!(sorted_rows(&whole, "reach"), [[3]]);
     let engine = with_calls(host(program, 100));
-    assert_eq!(sorted_rows(&engine, "reach"), [[3]]);
     assert_eq!(engine.rows(query.answers).collect::<Vec<_>>(), [[7, 7]]);
 }
 
@@ -164,7 +195,7 @@ fn a_query_gives_whole_rows_and_takes_none_of_the_limit() {
     );
     assert_eq!(ask("calls(f)").unwrap_err(), "query:1:1: `calls` has 2 columns, not 1");
     assert_eq!(
-        ask("calls(f, g), x").unwrap_err(),
-        "query:1:12: expected the end of the query, found ','"
+        ask("calls(f, g) x").unwrap_err(),
+        "query:1:13: expected `,` or the end of the query, found 'x'"
     );
 }

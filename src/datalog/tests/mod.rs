@@ -1,10 +1,12 @@
 //! A small host for the tests: a few given relations, and five symbols with names.
 
+mod arithmetic;
 mod dialect;
 mod generate;
 mod graphs;
 mod local;
 mod naive;
+mod numeric;
 mod random;
 
 use std::collections::BTreeSet;

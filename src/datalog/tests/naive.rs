@@ -3,8 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use super::super::expression::{Comparator, Comparison};
+use super::super::parser;
 use super::super::proof::Step;
-use super::super::syntax::{self, Atom, Clause, Term, Value};
+use super::super::syntax::{Atom, Clause, Term, Value};
 use super::super::{Absence, Cell, Proof};
 use super::generate::{TEXTS, domain, variables};
 use super::{Column, NAMES, Program, Relation, Set, Supply, fits_glob, source};
@@ -34,9 +36,7 @@ fn all_rows(columns: impl Iterator<Item = Column>) -> Vec<Vec<u32>> {
 }
 
 fn assignments<'a>(clause: &'a Clause<'_>) -> impl Iterator<Item = Vec<(&'a str, u32)>> {
-    let compared = clause.comparisons.iter().flat_map(|comparison| &comparison.sides);
-    let terms = clause.body.iter().flat_map(|atom| &atom.terms).chain(compared);
-    let mut names: Vec<&str> = terms.filter_map(Term::variable).collect();
+    let mut names: Vec<&str> = clause.body.terms().filter_map(Term::variable).collect();
     names.sort_unstable();
     names.dedup();
     let rows = all_rows(names.iter().map(|name| type_of(name)));
@@ -51,7 +51,7 @@ fn term_fits(term: &Term<'_>, column: Column, value: u32, assignment: &Assignmen
     match &term.value {
         Value::Wildcard => true,
         Value::Variable(name) => value_of(name, assignment) == value,
-        Value::Integer(number) => *number == value,
+        Value::Integer(number) => *number == i64::from(value),
         Value::String(name) if column == Column::Symbol => NAMES[value as usize] == name,
         Value::String(text) => TEXTS[value as usize] == text,
     }
@@ -64,7 +64,7 @@ impl<'a> Naive<'a> {
         for (relation, row) in &supply.0 {
             given.entry(*relation).or_default().insert(row.clone(), 0);
         }
-        let clauses = syntax::clauses(source(text)).unwrap();
+        let clauses = parser::clauses(source(text)).unwrap();
         let mut naive = Self { program, clauses, model: given.clone(), given };
         for level in 0..=*levels.iter().max().unwrap() {
             naive.model = naive.close(naive.model.clone(), |clause| levels[clause] == level);
@@ -116,15 +116,16 @@ impl<'a> Naive<'a> {
                 model[&self.relation(atom)].keys().any(|row| self.fits(atom, row, assignment))
             }
         };
-        let compares =
-            |syntax::Comparison { sides: [left, right], equal }: &syntax::Comparison<'_>| {
-                let (name, other) = left
-                    .variable()
-                    .map_or_else(|| (right.variable().unwrap(), left), |name| (name, right));
-                term_fits(other, type_of(name), value_of(name, assignment), assignment) == *equal
-            };
-        clause.comparisons.iter().all(compares)
-            && clause.body.iter().all(|atom| is_met(atom) != atom.negated)
+        let compares = |comparison: &Comparison<Term<'_>>| {
+            let [left, right] = comparison.as_equality().unwrap();
+            let (name, other) = left
+                .variable()
+                .map_or_else(|| (right.variable().unwrap(), left), |name| (name, right));
+            term_fits(other, type_of(name), value_of(name, assignment), assignment)
+                == (comparison.comparator == Comparator::Equal)
+        };
+        clause.body.comparisons().all(compares)
+            && clause.body.atoms.iter().all(|atom| is_met(atom) != atom.negated)
     }
 
     /// Checks each step against its rule, and that no proof is lower.
@@ -147,7 +148,11 @@ impl<'a> Naive<'a> {
         };
         let clause = &self.clauses[self.program.rule(rule).line as usize - 1];
         let atoms = |negated| {
-            clause.body.iter().filter(move |atom| atom.negated == negated && atom.name != "matches")
+            clause
+                .body
+                .atoms
+                .iter()
+                .filter(move |atom| atom.negated == negated && atom.name != "matches")
         };
         let premises = step.premises.iter().map(|&premise| &proof.steps[premise]);
         let premises: Vec<&Step> =

@@ -127,7 +127,7 @@ fn proofs_are_valid_lowest_and_independent_of_history() {
 fn damaged_rules_are_refused_or_run_but_never_panic() {
     let pieces = [
         "(", ")", ",", ".", "!", "=", "\"", "\\", "_", "é", "\n", "//", ":-", "9", "s0", "d1",
-        "matches",
+        "matches", "+", "-", "/", "<", ":", "{", "}", "count", "sum",
     ];
     let mut accepted = 0;
     for seed in 0..2000 {

@@ -46,7 +46,7 @@ impl Explainer<'_> {
         let mut positions = Vec::with_capacity(proof.steps.len());
         for step in &proof.steps {
             // The rule's own text shows which names it matches.
-            if step.relation == program.matching() {
+            if program.is_matching(step.relation) {
                 positions.push(None);
                 continue;
             }

@@ -61,7 +61,12 @@ impl Explainer<'_> {
         let in_files = self.snapshot.solver().first_facts().program.patterns().len();
         let warnings = self.unmatched(&facts, in_files);
         let warnings = warnings.iter().map(Error::to_string).collect();
-        Ok(Table { proof, warnings, ..table(&facts.program, query.asked, rows) })
+        Ok(Table {
+            proof,
+            warnings,
+            variables: query.variables,
+            ..table(&facts.program, query.asked, rows)
+        })
     }
 
     /// Every relation. So that joins work, a symbol whose name an earlier one has taken is written
@@ -154,7 +159,10 @@ impl Explainer<'_> {
         match column {
             datalog::Column::Symbol => Value::Symbol(name(self.nodes[SymbolId::from_raw(cell)])),
             datalog::Column::Text => Value::Text(engine.text_of(cell).to_owned()),
-            datalog::Column::Integer => Value::Integer(cell),
+            datalog::Column::Integer => {
+                let number = engine.integer_of(cell);
+                number.try_into().map_or(Value::WideInteger(number), Value::Integer)
+            }
         }
     }
 }
@@ -169,6 +177,7 @@ fn table(program: &Program, relation: Relation, rows: Vec<(Vec<Value>, &[u32])>)
         relation: program.name(relation).to_owned(),
         columns: columns.collect(),
         rows: rows.into_iter().map(|(values, _)| values).collect(),
+        variables: Vec::new(),
         proof: Vec::new(),
         warnings: Vec::new(),
     }
