@@ -20,6 +20,9 @@ pub struct Config {
     /// Do not count these symbols as roots
     #[arg(long = "drop-root", value_name = "GLOB")]
     pub drop_roots: Vec<String>,
+    /// Load every member of an archive, and not only those that a linker would
+    #[arg(long)]
+    pub whole_archive: bool,
     /// Datalog rules that add roots, references or relations
     #[arg(long, value_name = "FILE")]
     pub rules: Vec<PathBuf>,
@@ -64,6 +67,7 @@ impl Config {
             level: self.level.or(other.level),
             roots: either(self.roots, other.roots),
             drop_roots: either(self.drop_roots, other.drop_roots),
+            whole_archive: self.whole_archive || other.whole_archive,
             rules: either(self.rules, other.rules),
             pure: either(self.pure, other.pure),
             glue: self.glue.or(other.glue),

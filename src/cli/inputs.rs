@@ -5,14 +5,15 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use memchr::memmem;
 use object::read::archive::ArchiveFile;
-use object::{Object, ObjectKind};
-use rustc_hash::{FxHashMap, FxHashSet};
+use object::{FileKind, Object, ObjectKind};
+use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
-use super::{contents, in_file, terminal};
+use super::{bad_input, contents, io_error, terminal};
 use crate::formats::NATIVE_ADVICE;
-use crate::{Error, Format, Input};
+use crate::{Error, ErrorKind, Format, Input};
 
 /// The path that stands for standard input or output.
 pub const STREAM: &str = "-";
@@ -29,13 +30,17 @@ pub struct Source {
     pub path: PathBuf,
     /// The end of `path`, from the folder that the user named.
     pub short_path: PathBuf,
+    /// Its contents are part of an archive's, so that `path` is no real file.
     pub is_member: bool,
+    /// It is linked as an archive's member, even if it is read from a file of its own.
+    pub in_archive: bool,
 }
 
 impl Source {
     pub fn input(&self, stated: Option<Format>) -> Input {
         let format = stated.or_else(|| Format::of_name(&self.path));
-        Input { name: self.name.clone(), contents: self.contents.clone(), format }
+        let (name, contents) = (self.name.clone(), self.contents.clone());
+        Input { name, contents, format, is_member: self.in_archive }
     }
 
     pub fn is_stream(&self) -> bool {
@@ -53,11 +58,11 @@ impl Source {
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    /// A native object in a folder or an archive gets a warning.
+    /// An object that cannot be read, in a folder or an archive, gets a warning.
     Read,
     /// It is refused, since it may use what would be removed. Earlier output is not read again.
     Rewrite { output: Option<&'a Path> },
-    /// The same, for as long as the files are being edited.
+    /// The same for as long as the files are being edited, or without an output like `Read`.
     Watch { output: Option<&'a Path> },
 }
 
@@ -65,155 +70,191 @@ pub enum Purpose<'a> {
 pub fn gather(paths: &[PathBuf], purpose: Purpose) -> Result<Vec<Source>, Error> {
     let (rewrites, output) = match purpose {
         Purpose::Read => (false, None),
-        Purpose::Rewrite { output } | Purpose::Watch { output } => (true, output),
+        Purpose::Rewrite { output } => (true, output),
+        Purpose::Watch { output } => (output.is_some(), output),
     };
-    let mut found =
-        Found { may_map: !matches!(purpose, Purpose::Watch { .. }), ..Found::default() };
+    let mut search =
+        Search { may_map: !matches!(purpose, Purpose::Watch { .. }), ..Search::default() };
     for path in paths {
         if path.is_dir() {
-            found.add_folder(path, output)?;
+            search.add_folder(path, output)?;
         } else {
-            found.add_file(path, path.file_name().map_or(path, Path::new))?;
+            search.add_file(path, path.file_name().map_or(path, Path::new), Via::default())?;
         }
     }
-    if let Some(first) = found.native.first() {
-        let others = match found.native.len() - 1 {
+    let (sources, unread) = search.finish();
+    if let Some(first) = unread.first() {
+        let others = match unread.len() - 1 {
             0 => String::new(),
             count => format!(" (and {count} more)"),
         };
-        let problem = |message: String| Error::new(message).in_file(first);
-        if found.sources.is_empty() || rewrites {
+        let problem =
+            |message: String| Error::new(message).of_kind(ErrorKind::Input).in_file(first);
+        if sources.is_empty() || rewrites {
             return Err(problem(format!("{NATIVE_ADVICE}{others}")));
         }
         terminal::warn(&problem(format!(
             "passed over{others}, so what only it uses looks dead: {NATIVE_ADVICE}"
         )));
     }
-    found.drop_copied_members();
-    let member = found.sources.iter().find(|source| source.is_member);
-    if let Some(member) = member.filter(|_| rewrites) {
-        let advice = "every member counts as linked: link all the pruned objects, with no archive";
+    if let Some(member) = sources.iter().find(|source| source.in_archive).filter(|_| rewrites) {
+        let advice = "link all the pruned objects, with no archive: a member that is not loaded is written empty";
         terminal::warn(&Error::new(advice).in_file(&member.name));
     }
-    if found.sources.is_empty() {
-        return Err(Error::new("there is no IR in the input"));
+    if sources.is_empty() {
+        return Err(Error::new("there is no IR in the input").of_kind(ErrorKind::Input));
     }
-    Ok(found.sources)
+    Ok(sources)
+}
+
+/// How a file was come by. By default the user named it.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Via {
+    folder: bool,
+    archive: bool,
 }
 
 #[derive(Default)]
-struct Found {
-    sources: Vec<Source>,
-    /// The names of the native objects in folders and archives.
-    native: Vec<String>,
-    seen: FxHashSet<PathBuf>,
+struct Search {
+    found: Vec<(Source, Via)>,
+    /// The names of the objects in folders and archives that no format reads.
+    unread: Vec<String>,
+    /// By real path, the contents of each file so far.
+    seen: FxHashMap<PathBuf, Bytes>,
     may_map: bool,
 }
 
-impl Found {
-    fn add_file(&mut self, path: &Path, short_path: &Path) -> Result<(), Error> {
-        if !self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.into())) {
-            return Ok(());
-        }
-        let (name, contents) = if path == Path::new(STREAM) {
-            let name = Path::new("<stdin>");
-            (name, contents::of_stream(io::stdin().lock()).map_err(in_file(name))?.into())
-        } else if self.may_map {
-            (path, contents::view(path)?)
-        } else {
-            (path, contents::read(path)?.into())
+impl Search {
+    fn add_file(&mut self, path: &Path, short_path: &Path, via: Via) -> Result<(), Error> {
+        let real = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let name = if path == Path::new(STREAM) { Path::new("<stdin>") } else { path };
+        let contents = match self.seen.get(&real) {
+            Some(known) if is_archive(known) => return Ok(()),
+            Some(known) => known.clone(),
+            None if path == Path::new(STREAM) => {
+                contents::of_stream(io::stdin().lock()).map_err(contents::cannot_read(name))?.into()
+            }
+            None if self.may_map => contents::view(path)?,
+            None => contents::read(path)?.into(),
         };
+        self.seen.insert(real, contents.clone());
         let source = Source {
             name: name.to_string_lossy().into(),
             contents,
             path: path.into(),
             short_path: short_path.into(),
             is_member: false,
+            in_archive: via.archive,
         };
         if is_archive(&source.contents) {
-            return self.add_archive(&source);
+            return self.add_archive(&source, Via { archive: true, ..via });
         }
-        self.sources.push(source);
+        self.add(source, via);
         Ok(())
+    }
+
+    fn add(&mut self, source: Source, via: Via) {
+        if via == Via::default() || is_ir(&source.path, &source.contents) {
+            self.found.push((source, via));
+        } else if is_object(&source.path, &source.contents) {
+            self.unread.push(source.name);
+        }
     }
 
     fn add_folder(&mut self, folder: &Path, output: Option<&Path>) -> Result<(), Error> {
-        let (first_source, first_native) = (self.sources.len(), self.native.len());
-        let mut has_ir = false;
+        let (via, mut is_empty) = (Via { folder: true, archive: false }, true);
         for path in files_below(folder, output.as_slice()) {
             let path = path?;
             let start = first_bytes(&path)?;
-            if Format::is_native(&start) {
-                self.native.extend(is_object(&path)?.then(|| path.to_string_lossy().into()));
-            } else if is_archive(&start) || is_ir(&path, &start) {
-                has_ir = true;
-                self.add_file(&path, path.strip_prefix(folder).unwrap_or(&path))?;
+            if is_archive(&start) || is_ir(&path, &start) || may_be_object(&path, &start)? {
+                is_empty = false;
+                self.add_file(&path, path.strip_prefix(folder).unwrap_or(&path), via)?;
             }
         }
-        if !has_ir && self.native.len() == first_native {
-            return Err(in_file(folder)(
-                "no IR in this folder: build with clang and `-flto`, or `-S -emit-llvm`",
-            ));
+        if is_empty {
+            let advice = "no IR in this folder: build with clang and `-flto`, or `-S -emit-llvm`";
+            return Err(bad_input(folder)(advice));
         }
-        // Beside LLVM IR, a file of another format is a product or an asset, and no part to link.
-        let mut added = self.sources.split_off(first_source);
-        if added.iter().any(Source::is_llvm) {
-            added.retain(Source::is_llvm);
-        }
-        self.sources.append(&mut added);
         Ok(())
     }
 
-    fn add_archive(&mut self, archive: &Source) -> Result<(), Error> {
-        let broken = |error| in_file(&archive.path)(format!("the archive is broken: {error}"));
-        let mut namesakes = FxHashMap::<PathBuf, usize>::default();
+    fn add_archive(&mut self, archive: &Source, via: Via) -> Result<(), Error> {
+        let broken = |error| bad_input(&archive.path)(format!("the archive is broken: {error}"));
+        let mut counts = FxHashMap::<PathBuf, usize>::default();
         for member in ArchiveFile::parse(&*archive.contents).map_err(broken)?.members() {
             let member = member.map_err(broken)?;
             let stated = PathBuf::from(&*String::from_utf8_lossy(member.name()));
             let mut name = PathBuf::from(stated.file_name().unwrap_or("member".as_ref()));
             if member.is_thin() {
-                self.add_thin_member(&archive.path.with_file_name("").join(stated), &name)?;
+                self.add_file(&archive.path.with_file_name("").join(stated), &name, via)?;
                 continue;
             }
-            let count = namesakes.entry(name.clone()).or_default();
+            let count = counts.entry(name.clone()).or_default();
             *count += 1;
             if *count > 1 {
                 name = Path::new(&count.to_string()).join(name);
             }
-            let shown = format!("{}({})", archive.name, name.display());
-            let contents = member.data(&*archive.contents).map_err(broken)?;
-            if is_ir(&name, contents) {
-                self.sources.push(Source {
-                    name: shown,
-                    contents: archive.contents.slice_ref(contents),
-                    path: archive.path.with_extension("").join(&name),
-                    short_path: archive.short_path.with_extension("").join(&name),
-                    is_member: true,
-                });
-            } else if Format::is_native(contents) {
-                self.native.push(shown);
-            }
+            let source = Source {
+                name: format!("{}({})", archive.name, name.display()),
+                contents: archive
+                    .contents
+                    .slice_ref(member.data(&*archive.contents).map_err(broken)?),
+                path: archive.path.with_extension("").join(&name),
+                short_path: archive.short_path.with_extension("").join(&name),
+                is_member: true,
+                in_archive: true,
+            };
+            self.add(source, via);
         }
         Ok(())
     }
 
-    fn add_thin_member(&mut self, path: &Path, name: &Path) -> Result<(), Error> {
-        if Format::is_native(&first_bytes(path)?) {
-            self.native.push(path.to_string_lossy().into());
-            return Ok(());
+    /// The sources in the order of a link, and the names of the objects that cannot be read.
+    fn finish(mut self) -> (Vec<Source>, Vec<String>) {
+        // Beside LLVM IR, a file of another format is an object, a product or an asset.
+        if self.found.iter().any(|(source, _)| source.is_llvm()) {
+            let is_other =
+                |(source, via): &mut (Source, Via)| *via != Via::default() && !source.is_llvm();
+            let others = self.found.extract_if(.., is_other).map(|(source, _)| source);
+            let objects = others.filter(|source| is_object(&source.path, &source.contents));
+            self.unread.extend(objects.map(|source| source.name));
         }
-        self.add_file(path, name)
+        // A folder says nothing of the order, and builds give archives last.
+        self.found.sort_by_key(|(_, via)| via.folder && via.archive);
+        (without_repeats(self.found), self.unread)
     }
+}
 
-    /// A build leaves each object both in its archive and beside it.
-    fn drop_copied_members(&mut self) {
-        if self.sources.iter().any(|source| source.is_member) {
-            let loose = self.sources.iter().filter(|source| !source.is_member);
-            let mut known: FxHashSet<_> = loose.map(|source| source.contents.clone()).collect();
-            self.sources
-                .retain(|source| !source.is_member || known.insert(source.contents.clone()));
-        }
+/// A file may be reached in several ways, and a build leaves each object both in its archive and
+/// beside it. Such an object is linked as the member, unless the user names it.
+fn without_repeats(found: Vec<(Source, Via)>) -> Vec<Source> {
+    #[derive(PartialEq, Eq, Hash)]
+    enum Identity<'a> {
+        Member(&'a [u8]),
+        File(PathBuf),
     }
+    let members = found.iter().filter(|(source, _)| source.in_archive);
+    let members: rustc_hash::FxHashSet<&[u8]> = members.map(|(it, _)| &it.contents[..]).collect();
+    let mut ways = FxHashMap::<Identity<'_>, Vec<usize>>::default();
+    for (position, (source, _)) in found.iter().enumerate() {
+        let identity = match members.get(&source.contents[..]) {
+            Some(contents) => Identity::Member(contents),
+            None => Identity::File(fs::canonicalize(&source.path).unwrap_or(source.path.clone())),
+        };
+        ways.entry(identity).or_default().push(position);
+    }
+    let merge = |ways: Vec<usize>| {
+        let first = |is_wanted: fn(&(Source, Via)) -> bool| {
+            ways.iter().copied().find(|&at| is_wanted(&found[at]))
+        };
+        let is_named = first(|(_, via)| *via == Via::default()).is_some();
+        let member = first(|(_, via)| via.archive).filter(|_| !is_named);
+        let loose = first(|(_, via)| !via.archive).unwrap_or(ways[0]);
+        (member.unwrap_or(loose), Source { in_archive: member.is_some(), ..found[loose].0.clone() })
+    };
+    let mut sources: Vec<_> = ways.into_values().map(merge).collect();
+    sources.sort_unstable_by_key(|&(position, _)| position);
+    sources.into_iter().map(|(_, source)| source).collect()
 }
 
 fn is_archive(start: &[u8]) -> bool {
@@ -224,19 +265,40 @@ pub fn is_ir(path: &Path, start: &[u8]) -> bool {
     Format::of_magic(start).or_else(|| Format::of_name(path)).is_some()
 }
 
-/// Whether native code is yet to be linked, unlike a program or a shared library.
-fn is_object(path: &Path) -> Result<bool, Error> {
-    let file = object::ReadCache::new(File::open(path).map_err(in_file(path))?);
-    Ok(object::File::parse(&file).is_ok_and(|file| file.kind() == ObjectKind::Relocatable))
+/// Whether a file that starts like this is worth reading to see if it is an object. Linked programs
+/// can be large, so only their headers are read.
+fn may_be_object(path: &Path, start: &[u8]) -> Result<bool, Error> {
+    if FileKind::parse(start).is_err() {
+        return Ok(is_object(path, start));
+    }
+    let file = object::ReadCache::new(File::open(path).map_err(io_error(path))?);
+    let kind = object::File::parse(&file).map(|file| file.kind());
+    Ok(kind.map_or_else(|_| is_named_like_object(path), |kind| kind == ObjectKind::Relocatable))
+}
+
+/// Whether a file is code that is yet to be linked, unlike a program or a shared library.
+fn is_object(path: &Path, contents: &[u8]) -> bool {
+    let has = |text: &[u8]| memmem::find(contents, text).is_some();
+    match object::File::parse(contents) {
+        Ok(file) => file.kind() == ObjectKind::Relocatable,
+        Err(_) if Format::of_magic(contents) == Some(Format::Wasm) => {
+            is_named_like_object(path) || has(b"\x0f__linear_memory") && has(b"\x07linking")
+        }
+        // In doubt, a binary file of no known format is what its name says.
+        Err(_) => is_named_like_object(path) && has(b"\0"),
+    }
+}
+
+fn is_named_like_object(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["o", "obj", "lo"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// Enough of a file to know it by its magic bytes.
 pub fn first_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     let mut start = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(8).read_to_end(&mut start))
-        .map_err(in_file(path))?;
-    Ok(start)
+    let read = File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
+    read.map(|_| start).map_err(io_error(path))
 }
 
 /// The files of a tree in the order of their paths, without `.git` and what is in `except`.
@@ -263,7 +325,7 @@ pub fn files_below(
             }
             Err(error) => {
                 let path = error.path().unwrap_or(folder).to_owned();
-                Some(Err(in_file(&path)(
+                Some(Err(io_error(&path)(
                     error.io_error().map_or(error.to_string(), ToString::to_string),
                 )))
             }

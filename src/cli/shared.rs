@@ -47,7 +47,7 @@ impl Shared {
 
     /// The settings, with the files that they name read.
     pub fn options(&self) -> Result<Options, Error> {
-        let Config { level, roots, drop_roots, rules, pure, glue, tuple_limit } =
+        let Config { level, roots, drop_roots, whole_archive, rules, pure, glue, tuple_limit } =
             self.settings()?;
         let rule_file =
             |path: &PathBuf| Ok(RuleFile::new(path.to_string_lossy(), read_text(path)?));
@@ -55,6 +55,7 @@ impl Shared {
             level: level.unwrap_or_default(),
             roots,
             drop_roots,
+            whole_archive,
             rules: rules.iter().map(rule_file).collect::<Result<_, Error>>()?,
             pure,
             glue: glue.as_deref().map(read_text).transpose()?,

@@ -77,6 +77,12 @@ pub(crate) trait Writer: Sync {
     /// Writes the file. It is not called when there is nothing to remove.
     fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, ParseError>;
 
+    /// The text that declares a symbol, in the place of a [replaceable](crate::ir::LinkFlags)
+    /// definition that another file overrides. The writer then gets it as filler.
+    fn declaration(&self, _item: Item<'_>) -> Result<Bytes, ParseError> {
+        Err(ParseError::new(0, "this definition is overridden, and cannot be declared instead"))
+    }
+
     /// Applies a final plan ahead of [`Writer::write`], so that the body can be freed. That then
     /// gets the result as the syntax of an item without body or plan. `None` if the symbol's text
     /// depends on what happens to other symbols, or if it has a warning.

@@ -121,6 +121,8 @@ pub enum Rooting {
 pub enum ImpliedBy {
     /// Compiling IR may add a reference to its name, which loads an archive member.
     CodeGenerator,
+    /// The same, but a local symbol of its name need not stay, since the library's will do.
+    Optimizer,
     /// The runtime leaves its name undefined, which loads an archive member.
     Runtime,
     /// The runtime has a definition of its own, or needs none, but uses this one if it is linked.

@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use crate::ir::{Array, Constant, Effects, Slot, SymbolId, Type};
+use crate::ir::{Array, Constant, Effects, Routine, Slot, SymbolId, Type};
 
 /// A body's names, resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,9 +14,10 @@ pub struct Links {
     pub initial: Option<Constant>,
     /// `None` for an optional name that no symbol has.
     pub targets: Array<Slot, Option<Target>>,
-    /// Sorted. What else a name keeps alive: its declaration, and copies that the linker may pick.
+    /// Sorted. What else a name keeps alive: its declaration, and conflicting definitions.
     pub namesakes: Box<[(Slot, SymbolId)]>,
-    /// What a user's rules say that it keeps alive.
+    /// Sorted. What stays with the symbol although the body does not mention it: its copies in other
+    /// files, what a name such as `__real_f` or `__start_NAME` leads to, and what a user's rules add.
     pub keeps: Box<[SymbolId]>,
 }
 
@@ -25,6 +26,7 @@ impl Links {
     pub fn symbols(&self) -> Vec<SymbolId> {
         let targets = self.targets.iter().flatten().map(|target| target.id);
         let mut symbols: Vec<_> = targets.chain(self.namesakes.iter().map(|&(_, id)| id)).collect();
+        symbols.extend(&self.keeps);
         symbols.sort_unstable();
         symbols.dedup();
         symbols
@@ -44,6 +46,8 @@ pub struct Target {
     pub id: SymbolId,
     pub ty: Type,
     pub effects: Effects,
+    /// Known only if no input defines or wraps the name.
+    pub routine: Routine,
     pub flags: TargetFlags,
 }
 

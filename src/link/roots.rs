@@ -1,7 +1,8 @@
 //! Which symbols and exports are roots.
 
+use super::LinkFile;
 use crate::Error;
-use crate::ir::{Header, Rooting};
+use crate::ir::{Header, ImpliedBy, Rooting};
 use crate::names::Patterns;
 
 /// The globs of `--root`, then those of `--drop-root`.
@@ -12,7 +13,7 @@ pub struct Roots {
 
 /// Why a symbol is a root.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rooted {
+pub enum RootReason {
     Chosen,
     Visible,
     /// By the export at this position.
@@ -22,11 +23,18 @@ pub enum Rooted {
 
 /// What the options make of one symbol.
 #[derive(Clone, Debug, Default)]
-pub struct Standing {
-    pub root: Option<Rooted>,
+pub struct RootStatus {
+    /// As of the last update of the link.
+    pub root: Option<RootReason>,
+    /// What the options and the header say. A symbol that is not linked is no root even so.
+    pub(super) claim: Option<RootReason>,
+    /// What may use it, if that alone is its claim.
+    pub(super) implied_by: Option<ImpliedBy>,
+    /// It is asked for by name, as with the linker's `-u`.
+    pub(super) loads_member: bool,
     pub dropped_exports: Box<[u32]>,
     /// The positions of the globs that match it or its exports.
-    pub matched: Box<[u32]>,
+    pub(super) matched: Box<[u32]>,
 }
 
 impl Roots {
@@ -43,40 +51,47 @@ impl Roots {
         self.choosing > 0
     }
 
-    pub fn standing(&self, header: &Header) -> Standing {
+    pub(super) fn status(&self, _: &LinkFile, header: &Header) -> RootStatus {
         let mut matched = Vec::new();
         // Whether the names are chosen, and whether they are dropped.
         let mut judge = |names: &[Option<&str>]| {
             let first = matched.len();
             matched.extend(names.iter().flatten().flat_map(|name| self.patterns.matching(name)));
-            let is_choosing = matched[first..].iter().map(|&glob| (glob as usize) < self.choosing);
-            (
-                is_choosing.clone().any(|chooses| chooses),
-                is_choosing.clone().any(|chooses| !chooses),
-            )
+            let chooses = |&glob: &u32| (glob as usize) < self.choosing;
+            (matched[first..].iter().any(chooses), !matched[first..].iter().all(chooses))
         };
-        let mut root = match (
-            header.rooting,
-            judge(&[(header.rooting != Rooting::Never).then_some(&header.name)]),
-        ) {
-            (Rooting::Needed(why), _) => Some(Rooted::Needed(why)),
-            (_, (_, true)) => None,
-            (_, (true, _)) => Some(Rooted::Chosen),
-            (Rooting::Implied(_, why), _) => Some(Rooted::Needed(why)),
-            (rooting, _) => {
-                (rooting == Rooting::Visible && !self.is_closed()).then_some(Rooted::Visible)
+        let (is_chosen, is_dropped) =
+            judge(&[(header.rooting != Rooting::Never).then_some(&header.name)]);
+        let mut implied_by = None;
+        let mut claim = match header.rooting {
+            Rooting::Needed(why) => Some(RootReason::Needed(why)),
+            _ if is_dropped => None,
+            _ if is_chosen => Some(RootReason::Chosen),
+            Rooting::Implied(by, why) => {
+                implied_by = Some(by);
+                Some(RootReason::Needed(why))
             }
+            Rooting::Visible if !self.is_closed() => Some(RootReason::Visible),
+            _ => None,
         };
         let mut dropped_exports = Vec::new();
         for (export, position) in header.exports.iter().zip(0..) {
             let (is_chosen, is_dropped) = judge(&[Some(&export.name), export.alias.as_deref()]);
-            if !is_dropped && (is_chosen || !self.is_closed() || export.stays.is_some()) {
-                root.get_or_insert(Rooted::Exported(position));
-            } else {
+            let stays = !self.is_closed() || export.stays.is_some();
+            if !is_dropped && (is_chosen || stays) {
+                claim.get_or_insert(RootReason::Exported(position));
+            } else if is_dropped || !export.on_demand {
                 dropped_exports.push(position);
             }
         }
-        Standing { root, dropped_exports: dropped_exports.into(), matched: matched.into() }
+        RootStatus {
+            root: None,
+            claim,
+            implied_by,
+            loads_member: is_chosen && !is_dropped,
+            dropped_exports: dropped_exports.into(),
+            matched: matched.into(),
+        }
     }
 
     /// `matches` counts the symbols that each glob matches.

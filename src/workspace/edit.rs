@@ -1,79 +1,43 @@
 //! Edits: each is recorded in its file, and then tried as a new good state.
 
-use std::ops::Range;
 use std::sync::PoisonError;
 
 use bytes::Bytes;
 use rustc_hash::FxHashSet;
 
-use super::commit::Backlog;
+use super::analysis::Analysis;
+use super::changes::LiveSet;
+use super::commit::Commit;
 use super::file::{self, Pending, Whole};
+use super::program::Program;
 use super::settings::Settings;
 use super::staging::{self, Splice, Staged};
-use super::{Changes, Error, Input, Options, Use, Workspace};
-use crate::analysis::map_all;
+use super::{Changes, Error, Options, Use, load, lookup};
 use crate::formats::{ParseError, Split};
 use crate::ir::SymbolId;
 
-/// # Edits
-///
-/// An edit that breaks its file returns the error and stays in the text, as it would in an editor.
-/// Until a later edit mends the file, all answers are those of its last good state.
-impl Workspace {
-    /// Replaces some bytes of a file, as it is after all edits so far.
-    ///
-    /// ```
-    /// # #[cfg(feature = "llvm")] {
-    /// use whylive::{Input, Options, Workspace};
-    ///
-    /// let text = "declare void @log()\ndefine void @main() {\n  call void @log()\n  ret void\n}\n";
-    /// let mut workspace = Workspace::load([Input::new("a.ll", text)], Options::default())?;
-    /// let call = text.find("  call").unwrap()..text.find("  ret").unwrap();
-    /// let changes = workspace.edit("a.ll", call, "")?;
-    /// assert_eq!(changes.now_dead, ["log"]);
-    /// assert_eq!(changes.functions_read, 1);
-    /// # }
-    /// # Ok::<(), whylive::Error>(())
-    /// ```
-    pub fn edit(
-        &mut self,
-        file: &str,
-        range: Range<usize>,
-        text: impl AsRef<[u8]>,
-    ) -> Result<Changes, Error> {
-        let file = self.file_named(file)?;
-        self.program.files[file].edit(range, text.as_ref())?;
-        self.accept(file)
-    }
+/// One change to a workspace, after which it is in a good state again: the new one, or the old.
+pub struct Transaction<'a> {
+    pub program: &'a mut Program,
+    pub analysis: &'a mut Analysis,
+}
 
-    /// Replaces a whole file. Only the symbols that differ are read again.
-    pub fn replace_text(
-        &mut self,
-        file: &str,
-        contents: impl Into<Vec<u8>>,
-    ) -> Result<Changes, Error> {
-        let file = self.file_named(file)?;
-        self.program.files[file].pending = Pending::Whole(contents.into().into());
-        self.accept(file)
-    }
-
-    /// Replaces the definition of the one symbol of this name.
-    pub fn replace_symbol(&mut self, name: &str, text: &str) -> Result<Changes, Error> {
-        let id = self.symbol_to_edit(name)?;
-        let (file, old) = (&self.program.files[self.program[id].file], self.program.item(id));
+impl Transaction<'_> {
+    /// With `None`, removes the symbol.
+    pub fn set_symbol(&mut self, name: &str, text: Option<&str>) -> Result<Changes, Error> {
+        let [id] = lookup::find(self.program, name)?[..] else {
+            return Err(Error::new(format!("several symbols are named `{name}`")));
+        };
+        let (file, old) = (self.program.file_of(id), self.program.item(id));
+        let editor = file.symbol_editor()?;
         let (comments, definition) = old.text.split_at(file.reader.source_map().start(old));
-        let text = [comments, &file.symbol_editor()?.replacement(definition, text)].concat();
-        self.set_symbol(id, text)
+        let text = text.map(|text| [comments, &editor.replacement(definition, text)].concat());
+        let (file, chunk) = (self.program[id].file, self.program[id].chunk);
+        self.program.files[file].set_chunk(chunk, text.unwrap_or_default());
+        self.accept(file)
     }
 
-    /// Removes the one symbol of this name.
-    pub fn remove_symbol(&mut self, name: &str) -> Result<Changes, Error> {
-        self.set_symbol(self.symbol_to_edit(name)?, Vec::new())
-    }
-
-    /// Adds a definition after the last symbol of a file.
-    pub fn add_symbol(&mut self, file: &str, text: &str) -> Result<Changes, Error> {
-        let position = self.file_named(file)?;
+    pub fn add_symbol(&mut self, position: usize, text: &str) -> Result<Changes, Error> {
         let file = &mut self.program.files[position];
         let editor = file.symbol_editor()?;
         let last = file.chunks.all().iter().rposition(|chunk| chunk.symbol.is_some()).unwrap_or(0);
@@ -82,71 +46,50 @@ impl Workspace {
         self.accept(position)
     }
 
-    /// Changes the level, the roots or the rules. After an error the old options still hold.
     pub fn set_options(&mut self, options: Options) -> Result<Changes, Error> {
-        let (before, settings) = (self.live_headers(), Settings::new(options)?);
+        let (before, settings) = (self.live(), Settings::new(options)?);
         let is_detailed =
             self.program.files.iter().all(|file| file.reader.detail() >= settings.reading.detail);
         if is_detailed && settings.reads_like(&self.program.settings) {
             let old = std::mem::replace(&mut self.program.settings, settings);
-            if let Err(error) = self.start_over() {
+            if let Err(error) = self.analysis.start_over(self.program) {
                 self.program.settings = old;
-                self.start_over()?;
+                self.analysis.start_over(self.program)?;
                 return Err(error);
             }
         } else {
             self.reload(settings.options, None)?;
         }
         self.retry_broken_files();
-        let mut changes = self.changes_since(&before);
-        changes.files = self.program.files.iter().map(|file| file.name.clone()).collect();
-        Ok(changes.sorted())
+        Ok(self.live().changes_since(&before).in_all_files(self.program).sorted())
     }
 
-    /// Prepares for quick edits now. Otherwise the first edit does, at about the cost of loading.
-    pub fn expect_edits(&mut self) {
-        if !std::mem::replace(&mut self.expects_edits, true) {
-            self.solver.expect_changes();
+    pub fn prepare(&mut self) {
+        if !std::mem::replace(&mut self.analysis.expects_edits, true) {
+            self.analysis.solver.expect_changes();
             // The facts are those that were accepted before, so no limit can be passed.
-            _ = self.solver.update(Vec::new());
+            _ = self.analysis.solver.update(Vec::new());
             self.program.files.iter().for_each(|file| _ = file.chunks.start(0));
-            _ = self.symbols_named("");
+            lookup::named(self.program, "");
         }
     }
 
-    fn symbol_to_edit(&self, name: &str) -> Result<SymbolId, Error> {
-        match self.find(name)?[..] {
-            [id] => self.program.files[self.program[id].file].symbol_editor().map(|_| id),
-            _ => Err(Error::new(format!("several symbols are named `{name}`"))),
-        }
-    }
-
-    fn set_symbol(&mut self, id: SymbolId, text: Vec<u8>) -> Result<Changes, Error> {
-        let (file, chunk) = (self.program[id].file, self.program[id].chunk);
-        self.program.files[file].set_chunk(chunk, text);
-        self.accept(file)
-    }
-
-    fn accept(&mut self, file: usize) -> Result<Changes, Error> {
-        self.expect_edits();
-        let others_are_broken = self
-            .program
-            .files
-            .iter()
-            .enumerate()
-            .any(|(other, state)| other != file && state.error.is_some());
-        let before = others_are_broken.then(|| self.live_headers());
+    /// Tries the edits that a file has recorded.
+    pub fn accept(&mut self, file: usize) -> Result<Changes, Error> {
+        self.prepare();
+        let mut others = self.program.files.iter().enumerate().filter(|&(other, _)| other != file);
+        let before = others.any(|(_, other)| other.error.is_some()).then(|| self.live());
         let mut changes = self.try_pending(file)?;
         if let Some(before) = before {
-            let mended = self.retry_broken_files();
-            changes.files.extend(mended.into_iter().flat_map(|mended| mended.files));
-            changes = Changes {
-                files: changes.files,
-                functions_read: changes.functions_read,
-                ..self.changes_since(&before)
-            };
+            changes.files.extend(self.retry_broken_files().into_iter().flat_map(|it| it.files));
+            let Changes { files, functions_read, .. } = changes;
+            changes = Changes { files, functions_read, ..self.live().changes_since(&before) };
         }
         Ok(changes.sorted())
+    }
+
+    fn live(&self) -> LiveSet {
+        LiveSet::of(self.program, self.analysis)
     }
 
     /// A file may have been broken only for want of a root that another file or option now gives.
@@ -203,7 +146,7 @@ impl Workspace {
     fn strands_a_mention(&self, staged: &Staged) -> bool {
         let (program, reader) = (&self.program, &*self.program.files[staged.file].reader);
         staged.removed.iter().any(|&removed| {
-            let mentioners = self.solver.mentioners().of(removed).iter();
+            let mentioners = self.analysis.solver.mentioners().of(removed).iter();
             mentioners
                 .filter_map(|&id| program.symbols[id].as_ref())
                 .filter(|other| {
@@ -252,25 +195,25 @@ impl Workspace {
     }
 
     fn stage(&mut self, splice: Splice) -> Result<Staged, ParseError> {
-        let database = self.database.get_mut().unwrap_or_else(PoisonError::into_inner);
-        staging::stage(&self.program, database, &mut self.spare_sources, splice)
+        let database = self.analysis.database.get_mut().unwrap_or_else(PoisonError::into_inner);
+        staging::stage(self.program, database, &mut self.analysis.spare_sources, splice)
     }
 
     fn discard(&mut self, staged: &Staged) {
-        self.spare_sources.0.extend(staged.candidates().map(|candidate| candidate.source));
+        self.analysis.spare_sources.0.extend(staged.candidates().map(|candidate| candidate.source));
     }
 
     fn apply(&mut self, staged: Staged, whole: Option<Whole>) -> Result<Changes, Error> {
         self.check_roots_after(&staged).inspect_err(|_| self.discard(&staged))?;
-        let (position, mut backlog) = (staged.file, Backlog::default());
+        let position = staged.file;
         let edited = staged.replaces.start..staged.replaces.start + staged.pieces.len();
-        let replaced = self.commit(staged, &mut backlog);
-        let file = &mut self.program.files[position];
+        let (commit, replaced) = Commit::new(self.program, self.analysis, staged);
+        let file = &mut commit.program.files[position];
         let untranslated = file.untranslated.clone();
         if let Some(whole) = whole {
             file.adopt(whole);
         }
-        self.analyse(backlog).or_else(|error| {
+        commit.analyse().or_else(|error| {
             // The user's rules have passed their limit, and only the old text is known to be good.
             let file = &mut self.program.files[position];
             let chunks = file.chunks.all();
@@ -279,52 +222,19 @@ impl Workspace {
                 old.map(|chunk| &chunk.text[..]).collect::<Vec<_>>().concat().into()
             });
             file.pending = Pending::Whole(file.good_pieces().concat().into());
-            self.reload(self.options().clone(), Some((position, good)))?;
+            self.reload(self.program.settings.options.clone(), Some((position, good)))?;
             Err(error)
         })
     }
 
     fn check_roots_after(&self, staged: &Staged) -> Result<(), Error> {
-        let (program, mut matches) = (&self.program, self.program.root_matches.clone());
-        staged
-            .candidates()
-            .flat_map(|candidate| &candidate.standing.matched)
-            .for_each(|&glob| matches[glob as usize] += 1);
-        let superseded: FxHashSet<_> = staged.superseded().collect();
-        superseded
-            .iter()
-            .flat_map(|&id| &program[id].standing.matched)
-            .for_each(|&glob| matches[glob as usize] -= 1);
+        let (program, superseded) =
+            (&*self.program, FxHashSet::<SymbolId>::from_iter(staged.superseded()));
         let kept =
             program.ids().filter(|id| !superseded.contains(id)).map(|id| &*program[id].header);
-        program
-            .settings
-            .roots
-            .check(&matches, kept.chain(staged.candidates().map(|candidate| &*candidate.header)))
-    }
-
-    /// Analyses the symbols as they were read under the present settings.
-    fn start_over(&mut self) -> Result<(), Error> {
-        let (program, mut backlog) = (&mut self.program, Backlog::default());
-        backlog.stale.extend(program.ids());
-        program.root_matches = vec![0; program.settings.roots.globs()];
-        let standings =
-            map_all(&backlog.stale, |&id| program.settings.roots.standing(&program[id].header));
-        for (&id, standing) in backlog.stale.iter().zip(standings) {
-            standing.matched.iter().for_each(|&glob| program.root_matches[glob as usize] += 1);
-            if let Some(symbol) = &mut program.symbols[id] {
-                symbol.standing = standing;
-            }
-        }
-        program.settings.roots.check(&program.root_matches, program.headers())?;
-        self.solver = program.settings.solver();
-        if self.expects_edits {
-            self.solver.expect_changes();
-        }
-        for &id in &backlog.stale {
-            self.describe(id, &self.program[id].header.clone(), true);
-        }
-        self.analyse(backlog).map(drop)
+        let headers = kept.chain(staged.candidates().map(|candidate| &*candidate.header));
+        let coming = staged.candidates().map(|candidate| &candidate.status);
+        program.linker.check_roots(staged.superseded(), coming, headers)
     }
 
     /// Reads each file's last good contents again, or for one file the contents given.
@@ -333,17 +243,16 @@ impl Workspace {
             let given =
                 other.as_ref().filter(|other| other.0 == position).map(|other| other.1.clone());
             let contents = given.unwrap_or_else(|| file.good_pieces().concat().into());
-            Input { name: file.name.clone(), contents, format: Some(file.format) }
+            file.input(contents)
         });
-        let mut reloaded = Self::load_for(Use::Any, inputs.collect(), options)?;
-        for (position, (new, old)) in
-            reloaded.program.files.iter_mut().zip(&self.program.files).enumerate()
+        let (mut program, analysis) = load::load(Use::Any, inputs.collect(), options)?;
+        for (position, (new, old)) in program.files.iter_mut().zip(&self.program.files).enumerate()
         {
             if old.error.is_some() || other.as_ref().is_some_and(|other| other.0 == position) {
                 (new.pending, new.error) = (Pending::Whole(old.contents()), old.error.clone());
             }
         }
-        *self = reloaded;
+        (*self.program, *self.analysis) = (program, analysis);
         Ok(())
     }
 }

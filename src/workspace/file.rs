@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hashbrown::HashTable;
 
+use super::Input;
 use super::chunks::Chunks;
 use crate::formats::{Editor, Format, ParseError, Reader, Unit};
 use crate::ir::SymbolId;
@@ -15,12 +15,11 @@ use crate::{Error, ErrorKind, Position};
 pub struct File {
     pub name: String,
     pub format: Format,
+    pub is_member: bool,
     pub reader: Arc<dyn Reader>,
     /// The file itself, if the chunks are of a translation.
     pub untranslated: Option<Bytes>,
     pub chunks: Chunks,
-    /// The keys themselves are in the symbols' headers.
-    pub by_key: HashTable<SymbolId>,
     pub warnings: Vec<String>,
     pub pending: Pending,
     /// Why the pending text is no good.
@@ -48,19 +47,22 @@ impl Default for Pending {
 
 impl File {
     /// Without chunks so far.
-    pub fn new(name: String, format: Format, reader: Arc<dyn Reader>) -> Self {
-        let (chunks, by_key, pending) = Default::default();
-        Self {
-            name,
-            format,
-            reader,
-            untranslated: None,
-            chunks,
-            by_key,
-            warnings: Vec::new(),
-            pending,
-            error: None,
-        }
+    pub fn new(input: Input, format: Format, whole: Whole) -> Self {
+        let (Input { name, is_member, .. }, Whole { reader, untranslated, warnings }) =
+            (input, whole);
+        let (chunks, pending, error) = Default::default();
+        Self { name, format, is_member, reader, untranslated, chunks, warnings, pending, error }
+    }
+
+    /// The same file with other contents.
+    pub fn input(&self, contents: Bytes) -> Input {
+        let (name, is_member) = (self.name.clone(), self.is_member);
+        Input { name, contents, format: Some(self.format), is_member }
+    }
+
+    /// In the order of the text.
+    pub fn symbols(&self) -> impl Iterator<Item = SymbolId> + Clone {
+        self.chunks.all().iter().filter_map(|chunk| chunk.symbol)
     }
 
     pub fn adopt(&mut self, whole: Whole) {

@@ -4,22 +4,25 @@
 //! is then read, linked and analysed in one go, while it is in the processor's cache.
 
 use std::cmp::Reverse;
+use std::iter::Flatten;
 use std::ops::Range;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
+use std::vec;
 
+use bytes::Bytes;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
+use super::analysis::Analysis;
 use super::chunks::Chunk;
 use super::database::{self, Contents, Database, Linked, Source};
 use super::file::{self, File, Whole};
 use super::program::{Program, Symbol};
 use super::settings::Settings;
-use super::{Counts, Error, Input, Workspace, staging};
-use crate::ErrorKind;
+use super::{Counts, Input, Options, staging};
 use crate::analysis::{Draft, Level, map_all};
-use crate::formats::{Format, Item, ParseError, Parsed, Split};
+use crate::formats::{self, Format, Item, ParseError, Parsed, Split};
 use crate::ir::{Kind, Lowered, SymbolId};
+use crate::{Error, ErrorKind};
 
 /// How much text, and how many symbols at most, one thread takes at a time.
 const BATCH_BYTES: usize = 64 << 10;
@@ -44,124 +47,145 @@ struct Reading {
     is_unresolved: bool,
 }
 
-impl Workspace {
-    pub(crate) fn load_for(
-        usage: Use,
-        inputs: Vec<Input>,
-        options: super::Options,
-    ) -> Result<Self, Error> {
-        let settings = Settings::new(options)?;
-        let splits = map_all(&inputs, |Input { name, contents, format }| {
-            let format = Format::detect(name, contents, *format)
-                .map_err(|advice| Error::new(advice).of_kind(ErrorKind::Input).in_file(name))?;
-            let split = format.split(contents.clone(), &settings.reading);
-            Ok::<_, Error>((
-                format,
-                split.map_err(|error| file::located_in_input(name, contents, &error))?,
-            ))
-        });
-        let (mut workspace, is_linked) = (Self::empty(settings), inputs.len() > 1);
-        let mut names = FxHashSet::default();
-        for (input, split) in inputs.into_iter().zip(splits) {
-            let (format, split) = split?;
-            if !names.insert(input.name.clone()) {
-                return Err(Error::new("the file is given twice").in_file(&input.name));
-            }
-            let first = workspace.program.files.first();
-            if first.is_some_and(|first| (format, first.format) != (Format::Llvm, Format::Llvm)) {
-                return Err(Error::new("only files of LLVM IR can be linked: give this one alone")
-                    .of_kind(ErrorKind::Link)
-                    .in_file(&input.name));
-            }
-            workspace.list_file(input, format, split, is_linked)?;
-        }
-        workspace.read_all(usage)?;
-        workspace.is_loaded = true;
-        Ok(workspace)
-    }
-
-    /// Adds a file whose symbols have their headers, and as yet no bodies.
-    fn list_file(
-        &mut self,
-        input: Input,
-        format: Format,
-        split: Split,
-        is_linked: bool,
-    ) -> Result<(), Error> {
-        let Split { reader, translated, chunks, warnings } = split;
-        let (file, roots) = (self.program.files.len(), &self.program.settings.roots);
+pub fn load(
+    usage: Use,
+    inputs: Vec<Input>,
+    options: Options,
+) -> Result<(Program, Analysis), Error> {
+    let settings = Settings::new(options)?;
+    let splits = map_all(&inputs, |Input { name, contents, format, .. }| {
+        let format = Format::detect(name, contents, *format)
+            .map_err(|advice| Error::new(advice).of_kind(ErrorKind::Input).in_file(name))?;
+        let split = format.split(contents.clone(), &settings.reading);
+        Ok::<_, Error>((format, split.map_err(|it| file::located_in_input(name, contents, &it))?))
+    });
+    let (mut files, mut texts) = (Vec::new(), Vec::new());
+    for (input, split) in inputs.into_iter().zip(splits) {
+        let (format, Split { reader, translated, chunks, warnings }) = split?;
         let untranslated = translated.is_some().then(|| input.contents.clone());
-        let whole = translated.unwrap_or(input.contents);
-        let standings = map_all(&chunks, |chunk| Some(roots.standing(chunk.header.as_ref()?)));
-        self.program.files.push(File::new(input.name, format, reader.clone()));
-        self.program.reserve(file, chunks.len());
+        texts.push((translated.unwrap_or_else(|| input.contents.clone()), chunks));
+        files.push(File::new(input, format, Whole { reader, untranslated, warnings }));
+    }
+    check_linkable(&files)?;
+    let analysis = Analysis::new(&settings);
+    let mut loader = Loader { program: Program::new(settings, files)?, analysis };
+    for (file, (text, chunks)) in texts.into_iter().enumerate() {
+        loader.list_symbols(file, &text, chunks)?;
+    }
+    loader.read_symbols(usage)?;
+    Ok((loader.program, loader.analysis))
+}
+
+fn check_linkable(files: &[File]) -> Result<(), Error> {
+    let links = |file: &File| file.format == Format::Llvm;
+    let misfit = files.iter().skip(1).find(|file| !links(file) || !links(&files[0]));
+    misfit.map_or(Ok(()), |file| {
+        let message = "only files of LLVM IR can be linked: give this one alone";
+        Err(Error::new(message).of_kind(ErrorKind::Link).in_file(&file.name))
+    })
+}
+
+struct Loader {
+    program: Program,
+    analysis: Analysis,
+}
+
+impl Loader {
+    /// Adds a file's symbols with their headers, and as yet no bodies.
+    fn list_symbols(
+        &mut self,
+        file: usize,
+        whole: &Bytes,
+        chunks: Vec<formats::Chunk>,
+    ) -> Result<(), Error> {
+        let program = &mut self.program;
+        let statuses =
+            map_all(&chunks, |it| Some(program.linker.status_of(file, it.header.as_ref()?)));
+        program.symbols.reserve(chunks.len());
+        program.linker.reserve(file, chunks.len());
 
         let unread = Arc::new(Parsed { lowered: Lowered::default(), syntax: Box::new(()) });
         let (mut listed, mut end) = (Vec::with_capacity(chunks.len()), 0);
-        for (chunk, standing) in chunks.into_iter().zip(standings) {
+        for (chunk, status) in chunks.into_iter().zip(statuses) {
             let start = end;
             end = (start + chunk.len).min(whole.len());
             let text = whole.slice(start..end);
-            let Some((header, standing)) = chunk.header.zip(standing) else {
+            let Some((header, status)) = chunk.header.zip(status) else {
                 listed.push(Chunk { text, symbol: None });
                 continue;
             };
-            if self.program.find(file, &header.key).is_some() {
-                let error = staging::defined_twice(&*reader, &header, &text).moved_by(start);
-                let name = &self.program.files[file].name;
-                return Err(file::located(name, &*reader, [&whole[..]], &error));
+            if program.linker.find(file, &header.key).is_some() {
+                let File { name, reader, .. } = &program.files[file];
+                let error = staging::defined_twice(&**reader, &header, &text).moved_by(start);
+                return Err(file::located(name, &**reader, [&whole[..]], &error));
             }
-            let id = self.program.symbols.push(None);
-            self.announce(id, &header, true, is_linked, &mut Vec::new());
-            let (chunk, parsed) = (listed.len(), unread.clone());
-            let symbol =
-                Symbol { file, chunk, header, parsed, source: None, standing, applied: None };
-            self.program.put(id, symbol);
-            self.program.list(id);
+            let (id, chunk, parsed) = (program.symbols.push(None), listed.len(), unread.clone());
+            self.analysis.describe(&program.settings, id, &header, true);
+            let symbol = Symbol { file, chunk, header, parsed, source: None, applied: None };
+            program.insert(id, symbol, status);
             listed.push(Chunk { text, symbol: Some(id) });
         }
-        self.program.files[file].chunks.splice(0..0, listed);
-        self.program.files[file].adopt(Whole { reader, untranslated, warnings });
+        program.files[file].chunks.splice(0..0, listed);
         Ok(())
     }
 
-    fn read_all(&mut self, usage: Use) -> Result<(), Error> {
-        let (program, settings) = (&self.program, &self.program.settings);
+    /// Maps all symbols in the order of their ids. The error is that of the first to have one.
+    fn map_symbols<T: Send>(
+        &mut self,
+        keeps_memos: bool,
+        map: impl Fn(&Program, &Database, SymbolId) -> Result<T, ParseError> + Sync,
+    ) -> Result<Flatten<vec::IntoIter<Vec<T>>>, Error> {
+        let (program, database) = (&self.program, self.analysis.database());
+        let map_batch = |database: &mut Database, batch: &Batch| {
+            // Salsa frees its memos only along with their database.
+            let scratch = (!keeps_memos).then(|| database.scratch());
+            let database = scratch.as_ref().unwrap_or(database);
+            let map = |id| map(program, database, id).map_err(|error| program.error_in(id, error));
+            let ids = batch.ids.clone().map(SymbolId::new);
+            (batch.ids.start, ids.map(map).collect::<Result<Vec<_>, Error>>())
+        };
+        let mut mapped: Vec<_> = match &batches(program)[..] {
+            [only] => vec![map_batch(database, only)],
+            all => all.iter().par_bridge().map_with(database.clone(), map_batch).collect(),
+        };
+        mapped.sort_unstable_by_key(|(first, _)| *first);
+        let mapped: Vec<_> =
+            mapped.into_iter().map(|(_, batch)| batch).collect::<Result<_, _>>()?;
+        Ok(mapped.into_iter().flatten())
+    }
+
+    fn read_symbols(&mut self, usage: Use) -> Result<(), Error> {
+        let is_parsed = self.program.linker.needs_bodies();
+        if is_parsed {
+            let bodies = self.map_symbols(true, parse)?;
+            for (symbol, body) in self.program.symbols.iter_mut().flatten().zip(bodies) {
+                (symbol.parsed, symbol.source) = body;
+            }
+        }
+        self.program.update_linker();
+        let settings = &self.program.settings;
         let emits_early = usage == Use::Output
             && settings.options.level < Level::All
-            && settings.user_rules.is_none();
-        let read_batch = |database: &mut Database, batch: &Batch| {
-            // Salsa frees its memos only along with their database.
-            let scratch = emits_early.then(|| database.scratch());
-            let read = |id| {
-                let reading = read(program, scratch.as_ref().unwrap_or(database), id);
-                let reading = reading.map_err(|error| program.error_in(id, error))?;
-                Ok(if emits_early { emitted_early(program, id, reading) } else { reading })
-            };
-            let ids = batch.ids.clone().map(SymbolId::new);
-            (batch.ids.start, ids.map(read).collect::<Result<Vec<_>, Error>>())
-        };
-        let database = self.database.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let mut readings: Vec<_> = match &batches(program)[..] {
-            [only] => vec![read_batch(database, only)],
-            all => all.iter().par_bridge().map_with(database.clone(), read_batch).collect(),
-        };
-        readings.sort_unstable_by_key(|(first, _)| *first);
-        let readings: Vec<_> =
-            readings.into_iter().map(|(_, batch)| batch).collect::<Result<_, _>>()?;
-        settings.roots.check(&program.root_matches, program.headers())?;
+            && settings.user_rules.is_none()
+            && !is_parsed;
+        let readings = self.map_symbols(!emits_early, |program, database, id| {
+            let known = || (program[id].parsed.clone(), program[id].source);
+            let (parsed, source) = if is_parsed { known() } else { parse(program, database, id)? };
+            let reading = analyse(program, database, id, parsed, source)?;
+            Ok(if emits_early { emitted_early(program, id, reading) } else { reading })
+        })?;
+        self.program.check_roots()?;
 
-        let mut drafts = Vec::with_capacity(program.symbols.len());
-        let symbols = self.program.symbols.iter_mut().flatten();
-        for (symbol, reading) in symbols.zip(readings.into_iter().flatten()) {
-            let id = self.linked.push(reading.linked);
+        let mut drafts = Vec::with_capacity(self.program.symbols.len());
+        for (symbol, reading) in self.program.symbols.iter_mut().flatten().zip(readings) {
+            let id = self.analysis.linked.push(reading.linked);
             (symbol.parsed, symbol.source) = (reading.parsed, reading.source);
             symbol.applied = reading.applied;
-            self.unresolved.extend(reading.is_unresolved.then_some(id));
-            self.functions_read += u64::from(symbol.header.kind == Kind::Function);
+            self.analysis.unresolved.extend(reading.is_unresolved.then_some(id));
+            self.analysis.functions_read += u64::from(symbol.header.kind == Kind::Function);
             drafts.push((id, Some(reading.draft)));
         }
-        Ok(self.solver.update(drafts).map(drop)?)
+        Ok(self.analysis.solver.update(drafts).map(drop)?)
     }
 }
 
@@ -185,22 +209,35 @@ fn batches(program: &Program) -> Vec<Batch> {
     batches
 }
 
-fn read(program: &Program, database: &Database, id: SymbolId) -> Result<Reading, ParseError> {
-    let (Symbol { file, header, .. }, text) = (&program[id], program.text(id));
-    let reader = &program.files[*file].reader;
-    let mut source = (header.kind == Kind::Function).then(|| {
-        Source::new(database, Contents::Text(Arc::downgrade(reader), header.clone(), text.clone()))
-    });
-    let parsed = match source {
-        Some(source) => database::read(database, source).clone()?,
-        None => Arc::new(reader.read(header, text)?),
-    };
-    let links = Arc::new(program.links(id, &parsed));
+fn parse(
+    program: &Program,
+    database: &Database,
+    id: SymbolId,
+) -> Result<(Arc<Parsed>, Option<Source>), ParseError> {
+    let (header, text, reader) =
+        (&program[id].header, program.text(id), &program.file_of(id).reader);
+    if header.kind != Kind::Function {
+        return Ok((Arc::new(reader.read(header, text)?), None));
+    }
+    let contents = Contents::Text(Arc::downgrade(reader), header.clone(), text.clone());
+    let source = Source::new(database, contents);
+    Ok((database::read(database, source).clone()?, Some(source)))
+}
+
+fn analyse(
+    program: &Program,
+    database: &Database,
+    id: SymbolId,
+    parsed: Arc<Parsed>,
+    mut source: Option<Source>,
+) -> Result<Reading, ParseError> {
+    let links = Arc::new(program.linker.links(id, &parsed.lowered));
     let is_unresolved = links.targets.iter().any(Option::is_none);
     // Another file may define a name that this one should have declared.
     if is_unresolved || program.files.len() > 1 {
-        let exists = |key: &[u8]| program.find(*file, key).is_some();
-        staging::undefined_name(&**reader, &parsed, exists).map_or(Ok(()), Err)?;
+        let exists = |key: &[u8]| program.linker.find(program[id].file, key).is_some();
+        staging::undefined_name(&*program.file_of(id).reader, &parsed, exists)
+            .map_or(Ok(()), Err)?;
     }
     let (draft, linked) = if parsed.lowered.body.has_code() {
         let source =

@@ -2,8 +2,8 @@
 //!
 //! Nothing here knows terminals, JSON or the file system.
 
-#[cfg(feature = "cli")]
-mod advice;
+mod analysis;
+mod changes;
 mod chunks;
 mod commit;
 mod database;
@@ -19,23 +19,19 @@ mod snapshot;
 mod staging;
 mod stats;
 
-use std::sync::{Arc, Mutex};
+use std::ops::Range;
 
-use index_vec::IndexVec;
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
-
+pub use changes::Changes;
 pub(crate) use load::Use;
 pub use options::{Input, Options, RuleFile};
 pub use output::{Counts, Output};
 pub use stats::{QueryStats, RuleStats, Stats};
 
-use crate::analysis::module::Solver;
-use crate::ir::{Header, Key, SymbolId};
 use crate::{Error, Explainer};
-use database::{Database, Linked, SpareSources};
+use analysis::Analysis;
+use edit::Transaction;
+use file::Pending;
 use program::Program;
-use settings::Settings;
 
 /// A program, analysed, that stays analysed while it is edited.
 ///
@@ -62,32 +58,7 @@ use settings::Settings;
 /// ```
 pub struct Workspace {
     program: Program,
-    solver: Solver,
-    /// The lock only lets other threads share a workspace: every change goes through `&mut`.
-    database: Mutex<Database>,
-    linked: IndexVec<SymbolId, Option<Linked>>,
-    spare_sources: SpareSources,
-    free_ids: Vec<SymbolId>,
-    /// The symbols with an optional name that no symbol has, such as a word of assembly text.
-    unresolved: FxHashSet<SymbolId>,
-    by_name: lookup::ByName,
-    functions_read: u64,
-    is_loaded: bool,
-    expects_edits: bool,
-}
-
-/// What an edit did. The lists are sorted.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Changes {
-    /// The symbols that were dead or absent, and are live.
-    pub now_live: Vec<String>,
-    /// The symbols that were live, and are dead or absent.
-    pub now_dead: Vec<String>,
-    /// How many function bodies were parsed.
-    pub functions_read: usize,
-    /// The files whose output may differ.
-    pub files: Vec<String>,
+    analysis: Analysis,
 }
 
 impl Workspace {
@@ -96,27 +67,12 @@ impl Workspace {
         Self::load_for(Use::Any, inputs.into_iter().collect(), options)
     }
 
-    fn empty(settings: Settings) -> Self {
-        let (solver, root_matches) = (settings.solver(), vec![0; settings.roots.globs()]);
-        Self {
-            program: Program {
-                settings,
-                files: Vec::new(),
-                symbols: IndexVec::new(),
-                shared: FxHashMap::default(),
-                root_matches,
-            },
-            solver,
-            database: Mutex::default(),
-            linked: IndexVec::new(),
-            spare_sources: SpareSources::default(),
-            free_ids: Vec::new(),
-            unresolved: FxHashSet::default(),
-            by_name: lookup::ByName::default(),
-            functions_read: 0,
-            is_loaded: false,
-            expects_edits: false,
-        }
+    pub(crate) fn load_for(
+        usage: Use,
+        inputs: Vec<Input>,
+        options: Options,
+    ) -> Result<Self, Error> {
+        load::load(usage, inputs, options).map(|(program, analysis)| Self { program, analysis })
     }
 
     /// The way to ask why code is live, what it costs and what would free it.
@@ -129,14 +85,14 @@ impl Workspace {
         &self.program.settings.options
     }
 
-    /// Whether a symbol stays. The name may be raw or demangled; of several namesakes, any counts.
+    /// Whether a symbol stays. The name may be raw or demangled; if several have it, any counts.
     pub fn is_live(&self, name: &str) -> Result<bool, Error> {
-        Ok(self.find(name)?.iter().any(|&id| self.solver.live().get(id).is_some()))
+        Ok(lookup::find(&self.program, name)?.into_iter().any(|id| self.analysis.is_live(id)))
     }
 
     /// A file's contents with all edits, good or not.
     pub fn text(&self, file: &str) -> Result<Vec<u8>, Error> {
-        Ok(self.program.files[self.file_named(file)?].contents().into())
+        Ok(self.program.files[self.program.file_named(file)?].contents().into())
     }
 
     /// What is wrong with each file that an edit has broken.
@@ -146,48 +102,111 @@ impl Workspace {
 
     /// What is doubtful about the options or the last good state.
     pub fn warnings(&self) -> Vec<Error> {
-        let program = &self.program;
-        let mut warnings =
-            program.settings.roots.warnings(&program.root_matches, program.headers());
-        if program.settings.user_rules.is_some() {
+        let mut warnings = self.program.warnings();
+        if self.program.settings.user_rules.is_some() {
             warnings.extend(self.explain().unmatched_in_rules());
-        }
-        for file in &program.files {
-            warnings.extend(
-                file.warnings.iter().map(|warning| Error::new(warning).in_file(&file.name)),
-            );
-            let symbols = file.chunks.all().iter().filter_map(|chunk| chunk.symbol);
-            warnings.extend(symbols.filter_map(|id| {
-                Some(program.error_in(id, file.reader.warning(program.item(id))?))
-            }));
         }
         warnings
     }
+}
+
+/// # Edits
+///
+/// An edit that breaks its file returns the error and stays in the text, as it would in an editor.
+/// Until a later edit mends the file, all answers are those of its last good state.
+impl Workspace {
+    /// Replaces some bytes of a file, as it is after all edits so far.
+    ///
+    /// ```
+    /// # #[cfg(feature = "llvm")] {
+    /// use whylive::{Input, Options, Workspace};
+    ///
+    /// let text = "declare void @log()\ndefine void @main() {\n  call void @log()\n  ret void\n}\n";
+    /// let mut workspace = Workspace::load([Input::new("a.ll", text)], Options::default())?;
+    /// let call = text.find("  call").unwrap()..text.find("  ret").unwrap();
+    /// let changes = workspace.edit("a.ll", call, "")?;
+    /// assert_eq!(changes.now_dead, ["log"]);
+    /// assert_eq!(changes.functions_read, 1);
+    /// # }
+    /// # Ok::<(), whylive::Error>(())
+    /// ```
+    pub fn edit(
+        &mut self,
+        file: &str,
+        range: Range<usize>,
+        text: impl AsRef<[u8]>,
+    ) -> Result<Changes, Error> {
+        let file = self.program.file_named(file)?;
+        self.program.files[file].edit(range, text.as_ref())?;
+        self.transaction().accept(file)
+    }
+
+    /// Replaces a whole file. Only the symbols that differ are read again.
+    pub fn replace_text(
+        &mut self,
+        file: &str,
+        contents: impl Into<Vec<u8>>,
+    ) -> Result<Changes, Error> {
+        let file = self.program.file_named(file)?;
+        self.program.files[file].pending = Pending::Whole(contents.into().into());
+        self.transaction().accept(file)
+    }
+
+    /// Replaces the definition of the one symbol of this name.
+    pub fn replace_symbol(&mut self, name: &str, text: &str) -> Result<Changes, Error> {
+        self.transaction().set_symbol(name, Some(text))
+    }
+
+    /// Removes the one symbol of this name.
+    pub fn remove_symbol(&mut self, name: &str) -> Result<Changes, Error> {
+        self.transaction().set_symbol(name, None)
+    }
+
+    /// Adds a definition after the last symbol of a file.
+    pub fn add_symbol(&mut self, file: &str, text: &str) -> Result<Changes, Error> {
+        let file = self.program.file_named(file)?;
+        self.transaction().add_symbol(file, text)
+    }
+
+    /// Changes the level, the roots or the rules. After an error the old options still hold.
+    pub fn set_options(&mut self, options: Options) -> Result<Changes, Error> {
+        self.transaction().set_options(options)
+    }
+
+    /// Prepares for quick edits now. Otherwise the first edit does, at about the cost of loading.
+    pub fn expect_edits(&mut self) {
+        self.transaction().prepare();
+    }
+
+    fn transaction(&mut self) -> Transaction<'_> {
+        Transaction { program: &mut self.program, analysis: &mut self.analysis }
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Workspace {
+    /// What would be wrong with these options for any program.
+    pub(crate) fn check_options(options: Options) -> Result<(), Error> {
+        settings::Settings::new(options).map(drop)
+    }
 
     /// The changes from no program to this one.
-    #[cfg(feature = "cli")]
     pub(crate) fn changes_from_nothing(&self) -> Changes {
-        Changes {
-            functions_read: self.functions_read as usize,
-            files: self.program.files.iter().map(|file| file.name.clone()).collect(),
-            ..self.changes_since(&FxHashMap::default())
-        }
+        let live = changes::LiveSet::of(&self.program, &self.analysis);
+        let changes = live.changes_since(&changes::LiveSet::default()).in_all_files(&self.program);
+        Changes { functions_read: self.analysis.functions_read as usize, ..changes }
     }
 
-    fn live_headers(&self) -> FxHashMap<(usize, Key), Arc<Header>> {
-        let live = self.solver.live().iter().map(|(id, _)| &self.program[id]);
-        live.map(|symbol| ((symbol.file, symbol.header.key.clone()), symbol.header.clone()))
-            .collect()
-    }
-
-    fn changes_since(&self, before: &FxHashMap<(usize, Key), Arc<Header>>) -> Changes {
-        let (mut changes, now) = (Changes::default(), self.live_headers());
-        for (these, others, is_live) in [(&now, before, true), (before, &now, false)] {
-            these
-                .iter()
-                .filter(|(key, _)| !others.contains_key(key))
-                .for_each(|(_, header)| changes.note(header, is_live));
-        }
-        changes
+    /// Whether `main` is one of several roots that visibility alone has made. In RON, the others
+    /// are roots because their author said so.
+    pub(crate) fn has_roots_beside_main(&self) -> bool {
+        let program = &self.program;
+        let visible = program.ids().filter(|&id| {
+            program.linker.root(id) == Some(crate::link::RootReason::Visible)
+                && program[id].header.kind == crate::Kind::Function
+                && program.file_of(id).format != crate::Format::Ron
+        });
+        let mut is_main = visible.map(|id| &*program[id].header.name == "main");
+        is_main.clone().any(|is_main| is_main) && is_main.any(|is_main| !is_main)
     }
 }

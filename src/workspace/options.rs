@@ -11,19 +11,27 @@ pub struct Input {
     pub(crate) name: String,
     pub(crate) contents: Bytes,
     pub(crate) format: Option<Format>,
+    pub(crate) is_member: bool,
 }
 
 impl Input {
     /// `name` appears in messages and picks the file out in edits. Its extension gives the format,
     /// unless the contents are binary.
     pub fn new(name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), contents: contents.into().into(), format: None }
+        Self { name: name.into(), contents: contents.into().into(), format: None, is_member: false }
     }
 
     /// States the format of a text whose name does not.
     #[must_use]
     pub fn with_format(self, format: Format) -> Self {
         Self { format: Some(format), ..self }
+    }
+
+    /// Makes it the member of an archive, which counts only if a linker would load it. The order of
+    /// the inputs is then that of the link. All symbols of a member that is left out are dead.
+    #[must_use]
+    pub fn in_archive(self) -> Self {
+        Self { is_member: true, ..self }
     }
 }
 
@@ -51,11 +59,13 @@ pub struct Options {
     pub roots: Vec<String>,
     /// Globs of symbols that are not roots after all.
     pub drop_roots: Vec<String>,
+    /// Every [archive member](Input::in_archive) is loaded, as with the linker's flag of this name.
+    pub whole_archive: bool,
     /// Rules that add roots, references and relations.
     pub rules: Vec<RuleFile>,
     /// Globs of MLIR operations that have no effects.
     pub pure: Vec<String>,
-    /// The text of the JavaScript that loads a WebAssembly reader.
+    /// The text of the JavaScript that loads a WebAssembly module.
     pub glue: Option<String>,
     /// How many tuples the rules may derive when there are any of the user's.
     pub tuple_limit: u64,
@@ -67,6 +77,7 @@ impl Default for Options {
             level: Level::default(),
             roots: Vec::new(),
             drop_roots: Vec::new(),
+            whole_archive: false,
             rules: Vec::new(),
             pure: Vec::new(),
             glue: None,

@@ -6,12 +6,14 @@ use std::io::{self, IoSlice, Write};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::{Error, Input, Use, Workspace};
+use super::file::File;
+use super::{Error, Use, Workspace};
 use crate::analysis::map_all;
-use crate::formats::{Part, Written};
-use crate::ir::{Kind, Lowered, Plan, Removal};
+use crate::formats::{Part, Writer, Written};
+use crate::ir::{Kind, Lowered, Plan, Removal, SymbolId};
 
 /// One file, pruned.
 #[derive(Clone, Debug)]
@@ -107,8 +109,10 @@ impl Workspace {
 
     /// Some of the files, pruned: say those that an edit [changed](super::Changes::files).
     pub fn output_of(&self, files: &[impl AsRef<str>]) -> Result<Vec<Output>, Error> {
-        let files: Vec<_> =
-            files.iter().map(|name| self.file_named(name.as_ref())).collect::<Result<_, _>>()?;
+        let files: Vec<_> = files
+            .iter()
+            .map(|name| self.program.file_named(name.as_ref()))
+            .collect::<Result<_, _>>()?;
         self.program.check_definitions()?;
         let (outputs, again) = self.write_files(&files)?;
         if !again {
@@ -124,9 +128,10 @@ impl Workspace {
     fn prune_again(&self, mut outputs: Vec<Output>) -> Result<Vec<Output>, Error> {
         let all: Vec<_> = (0..outputs.len()).collect();
         loop {
-            let inputs = outputs.iter().zip(&self.program.files).map(|(output, file)| {
-                Input::new(&file.name, output.to_vec()).with_format(file.format)
-            });
+            let inputs = outputs
+                .iter()
+                .zip(&self.program.files)
+                .map(|(output, file)| file.input(output.to_vec().into()));
             let next = Self::load_for(Use::Output, inputs.collect(), self.options().clone())?;
             let (pruned, again) = next.write_files(&all)?;
             let is_same = outputs
@@ -150,6 +155,28 @@ impl Workspace {
         Ok((written.into_iter().map(|(output, _)| output).collect(), again))
     }
 
+    /// The text for each overridden definition that goes although live code of its file names it.
+    fn declarations(
+        &self,
+        file: &File,
+        writer: &dyn Writer,
+    ) -> Result<FxHashMap<SymbolId, Bytes>, Error> {
+        let (program, live) = (&self.program, self.analysis.solver.live());
+        let dead = file.symbols().filter(|&id| live.get(id).is_none());
+        let mut overridden: FxHashMap<_, _> =
+            dead.filter_map(|id| Some((program.linker.overrider(id)?, id))).collect();
+        if overridden.is_empty() {
+            return Ok(FxHashMap::default());
+        }
+        let used =
+            file.symbols().filter_map(|id| live.get(id)).flat_map(|it| &it.summary.references);
+        let declare = |id| {
+            let text = writer.declaration(program.item(id));
+            text.map(|text| (id, text)).map_err(|error| program.error_in(id, error))
+        };
+        used.filter_map(|(_, target)| overridden.remove(target)).map(declare).collect()
+    }
+
     fn write_file(&self, file: usize) -> Result<(Output, bool), Error> {
         let (program, file, level) =
             (&self.program, &self.program.files[file], self.options().level);
@@ -157,7 +184,7 @@ impl Workspace {
         let writer = file.reader.writer().ok_or_else(|| read_only().in_file(&file.name))?;
         let plans = map_all(file.chunks.all(), |chunk| {
             let id = chunk.symbol?;
-            let draft = self.solver.live().get(id)?;
+            let draft = self.analysis.solver.live().get(id)?;
             let plan = match draft.finished(level) {
                 plan if plan.is_empty() => return None,
                 Cow::Borrowed(_) => draft.plan.clone(),
@@ -167,6 +194,7 @@ impl Workspace {
             Some((plan, counts))
         });
 
+        let declarations = self.declarations(file, writer)?;
         let (mut removed, mut parts) = (Counts::default(), Vec::with_capacity(plans.len()));
         let mut edits_a_body = false;
         for (chunk, plan) in file.chunks.all().iter().zip(&plans) {
@@ -174,8 +202,9 @@ impl Workspace {
                 parts.push(Part::Filler(&chunk.text));
                 continue;
             };
-            let (item, dropped_exports) = (program.item(id), &program[id].standing.dropped_exports);
-            parts.push(if self.solver.live().get(id).is_some() {
+            let (item, dropped_exports) =
+                (program.item(id), &program.linker.status(id).dropped_exports);
+            parts.push(if self.analysis.solver.live().get(id).is_some() {
                 removed.exports += dropped_exports.len() as u64;
                 let planned = plan.as_ref().map(|(_, counts)| counts);
                 if let Some(counts) = planned.or(program[id].applied.as_ref()) {
@@ -188,7 +217,7 @@ impl Workspace {
                 if item.header.kind != Kind::Dispatch {
                     *removed.symbols.entry(item.header.kind).or_default() += 1;
                 }
-                Part::Dead(item)
+                declarations.get(&id).map_or(Part::Dead(item), Part::Filler)
             });
         }
 

@@ -9,13 +9,13 @@ use crate::analysis::module::{Facts, Solver};
 use crate::analysis::{Level, rules};
 use crate::datalog::{Program, Source};
 use crate::formats::{Detail, Reading};
-use crate::link::Roots;
+use crate::link::{LinkOptions, Roots};
 use crate::names::Patterns;
 use crate::{Error, Position};
 
 pub struct Settings {
     pub options: Options,
-    pub roots: Roots,
+    pub linking: Arc<LinkOptions>,
     pub reading: Reading,
     /// The globs of `reading.pure`, from the options and the rules.
     pub pure: Vec<String>,
@@ -76,13 +76,12 @@ impl Settings {
                 Level::All => Detail::Values,
             },
         };
-        Ok(Self {
+        let linking = LinkOptions {
             roots: Roots::new(&options.roots, &options.drop_roots),
-            reading,
-            pure,
-            user_rules,
-            options,
-        })
+            whole_archive: options.whole_archive,
+            rules_add_roots: user_rules.as_ref().is_some_and(|rules| rules.adds_roots),
+        };
+        Ok(Self { linking: Arc::new(linking), reading, pure, user_rules, options })
     }
 
     pub fn reads_like(&self, other: &Self) -> bool {

@@ -2,24 +2,17 @@
 
 use std::ops::Range;
 
-use super::Workspace;
-use super::file::File;
+use super::{Workspace, lookup};
 use crate::Error;
 use crate::analysis::module::Solver;
 use crate::datalog::Source;
 use crate::explain::{Size, Snapshot, SymbolText};
 use crate::ir::{Header, Kind, Lowered, Origin, SymbolId, Unit};
-use crate::link::Standing;
-
-impl Workspace {
-    fn file_holding(&self, id: SymbolId) -> &File {
-        &self.program.files[self.program[id].file]
-    }
-}
+use crate::link::RootStatus;
 
 impl Snapshot for Workspace {
     fn solver(&self) -> &Solver {
-        &self.solver
+        &self.analysis.solver
     }
 
     fn rule_files(&self) -> Vec<Source<'_>> {
@@ -32,7 +25,7 @@ impl Snapshot for Workspace {
     }
 
     fn is_closed_world(&self) -> bool {
-        self.program.settings.roots.is_closed()
+        self.program.linker.is_closed()
     }
 
     fn unit(&self) -> Unit {
@@ -44,23 +37,23 @@ impl Snapshot for Workspace {
     }
 
     fn symbols_named(&self, name: &str) -> &[SymbolId] {
-        self.symbols_named(name)
+        lookup::named(&self.program, name)
     }
 
     fn namesakes(&self, id: SymbolId) -> &[SymbolId] {
-        self.program.namesakes(&self.program[id].header.key)
+        self.program.linker.same_name(id)
     }
 
     fn stands_for_another(&self, id: SymbolId) -> bool {
-        self.program.stands_for_another(&self.program[id].header)
+        self.program.linker.is_defined_elsewhere(id)
     }
 
     fn header(&self, id: SymbolId) -> &Header {
         &self.program[id].header
     }
 
-    fn standing(&self, id: SymbolId) -> &Standing {
-        &self.program[id].standing
+    fn standing(&self, id: SymbolId) -> &RootStatus {
+        self.program.linker.status(id)
     }
 
     fn lowered(&self, id: SymbolId) -> &Lowered {
@@ -68,13 +61,17 @@ impl Snapshot for Workspace {
     }
 
     fn size(&self, id: SymbolId) -> Size {
-        let (reader, item) = (&self.file_holding(id).reader, self.program.item(id));
+        // The linked program has only one copy of an inline function.
+        if self.program.linker.is_copy(id) {
+            return Size::default();
+        }
+        let (reader, item) = (&self.program.file_of(id).reader, self.program.item(id));
         let functions = u64::from(item.header.kind == Kind::Function);
         Size { code: reader.code_size(item), data: reader.data_size(item), functions }
     }
 
     fn file_named(&self, name: &str) -> Result<usize, Error> {
-        self.file_named(name)
+        self.program.file_named(name)
     }
 
     fn file_of(&self, id: SymbolId) -> usize {
@@ -82,7 +79,7 @@ impl Snapshot for Workspace {
     }
 
     fn text(&self, id: SymbolId) -> SymbolText<'_> {
-        let (file, item) = (self.file_holding(id), self.program.item(id));
+        let (file, item) = (self.program.file_of(id), self.program.item(id));
         let before = file.chunks.before(self.program[id].chunk);
         SymbolText {
             file: &file.name,
@@ -95,11 +92,11 @@ impl Snapshot for Workspace {
     }
 
     fn origin(&self, id: SymbolId, at: Option<usize>) -> Origin {
-        self.file_holding(id).reader.source_map().origin(self.program.item(id), at)
+        self.program.file_of(id).reader.source_map().origin(self.program.item(id), at)
     }
 
     fn inlined(&self, id: SymbolId) -> Vec<String> {
-        self.file_holding(id).reader.source_map().inlined(self.program.item(id))
+        self.program.file_of(id).reader.source_map().inlined(self.program.item(id))
     }
 
     fn input_line(&self, file: usize, offset: usize) -> Option<u32> {

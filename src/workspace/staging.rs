@@ -11,7 +11,7 @@ use super::program::Program;
 use crate::analysis::map_all;
 use crate::formats::{Chunk, Item, ParseError, Parsed, Reader, Reuse};
 use crate::ir::{Header, Kind, SymbolId};
-use crate::link::Standing;
+use crate::link::RootStatus;
 
 /// New text for consecutive chunks, cut up.
 pub struct Splice {
@@ -45,7 +45,7 @@ pub struct Candidate {
     pub text: Bytes,
     pub source: Source,
     pub parsed: Arc<Parsed>,
-    pub standing: Standing,
+    pub status: RootStatus,
 }
 
 /// A chunk of the new text.
@@ -69,7 +69,7 @@ pub fn stage(
     let cuts = chunks.into_iter().map(|Chunk { len, header }| {
         let start = end;
         end = (start + len).min(text.len());
-        let old = header.as_ref().and_then(|header| program.find(file, &header.key));
+        let old = header.as_ref().and_then(|header| program.linker.find(file, &header.key));
         Cut { start, text: text.slice(start..end), header, old, source: None }
     });
     let mut cuts: Vec<_> = cuts.collect();
@@ -92,10 +92,10 @@ pub fn stage(
 
     let functions_read = make_sources(program, database, spares, file, &reader, &mut cuts);
     let exists = |key: &[u8]| {
-        keys.contains(key) || program.find(file, key).is_some_and(|id| !is_replaced(id))
+        keys.contains(key) || program.linker.find(file, key).is_some_and(|id| !is_replaced(id))
     };
     let pieces = database.map_all(&cuts, |database, cut| {
-        let piece = read(program, database, cut)?;
+        let piece = read(program, database, file, cut)?;
         let parsed = match &piece {
             Piece::Read(candidate) => &candidate.parsed,
             Piece::Same(id) if !removed.is_empty() => &program[*id].parsed,
@@ -153,15 +153,18 @@ fn make_sources(
     functions_read
 }
 
-fn read(program: &Program, database: &Database, cut: &Cut) -> Result<Piece, ParseError> {
+fn read(
+    program: &Program,
+    database: &Database,
+    file: usize,
+    cut: &Cut,
+) -> Result<Piece, ParseError> {
     let (old, text) = (cut.old, cut.text.clone());
     Ok(match (cut.source, cut.header.clone(), old) {
         (Some(source), Some(header), _) => {
-            let (parsed, standing) = (
-                database::read(database, source).clone()?,
-                program.settings.roots.standing(&header),
-            );
-            Piece::Read(Box::new(Candidate { old, header, text, source, parsed, standing }))
+            let parsed = database::read(database, source).clone()?;
+            let status = program.linker.status_of(file, &header);
+            Piece::Read(Box::new(Candidate { old, header, text, source, parsed, status }))
         }
         (_, _, Some(id)) => Piece::Same(id),
         _ => Piece::Filler(text),

@@ -55,7 +55,7 @@ impl Workspace {
     pub fn stats(&self) -> Stats {
         let local = rules::LIVE.stats().into_iter().map(|stats| (&*rules::LIVE_PROGRAM, stats));
         let mut rules = BTreeMap::new();
-        for (program, stats) in self.solver.stats().chain(local) {
+        for (program, stats) in self.analysis.solver.stats().chain(local) {
             let rule = program.rule(stats.rule);
             let total =
                 rules.entry((&rule.file, rule.line, &rule.text)).or_insert_with(|| RuleStats {
@@ -68,7 +68,12 @@ impl Workspace {
             total.rounds += stats.rounds;
             total.tuples += stats.tuples;
         }
-        let queries = self.database.lock().unwrap_or_else(PoisonError::into_inner).query_stats();
-        Stats { functions_read: self.functions_read, queries, rules: rules.into_values().collect() }
+        let queries =
+            self.analysis.database.lock().unwrap_or_else(PoisonError::into_inner).query_stats();
+        Stats {
+            functions_read: self.analysis.functions_read,
+            queries,
+            rules: rules.into_values().collect(),
+        }
     }
 }

@@ -9,6 +9,8 @@ mod explain;
 #[cfg(feature = "llvm")]
 mod incremental;
 #[cfg(feature = "llvm")]
+mod link;
+#[cfg(feature = "llvm")]
 mod llvm;
 #[cfg(all(feature = "lsp", feature = "llvm"))]
 mod lsp;

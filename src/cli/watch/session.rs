@@ -128,7 +128,7 @@ impl<'a> Session<'a> {
         let options = self.shared.options()?;
         let sources = self.read_sources(program.as_ref().map_or(&[], |old| &old.sources))?;
         let has_same_files = |old: &&mut Program| {
-            old.sources.iter().map(|old| &old.name).eq(sources.iter().map(|new| &new.name))
+            old.sources.iter().map(role).eq(sources.iter().map(role))
                 && old.lost_files(&sources).is_empty()
         };
         if let Some(program) = program.as_mut().filter(has_same_files) {
@@ -167,7 +167,10 @@ impl<'a> Session<'a> {
     fn read_sources(&self, known: &[Source]) -> Result<Vec<Source>, Error> {
         let mut sources = known.to_vec();
         let mut reread = 0;
-        for source in sources.iter_mut().filter(|source| self.unread.contains(&source.path)) {
+        // An object that lies beside its archive is a member only while the two are the same.
+        let is_saved =
+            |source: &&mut Source| self.unread.contains(&source.path) && !source.in_archive;
+        for source in sources.iter_mut().filter(is_saved) {
             if let Ok(contents) = contents::read(&source.path) {
                 source.contents = contents.into();
                 reread += 1;
@@ -209,6 +212,11 @@ impl<'a> Session<'a> {
         let (now_live, now_dead) = (done.names(1), done.names(-1));
         Ok(Update { now_live, now_dead, functions_read: done.functions_read, files, summary })
     }
+}
+
+/// What cannot change about a file without the program being loaded again.
+fn role(source: &Source) -> (&str, bool) {
+    (&source.name, source.in_archive)
 }
 
 /// Contents that were not read again are not compared.

@@ -110,12 +110,14 @@ impl Declared<'_> {
     }
 
     fn link_flags(&self, header: &Header) -> LinkFlags {
-        let is_plain = !self.in_comdat && self.section.is_none_or(|name| !self.is_walked(name));
         let runs = matches!(&*header.name, "llvm.global_ctors" | "llvm.global_dtors")
             || self.section.is_some_and(platform::runs_section);
         let mut flags = LinkFlags::empty();
-        flags.set(LinkFlags::WEAK_REFERENCE, self.linkage == LinkageName::ExternWeak);
-        flags.set(LinkFlags::REPLACEABLE, header.linkage == Linkage::Weak && is_plain);
+        let is_intrinsic = header.name.starts_with("llvm.");
+        flags.set(
+            LinkFlags::WEAK_REFERENCE,
+            self.linkage == LinkageName::ExternWeak || is_intrinsic,
+        );
         flags.set(LinkFlags::CONSTRUCTOR, runs && header.linkage != Linkage::Elsewhere);
         flags
     }

@@ -1,13 +1,13 @@
 //! Names and sections that are used without a mention in the IR.
 //!
-//! [`TABLE`] is the one list of such names. `tests/all/platform.rs` holds it against the undefined
+//! [`TABLE`] is the one list of such names. `tests/all/link/platform.rs` holds it against the undefined
 //! symbols that LLVM really emits for many targets.
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::ImpliedBy::{self, CodeGenerator, Replacement, Runtime};
+use crate::ir::ImpliedBy::{self, CodeGenerator, Optimizer, Replacement, Runtime};
 use crate::ir::Rooting;
 
 struct Row {
@@ -177,7 +177,7 @@ const TABLE: &[Row] = &[
     ),
     row(Replacement, "the linker's --wrap sends calls to it", "__wrap_*"),
     Row {
-        by: Replacement,
+        by: Optimizer,
         reason: "the optimiser may call it in another routine's place",
         names: "puts putchar fputc fputs fwrite sprintf snprintf vsprintf vsnprintf iprintf siprintf
             fiprintf __small_printf __small_sprintf __small_fprintf memccpy memrchr strcat strncat
@@ -185,6 +185,10 @@ const TABLE: &[Row] = &[
         forms: "% %_unlocked",
     },
 ];
+
+/// These forms of `new` and `delete` are inline, and replace nothing.
+const PLACEMENT_FORMS: [&str; 6] =
+    ["_ZnwmPv", "_ZnamPv", "_ZnwjPv", "_ZnajPv", "_ZdlPvS_", "_ZdaPvS_"];
 
 /// [`TABLE`], made quick to search.
 struct Index {
@@ -216,6 +220,7 @@ pub(crate) fn implied_use(name: &str) -> Option<Rooting> {
         before.last().filter(|(prefix, _)| plain.starts_with(prefix)).map(|(_, row)| row)
     };
     let (by, reason) = match names.get(plain).or_else(by_prefix) {
+        Some(_) if PLACEMENT_FORMS.contains(&plain) => return None,
         Some(row) => (row.by, row.reason),
         None if is_arithmetic_routine(plain) => (CodeGenerator, ARITHMETIC),
         None if plain.starts_with("_RNvC") && plain.contains("7___rustc") => {

@@ -61,7 +61,7 @@ fn members_of_one_name_are_kept_apart() {
     let project = Project::new(&[]);
     project
         .write("lib.a", archive(&[("x.ll", CALLER.as_bytes()), ("x.ll", USED.as_bytes())], false));
-    project.run("prune lib.a --out-dir out").ok().says("every member counts as linked");
+    project.run("prune lib.a --out-dir out").ok().says("with no archive");
     assert_eq!([project.read("out/lib/x.ll"), project.read("out/lib/2/x.ll")], [CALLER, USED]);
     project.run("prune lib.a --in-place").refuses("only plain files");
 }
