@@ -1,52 +1,24 @@
 //! From the neutral IR to facts, and from the rules' results to removal plans.
 //!
+//! [`local`] simplifies one function and sums it up, with the constant propagation of [`sccp`].
+//! [`module`] solves the summaries of a whole program, and hands what it finds back to each
+//! function as [`interprocedural`] facts. A [`FunctionState`] is a function between two such steps.
+//! [`points_to`] follows pointers between functions, for the slots of tables and for indirect calls.
+//!
 //! Nothing here knows a format or a file.
 
-mod draft;
 pub(crate) mod graph;
-pub(crate) mod links;
+pub(crate) mod interprocedural;
+mod level;
 pub(crate) mod local;
 pub(crate) mod module;
-pub(crate) mod references;
+mod parallel;
+mod points_to;
 pub(crate) mod rules;
-mod summary;
-mod values;
+mod sccp;
+mod state;
 pub(crate) mod view;
 
-use serde::{Deserialize, Serialize};
-
-pub(crate) use draft::Draft;
-pub(crate) use summary::Summary;
-
-/// How much is removed. Each level includes those before it.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[non_exhaustive]
-pub enum Level {
-    /// Symbols that no root reaches.
-    Functions,
-    /// Also dead operations, branches, blocks and stores to locals.
-    Dead,
-    /// Also what constants, inferred purity, dead arguments and unread globals make dead.
-    #[default]
-    All,
-}
-
-/// Fewer items than this are not worth waking other threads for.
-pub(crate) const PARALLEL_FROM: usize = 8;
-
-/// Maps `items` in order, on all cores if there are enough of them.
-pub(crate) fn map_all<T: Sync, U: Send>(
-    items: &[T],
-    map: impl Fn(&T) -> U + Sync + Send,
-) -> Vec<U> {
-    use rayon::prelude::*;
-    if items.len() < PARALLEL_FROM {
-        items.iter().map(map).collect()
-    } else {
-        items.par_iter().with_max_len(items.len().div_ceil(512)).map(map).collect()
-    }
-}
+pub use level::Level;
+pub(crate) use parallel::{PARALLEL_FROM, map_all};
+pub(crate) use state::FunctionState;

@@ -19,6 +19,8 @@ macro_rules! rule_file {
 const REACH_FILE: Source<'static> = rule_file!("reach.dl");
 const EFFECTS_FILE: Source<'static> = rule_file!("effects.dl");
 const NEED_FILE: Source<'static> = rule_file!("need.dl");
+const SLOTS_FILE: Source<'static> = rule_file!("slots.dl");
+const CALLS_FILE: Source<'static> = rule_file!("calls.dl");
 const LIVE_FILE: Source<'static> = rule_file!("live.dl");
 
 /// Declares a list of given relations, and a constant for each.
@@ -64,6 +66,21 @@ given! { MODULE_FACTS:
     KIND = kind(Symbol, Text);
     NAME = name(Symbol, Text);
     PURE = pure(Text);
+    KEEPS_IF = keeps_if(Symbol, Symbol, Symbol);
+    PASSES = passes(Symbol, Symbol, Integer);
+    HANDS_OUT = hands_out(Symbol, Integer);
+    IS_ABSOLUTE = is_absolute(Integer);
+    LEADS_TO = leads_to(Integer, Integer);
+    READS = reads(Symbol, Integer);
+    HAS_SLOT = has_slot(Integer, Integer);
+    HOLDS = holds(Symbol, Integer, Symbol);
+    POINTS_TO = points_to(Integer, Symbol);
+    IS_ADDRESS_TAKEN = is_address_taken(Symbol);
+    IS_REGISTERED = is_registered(Integer);
+    HAS_SIGNATURE = has_signature(Symbol, Integer);
+    GOES_THROUGH = goes_through(Integer, Integer);
+    EXPECTS = expects(Integer, Integer);
+    IS_MERGED = is_merged(Integer);
 }
 
 given! { FUNCTION_FACTS:
@@ -73,7 +90,7 @@ given! { FUNCTION_FACTS:
 }
 
 /// The relation that holds each kind of mention.
-pub const MENTIONS: [(UseKind, Relation); 8] = [
+pub const USES: [(UseKind, Relation); 8] = [
     (UseKind::Call, CALLS),
     (UseKind::Load, LOADS),
     (UseKind::Store, STORES),
@@ -84,6 +101,11 @@ pub const MENTIONS: [(UseKind, Relation); 8] = [
     (UseKind::Member, MEMBER),
 ];
 
+/// The relations that a user may define to narrow a function's indirect calls, each with whether it
+/// lists the targets that remain.
+pub const NARROWING: [(&str, bool); 2] =
+    [("indirect_calls_only", true), ("indirect_calls_never", false)];
+
 const SOUND: &str = "the tests run the built-in rules";
 
 fn built_in(files: &[Source<'_>]) -> Arc<Program> {
@@ -91,12 +113,11 @@ fn built_in(files: &[Source<'_>]) -> Arc<Program> {
 }
 
 pub static REACH: LazyLock<Arc<Program>> = LazyLock::new(|| built_in(&[REACH_FILE]));
-pub static EFFECTS: LazyLock<Arc<Program>> =
-    LazyLock::new(|| built_in(&[REACH_FILE, EFFECTS_FILE]));
-pub static NEED: LazyLock<Arc<Program>> = LazyLock::new(|| built_in(&[NEED_FILE]));
+pub static ALL: LazyLock<Arc<Program>> =
+    LazyLock::new(|| built_in(&[REACH_FILE, EFFECTS_FILE, NEED_FILE, SLOTS_FILE]));
 
-static ALL: LazyLock<Arc<Program>> =
-    LazyLock::new(|| built_in(&[REACH_FILE, EFFECTS_FILE, NEED_FILE]));
+pub static CALL_TARGETS: LazyLock<Arc<Program>> =
+    LazyLock::new(|| built_in(&[REACH_FILE, SLOTS_FILE, CALLS_FILE]));
 
 pub static LIVE_PROGRAM: LazyLock<Program> =
     LazyLock::new(|| Program::parse(&[LIVE_FILE], FUNCTION_FACTS).expect(SOUND));
@@ -130,7 +151,7 @@ const RESERVED: &[&str] = &[
 ];
 
 fn layers<'a>(user: &'a [Source<'a>]) -> Layers<'a> {
-    let built_in = &[REACH_FILE, EFFECTS_FILE, NEED_FILE];
+    let built_in = &[REACH_FILE, EFFECTS_FILE, NEED_FILE, SLOTS_FILE];
     Layers { given: MODULE_FACTS, built_in, reserved: RESERVED, user }
 }
 
@@ -142,7 +163,7 @@ pub fn added_by_user(program: &Program) -> impl Iterator<Item = (&RuleInfo, Rela
 /// Whether a user's rules may add to a relation. The others would break what pruning relies on.
 pub fn is_extensible(program: &Program, relation: Relation) -> bool {
     [ROOT, PURE].contains(&relation)
-        || MENTIONS.iter().any(|mention| mention.1 == relation)
+        || USES.iter().any(|mention| mention.1 == relation)
         || !program.is_built_in(relation)
 }
 

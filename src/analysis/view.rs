@@ -1,25 +1,35 @@
-//! A body as its plan leaves it, with what is known of the symbols that it mentions.
+//! A body as its plan leaves it, with what is known of the symbols that it uses.
 
 use std::borrow::Cow;
 
-use super::links::{Learned, Links, Returned, Target};
+use super::interprocedural::{InterproceduralFacts, lookup};
+use super::level::Level;
+use super::sccp::lattice::Lattice;
 use crate::ir::{
     Binary, BlockId, Body, Constant, Def, EdgeId, Effects, Exit, Offset, OpFlags, OpId, Opcode,
-    Plan, Run, UseId, ValueId,
+    Plan, Routine, Run, SymbolId, Type, UseId, ValueId, Width,
 };
+use crate::link::{Links, Target};
 
+/// Every pass reads the body through this, and records its edits in the plan. The body itself
+/// never changes, so ids keep their meaning for the format's writer.
 pub struct View<'a> {
     pub body: &'a Body,
     pub links: &'a Links,
-    pub learned: &'a Learned,
+    pub level: Level,
+    pub known: &'a InterproceduralFacts,
     pub plan: Cow<'a, Plan>,
 }
 
-impl<'a> View<'a> {
-    pub fn new(body: &'a Body, links: &'a Links, learned: &'a Learned, plan: &'a Plan) -> Self {
-        Self { body, links, learned, plan: Cow::Borrowed(plan) }
-    }
+/// How a body comes to hold a symbol's address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Address {
+    Written(UseId),
+    /// The plan has put it in the place of a value.
+    Folded(SymbolId),
+}
 
+impl<'a> View<'a> {
     pub fn edit(&mut self) -> &mut Plan {
         self.plan.to_mut()
     }
@@ -80,39 +90,75 @@ impl<'a> View<'a> {
         self.body.ops[op].flags.contains(OpFlags::FIXED)
     }
 
-    /// The addresses that calls were folded to count as mentions, after those of the body.
-    pub fn mentions(&self) -> usize {
-        self.body.symbol_uses.len() + self.learned.addresses.len()
-    }
-
-    pub fn returned(&self, mention: UseId) -> Option<&'a Returned> {
-        let position = mention.index().checked_sub(self.body.symbol_uses.len())?;
-        Some(&self.learned.addresses[position].1)
-    }
-
-    pub fn mentioned(&self, mention: UseId) -> Option<&'a Target> {
-        match self.body.symbol_uses.get(mention) {
-            Some(written) => self.links.targets[written.slot].as_ref(),
-            None => self.returned(mention).map(|returned| &returned.variable),
+    pub fn symbol(&self, address: Address) -> Option<&'a Target> {
+        match address {
+            Address::Written(id) => self.links.targets[self.body.symbol_uses[id].slot].as_ref(),
+            Address::Folded(symbol) => lookup(&self.known.addresses, symbol),
         }
     }
 
-    /// The mention of the symbol whose address a literal or a folded value is.
-    pub fn address(&self, value: ValueId) -> Option<UseId> {
-        if let Def::Symbol(mention) = self.body.values[value].def {
-            return (self.body.symbol_uses[mention].offset == Offset::ZERO).then_some(mention);
+    /// The symbol that a literal or a folded value points into, and where.
+    pub fn address(&self, value: ValueId) -> Option<(Address, Offset)> {
+        match (self.body.values[value].def, self.plan.folded(value)) {
+            (Def::Symbol(id), None) => {
+                Some((Address::Written(id), self.body.symbol_uses[id].offset))
+            }
+            (_, Some(&Constant::Address(symbol))) => Some((Address::Folded(symbol), Offset::ZERO)),
+            _ => None,
         }
-        let position = self.learned.addresses.binary_search_by_key(&value, |entry| entry.0).ok()?;
-        Some(UseId::new(self.body.symbol_uses.len() + position))
+    }
+
+    /// The symbol whose very address a value is.
+    pub fn symbol_at(&self, value: ValueId) -> Option<&'a Target> {
+        self.symbol(self.address(value).filter(|(_, offset)| *offset == Offset::ZERO)?.0)
     }
 
     /// The symbol that a call names, whether or not it fits the call.
     pub fn named_callee(&self, op: OpId) -> Option<&'a Target> {
-        let callee = self.operand(op, 0)?;
-        match (self.body.ops[op].opcode, self.body.values[callee].def) {
-            (Opcode::Call(_), Def::Symbol(_)) => self.mentioned(self.address(callee)?),
-            _ => None,
+        let Opcode::Call(_) = self.body.ops[op].opcode else { return None };
+        self.symbol_at(self.operand(op, 0)?)
+    }
+
+    /// The library routine that a call enters, if the language lets such a call be left out.
+    pub fn builtin(&self, op: OpId) -> Option<Routine> {
+        let is_builtin = self.body.ops[op].flags.contains(OpFlags::BUILTIN);
+        Some(self.callee(Some(op).filter(|_| is_builtin && self.level == Level::All)?)?.routine)
+    }
+
+    /// How far an [`Opcode::Offset`], [`Opcode::Element`] or [`Opcode::Copy`] moves its operand.
+    pub fn displacement(&self, op: OpId) -> Offset {
+        match self.body.ops[op].opcode {
+            Opcode::Offset(offset) => offset,
+            Opcode::Element(offset) => self.constant_index(op).map_or(offset, |i| offset.at(i)),
+            _ => Offset::ZERO,
         }
+    }
+
+    /// How many bytes an access to memory covers.
+    pub fn width(&self, op: OpId) -> Width {
+        let length = || match self.literal(self.operand(op, 2)?)? {
+            &Constant::Int(bytes) => Some(Width::new(bytes)),
+            _ => None,
+        };
+        let is_sized = self.body.ops[op].flags.contains(OpFlags::SIZED);
+        let width = if is_sized { length() } else { self.body.ops[op].opcode.width() };
+        width.unwrap_or(Width::UNKNOWN)
+    }
+
+    fn constant_index(&self, element: OpId) -> Option<i64> {
+        let index = self.operand(element, 1)?;
+        let (constant, width) = (self.literal(index)?, self.body.values[index].ty.int_width()?);
+        i64::try_from(constant.signed(width)?).ok()
+    }
+
+    /// Like [`View::constant`], but it also sees through an operation that only holds a literal.
+    fn literal(&self, value: ValueId) -> Option<&Constant> {
+        self.constant(value).or_else(|| match self.body.values[value].def {
+            Def::Result(op) if self.body.ops[op].opcode == Opcode::Copy => {
+                self.constant(self.operand(op, 0)?)
+            }
+            _ => None,
+        })
     }
 
     /// The symbol that a call is known to enter, with these arguments and results.
@@ -129,17 +175,27 @@ impl<'a> View<'a> {
         }
     }
 
+    /// What a literal or a folded value is. Any other value is overdefined.
+    pub fn literal_value(&self, value: ValueId) -> Lattice {
+        match self.symbol_at(value) {
+            Some(target) => Lattice::of_address(target),
+            None => self.constant(value).cloned().into(),
+        }
+    }
+
+    /// Whether a value of this type has room for a whole pointer.
+    pub fn may_hold_a_pointer(&self, ty: Type) -> bool {
+        ty.int_width().map_or(!ty.is_number(), |bits| bits >= self.body.pointer_bits.into())
+    }
+
     /// Whether two resolved values can be written in each other's place.
     pub fn are_same(&self, a: ValueId, b: ValueId) -> bool {
-        let symbol = |value| Some(self.mentioned(self.address(value)?)?.id);
-        a == b
-            || self.body.values[a].ty == self.body.values[b].ty
-                && match symbol(a) {
-                    Some(first) => Some(first) == symbol(b),
-                    None => {
-                        self.constant(a).is_some_and(|constant| Some(constant) == self.constant(b))
-                    }
-                }
+        let symbol = |value| self.symbol_at(value).map(|target| target.id);
+        let are_equal_literals = || match symbol(a) {
+            Some(first) => Some(first) == symbol(b),
+            None => self.constant(a).is_some_and(|constant| Some(constant) == self.constant(b)),
+        };
+        a == b || self.body.values[a].ty == self.body.values[b].ty && are_equal_literals()
     }
 
     /// What an operation may do, wherever its addresses point.
@@ -147,14 +203,29 @@ impl<'a> View<'a> {
         let effects = self.body.ops[op].effects;
         match self.body.ops[op].opcode {
             _ if effects.is_empty() => effects,
-            Opcode::Call(_) => self.callee(op).map_or(effects, |callee| {
-                effects & callee.effects & self.learned.behaviour(callee.id).effects
-            }),
+            Opcode::Call(_) => effects & self.call_effects(op),
             Opcode::Binary(binary, _) if self.has_safe_divisor(op, binary) => {
                 effects - Effects::TRAP
             }
             _ => effects,
         }
+    }
+
+    fn call_effects(&self, call: OpId) -> Effects {
+        let of = |callee: &Target| callee.effects & self.known.behaviour(callee.id).effects;
+        let by_callee = match self.callee(call) {
+            Some(_) if self.registered(call).is_some_and(|function| of(function).is_empty()) => {
+                Effects::empty()
+            }
+            callee => callee.map_or(Effects::all(), of),
+        };
+        lookup(&self.known.indirect_calls, call).map_or(by_callee, |&most| most & by_callee)
+    }
+
+    /// The function that a call of `atexit` or the like registers.
+    pub fn registered(&self, call: OpId) -> Option<&'a Target> {
+        self.builtin(call).filter(|&routine| routine == Routine::AtExit)?;
+        self.symbol_at(self.operand(call, 1)?)
     }
 
     fn has_safe_divisor(&self, op: OpId, binary: Binary) -> bool {
@@ -163,15 +234,9 @@ impl<'a> View<'a> {
             Binary::DivUnsigned | Binary::RemUnsigned => false,
             _ => return false,
         };
-        let Some(mut divisor) = self.operand(op, 1) else { return false };
-        if let Def::Result(copy) = self.body.values[divisor].def
-            && self.body.ops[copy].opcode == Opcode::Copy
-            && self.plan.folded(divisor).is_none()
-        {
-            divisor = self.operand(copy, 0).unwrap_or(divisor);
-        }
+        let Some(divisor) = self.operand(op, 1) else { return false };
         let width = self.body.values[divisor].ty.int_width();
-        self.constant(divisor).zip(width).is_some_and(|(divisor, width)| {
+        self.literal(divisor).zip(width).is_some_and(|(divisor, width)| {
             *divisor != Constant::Int(0) && !(is_signed && *divisor == Constant::int(-1, width))
         })
     }

@@ -31,6 +31,9 @@ pub struct Shared {
     /// Print the work of each query and rule on standard error
     #[arg(long)]
     pub stats: bool,
+    /// Print each symbol's neutral IR, before and after its plan, on standard error
+    #[arg(long)]
+    pub dump_ir: bool,
 }
 
 impl Shared {
@@ -85,7 +88,11 @@ impl Shared {
         // As a worker, this thread need not sleep through each parallel step, nor hold a heap that
         // the others cannot use. A pool that exists already will do.
         _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+        let usage = if self.dump_ir { Use::Any } else { usage };
         let workspace = Workspace::load_for(usage, inputs, options)?;
+        if self.dump_ir {
+            _ = workspace.dump_ir(&mut std::io::BufWriter::new(std::io::stderr().lock()));
+        }
         advise(&workspace);
         Ok(Loaded { workspace: ManuallyDrop::new(workspace), shows_stats: self.stats })
     }

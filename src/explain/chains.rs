@@ -145,7 +145,7 @@ impl Edge {
             UseKind::Load => Self::Load,
             UseKind::Store => Self::Store,
             UseKind::Address => Self::Address,
-            UseKind::MayCall => Self::MayCall,
+            UseKind::MayCall | UseKind::Possible => Self::MayCall,
             UseKind::Assembly => Self::Assembly,
             UseKind::Requires | UseKind::Pin => Self::Keeps,
             UseKind::Member => Self::Member,

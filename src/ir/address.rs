@@ -1,6 +1,6 @@
 //! Places inside an object: offsets, the widths of accesses, and the fields of an initialiser.
 
-use std::ops::Add;
+use std::ops::{Add, Range};
 
 use super::ValueId;
 
@@ -26,6 +26,17 @@ impl Offset {
     /// Some element of an array whose elements have this size.
     pub fn element(size: u64) -> Self {
         i32::try_from(size).map_or(Self::UNKNOWN, |size| Self { bytes: 0, stride: size as u32 })
+    }
+
+    /// The offset at which the multiple of the stride is `index`.
+    pub fn at(self, index: i64) -> Self {
+        Self::exact(index.saturating_mul(self.stride.into()).saturating_add(self.bytes.into()))
+    }
+
+    /// The bytes that an access of this width covers, if they are known.
+    pub fn bytes_of(self, width: Width) -> Option<Range<i64>> {
+        let start = i64::from(self.as_exact()?);
+        Some(start..start + i64::from(width.bytes()?))
     }
 
     pub fn as_exact(self) -> Option<i32> {

@@ -137,6 +137,8 @@ bitflags! {
         /// This call may be left out as the language allows for the callee's
         /// [`Routine`](super::Routine), as for a `malloc` whose block nothing reads.
         const BUILTIN = 16;
+        /// A write or transfer whose operand 2 is its width in bytes.
+        const SIZED = 32;
     }
 }
 
@@ -179,6 +181,8 @@ bitflags! {
         const OPAQUE = 16;
         /// A pointer that is certainly not null.
         const NON_NULL = 32;
+        /// An opaque literal that is no address and holds none, such as an undefined value.
+        const NO_ADDRESS = 64;
     }
 }
 
@@ -212,7 +216,7 @@ pub struct SymbolUse {
 }
 
 /// What a symbol use lives and dies with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Owner {
     Symbol,
     Op(OpId),
@@ -237,6 +241,14 @@ pub enum UseKind {
     Member,
     /// It keeps nothing alive, but fixes the symbol's signature and contents while the user stays.
     Pin,
+    /// It keeps nothing alive, but a call may arrive there if something else does.
+    Possible,
+}
+
+impl UseKind {
+    pub fn keeps_alive(self) -> bool {
+        !matches!(self, Self::Pin | Self::Possible)
+    }
 }
 
 /// Bytes of a symbol's own text.

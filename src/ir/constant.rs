@@ -48,6 +48,10 @@ impl Type {
         matches!(self.class, 1 | 2).then_some(self.detail)
     }
 
+    pub fn is_number(self) -> bool {
+        matches!(self.class, 1..=3)
+    }
+
     pub fn matches(self, other: Self) -> bool {
         self == other && self != Self::UNKNOWN
     }

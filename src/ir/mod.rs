@@ -10,11 +10,13 @@ mod ids;
 mod names;
 mod opcode;
 mod plan;
+mod print;
 mod removals;
 mod restriction;
 mod sections;
 mod source;
 mod symbol;
+pub mod verify;
 
 pub use address::{Field, Offset, Width};
 pub use body::{
@@ -27,6 +29,7 @@ pub use ids::{Array, BlockId, ConstantId, EdgeId, OpId, Run, Slot, SymbolId, Use
 pub use names::{Namer, Names};
 pub use opcode::{Binary, Cast, Effects, FloatTest, IntTest, Opcode, Overflow};
 pub use plan::{BlockFate, Exit, Operand, Plan, Reason};
+pub use print::Listing;
 pub use removals::Removal;
 pub use restriction::Restriction;
 pub use sections::{Section, Sections, Storage};

@@ -90,6 +90,32 @@ pub enum Opcode {
 }
 
 impl Opcode {
+    pub fn is_terminator(self) -> bool {
+        use Opcode::*;
+        matches!(self, Jump | Branch | Switch | Table | Choice | Catch | Return | Stop)
+    }
+
+    pub fn least_operands(self) -> usize {
+        use Opcode::*;
+        match self {
+            Select => 3,
+            Binary(..) | Compare(_) | CompareFloats(_) | Element(_) | Store(_) | Transfer(_) => 2,
+            Copy | Cast(..) | Offset(_) | Load(_) | Read(_) | Write(_) | Call(_) | Branch => 1,
+            _ => 0,
+        }
+    }
+
+    /// Of an access to memory.
+    pub fn width(self) -> Option<Width> {
+        use Opcode::*;
+        match self {
+            Load(width) | Store(width) | Read(width) | Write(width) | Transfer(width) => {
+                Some(width)
+            }
+            _ => None,
+        }
+    }
+
     /// The operand that decides the result whatever the other is, and is itself the result.
     pub fn absorbing(self, result: Type) -> Option<Constant> {
         match self {

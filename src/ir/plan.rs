@@ -89,6 +89,7 @@ pub struct Plan {
     folded: FxHashMap<ValueId, Constant>,
     /// The keys of `folded`, for the many values that are not among them.
     is_folded: FixedBitSet,
+    folded_addresses: Vec<ValueId>,
     dropped: IndexVec<ValueId, Option<Reason>>,
     dropped_operands: FixedBitSet,
     dropped_results: SmallVec<[u32; 2]>,
@@ -217,6 +218,19 @@ impl Plan {
         self.is_folded.contains(value.index()).then(|| &self.folded[&value])
     }
 
+    /// The values that are folded to the address of a symbol.
+    pub fn folded_addresses(&self) -> impl Iterator<Item = ValueId> {
+        self.folded_addresses.iter().copied()
+    }
+
+    /// The values that another has replaced.
+    pub fn replaced_values(&self) -> impl Iterator<Item = ValueId> {
+        self.replacement
+            .iter_enumerated()
+            .filter(|&(value, &by)| value != by)
+            .map(|(value, _)| value)
+    }
+
     pub fn has_block(&self, block: BlockId) -> bool {
         !matches!(self.block(block), BlockFate::Removed(_))
     }
@@ -307,6 +321,7 @@ impl Plan {
     }
 
     pub fn fold(&mut self, value: ValueId, constant: Constant) {
+        self.folded_addresses.extend(matches!(constant, Constant::Address(_)).then_some(value));
         self.is_folded.grow_and_insert(value.index());
         self.folded.insert(value, constant);
         self.edits += 1;

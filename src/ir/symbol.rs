@@ -156,12 +156,14 @@ pub enum Exactness {
 }
 
 /// What a library function that the program only declares is known to do with pointers.
-/// But for [`Routine::Print`] and [`Routine::AtExit`], a known one never calls into the program.
+/// A known one calls nothing that it is given, but for [`Routine::AtExit`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Routine {
     /// It may keep, follow and call whatever it is given.
     #[default]
     Unknown,
+    /// It ends the program, and looks at no argument.
+    Abort,
     /// It gives a new block.
     Allocate,
     /// It gives a block with the contents of the one in its first argument.
@@ -204,12 +206,16 @@ pub struct Header {
     pub pinned: bool,
     /// Only for a declaration.
     pub routine: Routine,
+    /// A declaration that may call functions of the program. An intrinsic does not.
+    pub calls_back: bool,
     /// Like `setjmp`.
     pub returns_twice: bool,
     /// Its address is certainly not null.
     pub non_null: bool,
     /// Its address means the same, and can be written, in every function of its file.
     pub portable: bool,
+    /// A variable in which a leak checker looks for pointers to heap blocks.
+    pub holds_pointers: bool,
     /// A global that nothing may write.
     pub immutable: bool,
     /// What a global holds at first, if that is a constant of type `ty`.
@@ -246,9 +252,11 @@ impl Header {
             effects: Effects::all(),
             pinned: false,
             routine: Routine::Unknown,
+            calls_back: true,
             returns_twice: false,
             non_null: false,
             portable: false,
+            holds_pointers: false,
             immutable: false,
             initial: None,
         }

@@ -32,6 +32,12 @@ impl Links {
         symbols
     }
 
+    /// What remains of use once the body is gone.
+    pub fn without_targets(&self) -> Self {
+        let namesakes = self.symbols().into_iter().map(|id| (Slot::new(0), id)).collect();
+        Self { targets: Array::default(), namesakes, ..self.clone() }
+    }
+
     pub fn namesakes_of(&self, slot: Slot) -> impl Iterator<Item = SymbolId> {
         let from = self.namesakes.partition_point(|&(other, _)| other < slot);
         self.namesakes[from..]
@@ -59,7 +65,7 @@ impl Target {
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct TargetFlags: u8 {
+    pub struct TargetFlags: u16 {
         /// Its definition is the one that will be used.
         const EXACT = 1;
         const GLOBAL = 2;
@@ -71,5 +77,9 @@ bitflags! {
         const PORTABLE = 64;
         /// It is known to be open without a look at its body.
         const OPEN = 128;
+        /// See [`Header::holds_pointers`](crate::ir::Header::holds_pointers).
+        const HOLDS_POINTERS = 256;
+        /// Other files may have copies of its definition.
+        const WEAK = 512;
     }
 }

@@ -126,6 +126,8 @@ impl Linker {
         flags.set(TargetFlags::NON_NULL, header.non_null);
         flags.set(TargetFlags::PORTABLE, header.portable);
         flags.set(TargetFlags::RETURNS_TWICE, header.returns_twice);
+        flags.set(TargetFlags::HOLDS_POINTERS, header.holds_pointers);
+        flags.set(TargetFlags::WEAK, header.linkage == Linkage::Weak);
         let routine = if is_redirected { Routine::Unknown } else { header.routine };
         Target { id, ty: header.ty, effects: header.effects, routine, flags }
     }

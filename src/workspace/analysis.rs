@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use index_vec::IndexVec;
 use rustc_hash::FxHashSet;
 
-use super::database::{Database, Linked, SpareSources};
+use super::database::{self, Database, Linked, SpareSources};
 use super::program::Program;
 use super::settings::Settings;
 use crate::Error;
 use crate::analysis::module::{Outcome, Solver};
-use crate::analysis::{Draft, map_all};
+use crate::analysis::{FunctionState, map_all};
 use crate::ir::{Header, SymbolId};
 use crate::link::Links;
 
@@ -27,11 +27,11 @@ pub struct Analysis {
     pub expects_edits: bool,
 }
 
-/// What a symbol's first draft is made from.
+/// What a symbol's first state is made from.
 enum Basis {
     Code(Linked),
     /// Most symbols have no code, and then a memo would cost more than it could spare.
-    Mentions(Arc<Links>),
+    Uses(Arc<Links>),
 }
 
 impl Analysis {
@@ -84,30 +84,30 @@ impl Analysis {
         if !changed.is_empty() {
             stale.extend(&self.unresolved);
         }
-        stale.extend(changed.into_iter().flat_map(|id| self.solver.mentioners().with_itself(id)));
+        stale.extend(changed.into_iter().flat_map(|id| self.solver.users().with_itself(id)));
         stale.sort_unstable();
         stale.dedup();
         stale.retain(|&id| program.symbols[id].is_some());
         let linked = self.relink(program, &stale);
 
-        let first_drafts = self.solver.first_drafts();
+        let (first_states, level) = (self.solver.first_states(), self.solver.level());
         let database = self.database.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let drafts = database.map_all(&linked, |database, (id, basis)| {
-            let old = first_drafts.get(*id).map(|old| &**old);
-            let draft = match basis {
-                Basis::Code(linked) => Some(linked.draft(database))
-                    .filter(|new| old.is_none_or(|old| !Arc::ptr_eq(&old.plan, &new.plan))),
-                Basis::Mentions(links) => {
+        let states = database.map_all(&linked, |database, (id, basis)| {
+            let old = first_states.get(*id);
+            let state = match basis {
+                Basis::Code(linked) => database::plan(database, *linked).clone(),
+                Basis::Uses(links) => {
                     let body = &program[*id].parsed.lowered.body;
-                    let is_same = old.is_some_and(|old| (&old.body, &old.links) == (body, links));
-                    (!is_same).then(|| Draft::without_code(body.clone(), links.clone()))
+                    let same = old.filter(|old| (&old.body, &old.links) == (body, links));
+                    let new = || Arc::new(FunctionState::new(body.clone(), links.clone(), level));
+                    same.cloned().unwrap_or_else(new)
                 }
             };
-            Some((*id, Some(Arc::new(draft?))))
+            (*id, Some(state))
         });
         drop(linked);
         let gone = removed.iter().map(|&id| (id, None));
-        Ok(self.solver.update(drafts.into_iter().flatten().chain(gone).collect())?)
+        Ok(self.solver.update(states.into_iter().chain(gone).collect())?)
     }
 
     fn relink(&mut self, program: &Program, stale: &[SymbolId]) -> Vec<(SymbolId, Basis)> {
@@ -124,7 +124,7 @@ impl Analysis {
             }
             let has_code = program[id].parsed.lowered.body.has_code();
             let Some(source) = program[id].source.filter(|_| has_code) else {
-                return (id, Basis::Mentions(links));
+                return (id, Basis::Uses(links));
             };
             let linked = match self.linked[id] {
                 Some(linked) => linked.updated(database, source, links, level),

@@ -1,6 +1,5 @@
-//! The salsa database: each symbol's text is an input, and its body, plan and summary are queries.
+//! The salsa database: each symbol's text is an input, and its body and first state are queries.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -10,11 +9,10 @@ use rustc_hash::FxHashMap;
 use salsa::{EventKind, IngredientIndex, Setter};
 
 use super::stats::QueryStats;
-use crate::analysis::links::{Learned, Links};
-use crate::analysis::view::View;
-use crate::analysis::{Draft, Level, PARALLEL_FROM, Summary, local};
+use crate::analysis::{FunctionState, Level, PARALLEL_FROM};
 use crate::formats::{ParseError, Parsed, Reader};
-use crate::ir::{Body, Header, Plan};
+use crate::ir::{Body, Header};
+use crate::link::Links;
 
 /// How often each query ran, and how often its old result was found to hold. Threads count apart,
 /// or they would wait for each other.
@@ -154,17 +152,6 @@ impl Linked {
         }
         self
     }
-
-    /// The symbol's first draft.
-    pub fn draft(self, database: &Database) -> Draft {
-        Draft {
-            body: plan(database, self).2.clone(),
-            links: self.links(database).clone(),
-            plan: plan(database, self).0.clone(),
-            summary: summary(database, self).clone(),
-            learned: None,
-        }
-    }
 }
 
 #[salsa::tracked(returns(ref), no_eq)]
@@ -188,26 +175,9 @@ fn body(database: &dyn salsa::Database, symbol: Linked) -> Arc<Body> {
         .unwrap_or_default()
 }
 
-/// The function's facts and liveness, applied until nothing more can go, and what then remains.
+/// The function's graph, plan and summary, before any interprocedural fact.
 #[salsa::tracked(returns(ref), no_eq)]
-fn plan(database: &dyn salsa::Database, symbol: Linked) -> (Arc<Plan>, Arc<Summary>, Arc<Body>) {
-    let (mut body, links) = (body(database, symbol).clone(), symbol.links(database));
-    let mut plan = Plan::default();
-    loop {
-        let mut view =
-            View { body: &body, links, learned: Learned::NOTHING, plan: Cow::Owned(plan) };
-        let pointers = local::simplify(&mut view, symbol.level(database), local::Due::all());
-        let summary = Summary::with_pointers(&view, &pointers);
-        plan = view.plan.into_owned();
-        match body.with_restrictions_lifted(&plan) {
-            Some(lifted) => body = Arc::new(lifted),
-            None => return (Arc::new(plan), Arc::new(summary), body),
-        }
-    }
-}
-
-/// Equal after most edits, which spares the module's fixpoints.
-#[salsa::tracked(returns(ref))]
-fn summary(database: &dyn salsa::Database, symbol: Linked) -> Arc<Summary> {
-    plan(database, symbol).1.clone()
+pub fn plan(database: &dyn salsa::Database, symbol: Linked) -> Arc<FunctionState> {
+    let (body, links) = (body(database, symbol).clone(), symbol.links(database).clone());
+    Arc::new(FunctionState::new(body, links, symbol.level(database)))
 }

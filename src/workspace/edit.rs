@@ -146,7 +146,7 @@ impl Transaction<'_> {
     fn strands_a_mention(&self, staged: &Staged) -> bool {
         let (program, reader) = (&self.program, &*self.program.files[staged.file].reader);
         staged.removed.iter().any(|&removed| {
-            let mentioners = self.analysis.solver.mentioners().of(removed).iter();
+            let mentioners = self.analysis.solver.users().of(removed).iter();
             mentioners
                 .filter_map(|&id| program.symbols[id].as_ref())
                 .filter(|other| {

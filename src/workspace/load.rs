@@ -19,9 +19,9 @@ use super::file::{self, File, Whole};
 use super::program::{Program, Symbol};
 use super::settings::Settings;
 use super::{Counts, Input, Options, staging};
-use crate::analysis::{Draft, Level, map_all};
+use crate::analysis::{FunctionState, Level, map_all};
 use crate::formats::{self, Format, Item, ParseError, Parsed, Split};
-use crate::ir::{Kind, Lowered, SymbolId};
+use crate::ir::{Kind, Lowered, SymbolId, verify};
 use crate::{Error, ErrorKind};
 
 /// How much text, and how many symbols at most, one thread takes at a time.
@@ -40,7 +40,7 @@ pub(crate) enum Use {
 /// What reading adds to a listed symbol.
 struct Reading {
     parsed: Arc<Parsed>,
-    draft: Arc<Draft>,
+    state: Arc<FunctionState>,
     source: Option<Source>,
     linked: Option<Linked>,
     applied: Option<Box<Counts>>,
@@ -176,16 +176,16 @@ impl Loader {
         })?;
         self.program.check_roots()?;
 
-        let mut drafts = Vec::with_capacity(self.program.symbols.len());
+        let mut states = Vec::with_capacity(self.program.symbols.len());
         for (symbol, reading) in self.program.symbols.iter_mut().flatten().zip(readings) {
             let id = self.analysis.linked.push(reading.linked);
             (symbol.parsed, symbol.source) = (reading.parsed, reading.source);
             symbol.applied = reading.applied;
             self.analysis.unresolved.extend(reading.is_unresolved.then_some(id));
             self.analysis.functions_read += u64::from(symbol.header.kind == Kind::Function);
-            drafts.push((id, Some(reading.draft)));
+            states.push((id, Some(reading.state)));
         }
-        Ok(self.analysis.solver.update(drafts).map(drop)?)
+        Ok(self.analysis.solver.update(states).map(drop)?)
     }
 }
 
@@ -239,15 +239,16 @@ fn analyse(
         staging::undefined_name(&*program.file_of(id).reader, &parsed, exists)
             .map_or(Ok(()), Err)?;
     }
-    let (draft, linked) = if parsed.lowered.body.has_code() {
+    let level = program.settings.options.level;
+    let (state, linked) = if parsed.lowered.body.has_code() {
         let source =
             source.get_or_insert_with(|| Source::new(database, Contents::Read(parsed.clone())));
-        let linked = Linked::new(database, *source, links, program.settings.options.level);
-        (linked.draft(database), Some(linked))
+        let linked = Linked::new(database, *source, links, level);
+        (database::plan(database, linked).clone(), Some(linked))
     } else {
-        (Draft::without_code(parsed.lowered.body.clone(), links), None)
+        (Arc::new(FunctionState::new(parsed.lowered.body.clone(), links, level)), None)
     };
-    Ok(Reading { parsed, draft: Arc::new(draft), source, linked, applied: None, is_unresolved })
+    Ok(Reading { parsed, state, source, linked, applied: None, is_unresolved })
 }
 
 /// The reading with only what writing needs, if the format can apply its plan now.
@@ -255,7 +256,12 @@ fn emitted_early(program: &Program, id: SymbolId, reading: Reading) -> Reading {
     let reading = Reading { source: None, linked: None, is_unresolved: false, ..reading };
     let (symbol, lowered) = (&program[id], &reading.parsed.lowered);
     let item = Item { header: &symbol.header, text: program.text(id), parsed: &reading.parsed };
-    let plan = reading.draft.finished(program.settings.options.level);
+    let plan = reading.state.final_plan();
+    // A plan that is not valid is reported when the file is written.
+    if verify::plan(&reading.state.body, &plan).is_err() {
+        drop(plan);
+        return reading;
+    }
     let plan = Some(&*plan).filter(|plan| !plan.is_empty());
     let key_of = |id: SymbolId| program[id].header.key.clone();
     let writer = program.files[symbol.file].reader.writer();
@@ -264,7 +270,7 @@ fn emitted_early(program: &Program, id: SymbolId, reading: Reading) -> Reading {
     };
     Reading {
         parsed: Arc::new(Parsed { lowered: Lowered::default(), syntax }),
-        draft: Arc::new(reading.draft.without_body()),
+        state: Arc::new(reading.state.without_body()),
         applied: plan.map(|plan| Box::new(Counts::of(plan, lowered))),
         ..reading
     }

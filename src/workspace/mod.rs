@@ -7,6 +7,8 @@ mod changes;
 mod chunks;
 mod commit;
 mod database;
+#[cfg(feature = "cli")]
+mod dump;
 mod edit;
 mod file;
 mod load;

@@ -12,8 +12,8 @@ use serde::Serialize;
 use super::file::File;
 use super::{Error, Use, Workspace};
 use crate::analysis::map_all;
-use crate::formats::{Part, Writer, Written};
-use crate::ir::{Kind, Lowered, Plan, Removal, SymbolId};
+use crate::formats::{ParseError, Part, Writer, Written};
+use crate::ir::{Body, Kind, Lowered, Plan, Removal, SymbolId, verify};
 
 /// One file, pruned.
 #[derive(Clone, Debug)]
@@ -177,22 +177,31 @@ impl Workspace {
         used.filter_map(|(_, target)| overridden.remove(target)).map(declare).collect()
     }
 
+    /// A refusal is far better than an output that is not valid.
+    fn verify(&self, id: SymbolId, body: &Body, plan: &Plan) -> Result<(), Error> {
+        verify::plan(body, plan).map_err(|op| {
+            let at = self.program[id].parsed.lowered.spans.ops[op].start as usize;
+            let message = "this would lose something that it uses, which is a fault in whylive";
+            self.program.error_in(id, ParseError::new(at, message))
+        })
+    }
+
     fn write_file(&self, file: usize) -> Result<(Output, bool), Error> {
-        let (program, file, level) =
-            (&self.program, &self.program.files[file], self.options().level);
+        let (program, file) = (&self.program, &self.program.files[file]);
         let read_only = || Error::new("this format can be explained, but not pruned");
         let writer = file.reader.writer().ok_or_else(|| read_only().in_file(&file.name))?;
         let plans = map_all(file.chunks.all(), |chunk| {
             let id = chunk.symbol?;
-            let draft = self.analysis.solver.live().get(id)?;
-            let plan = match draft.finished(level) {
+            let state = self.analysis.solver.live().get(id)?;
+            let plan = match state.final_plan() {
                 plan if plan.is_empty() => return None,
-                Cow::Borrowed(_) => draft.plan.clone(),
+                Cow::Borrowed(_) => state.plan.clone(),
                 Cow::Owned(plan) => Arc::new(plan),
             };
             let counts = Box::new(Counts::of(&plan, &program[id].parsed.lowered));
-            Some((plan, counts))
+            Some(self.verify(id, &state.body, &plan).map(|()| (plan, counts)))
         });
+        let plans: Vec<_> = plans.into_iter().map(Option::transpose).collect::<Result<_, _>>()?;
 
         let declarations = self.declarations(file, writer)?;
         let (mut removed, mut parts) = (Counts::default(), Vec::with_capacity(plans.len()));

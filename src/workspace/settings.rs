@@ -38,7 +38,7 @@ impl UserRules {
         let (mut adds_roots, mut adds_references) = (false, false);
         for (rule, head) in rules::added_by_user(&program) {
             adds_roots |= head == rules::ROOT;
-            adds_references |= rules::MENTIONS.iter().any(|mention| mention.1 == head);
+            adds_references |= rules::USES.iter().any(|mention| mention.1 == head);
             if !rules::is_extensible(&program, head) {
                 let name = program.name(head);
                 let message = format!(

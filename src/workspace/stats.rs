@@ -24,7 +24,7 @@ pub struct Stats {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct QueryStats {
-    /// `read`, `body`, `plan` or `summary`.
+    /// `read`, `body` or `plan`.
     pub name: String,
     /// How often it ran.
     pub run: u64,

@@ -70,7 +70,7 @@ fn replace(workspace: &mut Workspace, old: &str, new: &str) -> (Work, Changes) {
     Work::of(workspace, |workspace| workspace.edit("a.ll", start..start + old.len(), new).unwrap())
 }
 
-const ONE_FUNCTION: [(&str, u64); 4] = [("body", 1), ("plan", 1), ("read", 1), ("summary", 1)];
+const ONE_FUNCTION: [(&str, u64); 3] = [("body", 1), ("plan", 1), ("read", 1)];
 
 #[test]
 fn a_comment_is_read_but_not_analysed() {
@@ -100,7 +100,7 @@ fn cutting_a_call_analyses_the_caller_alone() {
 fn a_new_promise_analyses_its_callers_without_reading_them() {
     let promise = "@helper(i32) memory(none) nounwind willreturn";
     let (work, changes) = replace(&mut load(Level::Dead), "@helper(i32)", promise);
-    assert_eq!(work.ran(), [("plan", 1), ("read", 1), ("summary", 1)]);
+    assert_eq!(work.ran(), [("plan", 1), ("read", 1)]);
     assert_eq!((changes.functions_read, changes.now_dead), (0, vec!["helper".to_owned()]));
 }
 

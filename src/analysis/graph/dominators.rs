@@ -1,7 +1,8 @@
-use super::{Lists, NONE};
+//! Dominator trees, by Lengauer and Tarjan's algorithm ("A fast algorithm for finding dominators in
+//! a flowgraph", 1979). The simpler iterative one is quadratic on a long run of branches to one exit.
 
-/// A dominator tree, by Lengauer and Tarjan's algorithm: the simpler iterative one is quadratic on
-/// a long run of branches to one error exit.
+use super::lists::{Lists, NONE};
+
 pub struct Dominators {
     nodes: Vec<Node>,
     preorder: Vec<u32>,

@@ -1,19 +1,30 @@
-use super::{Dominators, Lists, NONE};
+//! Dominance frontiers on demand, after Sreedhar and Gao ("A linear time algorithm for placing
+//! phi-nodes", 1995). Listing them all is quadratic in a deep nest of loops.
+//!
+//! The frontier of a node is the targets, no deeper than itself, of the edges that leave its subtree.
 
-/// Dominance frontiers on demand. Listing them all is quadratic in a deep nest of loops, so each
-/// edge is given out only once until [`Frontier::restore`], which is all that a closure needs.
-///
-/// The frontier of a node is the targets, no deeper than itself, of the edges that leave its subtree.
-pub struct Frontier {
+use super::dominators::Dominators;
+use super::lists::{Lists, NONE};
+
+pub struct Frontiers {
     tree: Dominators,
     /// The edges' targets, by their source's position in the tree's preorder.
     targets: Lists<u32>,
-    /// A segment tree of the least depth among the targets not given out yet.
+    /// A segment tree of the least depth among the targets.
+    least_depth: Vec<u32>,
+}
+
+/// Gives out each edge only once until [`FrontierWalk::restore`]. An iterated frontier needs no
+/// more, and so takes linear time.
+pub struct FrontierWalk<'a> {
+    tree: &'a Dominators,
+    targets: &'a Lists<u32>,
+    /// Among the targets that were not given out yet.
     least_depth: Vec<u32>,
     given: Vec<usize>,
 }
 
-impl Frontier {
+impl Frontiers {
     pub fn new(nodes: usize, root: u32, edges: &[(u32, u32)]) -> Self {
         let tree = Dominators::new(nodes, root, edges);
         let joins = (edges.iter().filter(|&&(from, to)| tree.parent(to) != Some(from)))
@@ -25,13 +36,20 @@ impl Frontier {
         for at in (1..leaves).rev() {
             least_depth[at] = least_depth[2 * at].min(least_depth[2 * at + 1]);
         }
-        Self { tree, targets, least_depth, given: Vec::new() }
+        Self { tree, targets, least_depth }
     }
 
     pub fn tree(&self) -> &Dominators {
         &self.tree
     }
 
+    pub fn walk(&self) -> FrontierWalk<'_> {
+        let (tree, targets) = (&self.tree, &self.targets);
+        FrontierWalk { tree, targets, least_depth: self.least_depth.clone(), given: Vec::new() }
+    }
+}
+
+impl FrontierWalk<'_> {
     /// Visits the frontier of `node`, less what was given out before. A node may come twice.
     pub fn take(&mut self, node: u32, visit: &mut impl FnMut(u32)) {
         let Some(span) = self.tree.subtree(node).and_then(|subtree| self.targets.span(subtree))
@@ -108,7 +126,8 @@ mod tests {
             let edges: Vec<_> = (0..random.u32(0..3 * nodes))
                 .map(|_| (random.u32(0..nodes), random.u32(1..nodes)))
                 .collect();
-            let mut frontier = Frontier::new(nodes as usize, 0, &edges);
+            let frontier = Frontiers::new(nodes as usize, 0, &edges);
+            let mut walk = frontier.walk();
             let all = reached(&edges, None);
             for &node in &all {
                 let dominated = &all - &reached(&edges, Some(node));
@@ -123,8 +142,8 @@ mod tests {
                     .map(|edge| edge.1)
                     .collect();
                 let mut found = BTreeSet::new();
-                frontier.take(node, &mut |target| _ = found.insert(target));
-                frontier.restore();
+                walk.take(node, &mut |target| _ = found.insert(target));
+                walk.restore();
                 assert_eq!(found, expected, "{edges:?}");
             }
         }

@@ -1,3 +1,8 @@
+//! Adjacency lists in compressed sparse row form.
+
+/// No node.
+pub const NONE: u32 = u32::MAX;
+
 /// One list for each of the keys `0..len`, all in one array.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lists<T> {

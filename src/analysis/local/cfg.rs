@@ -1,8 +1,14 @@
-//! The order and the predecessors of a body's reachable blocks.
+//! The control-flow graph of a body's reachable blocks, with dominance and control dependence.
+//!
+//! Control dependences are post-dominance frontiers (Cytron and others, "Efficiently computing
+//! static single assignment form and the control dependence graph", 1991).
+
+use std::sync::OnceLock;
 
 use index_vec::{IndexVec, index_vec};
 
-use crate::analysis::graph::{Frontier, Lists, NONE};
+use crate::analysis::graph::frontier::Frontiers;
+use crate::analysis::graph::lists::{Lists, NONE};
 use crate::analysis::view::View;
 use crate::ir::{BlockFlags, BlockId, Body, BodyFlags, EdgeId};
 
@@ -11,6 +17,16 @@ pub struct Cfg {
     pub order: Vec<BlockId>,
     rank: IndexVec<BlockId, u32>,
     incoming: Lists<(BlockId, EdgeId)>,
+    ways_out: IndexVec<BlockId, WayOut>,
+    control: OnceLock<Option<Box<Frontiers>>>,
+}
+
+/// A block's shortest way out of the function. A dead branch is cut down to that edge.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WayOut {
+    Here,
+    Along(EdgeId),
+    Never,
 }
 
 impl Cfg {
@@ -37,7 +53,34 @@ impl Cfg {
         }
         order.reverse();
         order.iter().zip(0..).for_each(|(&block, position)| rank[block] = position);
-        Self { order, rank, incoming: Lists::new(blocks, edges.iter().copied()) }
+        let (incoming, ways_out) =
+            (Lists::new(blocks, edges.iter().copied()), index_vec![WayOut::Never; blocks]);
+        let mut cfg = Self { order, rank, incoming, ways_out, control: OnceLock::new() };
+        cfg.find_ways_out(view);
+        cfg
+    }
+
+    /// A breadth-first search backwards from the blocks without edges.
+    fn find_ways_out(&mut self, view: &View<'_>) {
+        let mut found = Vec::with_capacity(self.order.len());
+        found.extend(
+            view.blocks().filter(|&block| self.reaches(block) && view.edges(block).is_empty()),
+        );
+        found.iter().for_each(|&exit| self.ways_out[exit] = WayOut::Here);
+        let mut next = 0;
+        while let Some(&block) = found.get(next) {
+            next += 1;
+            for &(from, edge) in self.incoming.get(block.raw()) {
+                if self.ways_out[from] == WayOut::Never {
+                    self.ways_out[from] = WayOut::Along(edge);
+                    found.push(from);
+                }
+            }
+        }
+    }
+
+    pub fn way_out(&self, block: BlockId) -> WayOut {
+        self.ways_out[block]
     }
 
     pub fn reaches(&self, block: BlockId) -> bool {
@@ -63,13 +106,33 @@ impl Cfg {
         !is_promised && !view.body.flags.contains(BodyFlags::PROGRESS)
     }
 
-    pub fn dominance(&self, view: &View<'_>) -> Frontier {
-        let edges: Vec<_> = self.edge_ends().collect();
-        Frontier::new(view.body.blocks.len(), Body::ENTRY.raw(), &edges)
+    pub fn may_loop_for_ever(&self, view: &View<'_>) -> bool {
+        let mut blocks = self.order.iter().filter(|&&block| view.plan.has_block(block));
+        blocks.any(|&it| self.closes_endless_loop(view, it) || self.way_out(it) == WayOut::Never)
+    }
+
+    pub fn dominance(&self) -> Frontiers {
+        Frontiers::new(self.rank.len(), Body::ENTRY.raw(), &Vec::from_iter(self.edge_ends()))
+    }
+
+    /// A block's frontier holds the blocks whose branches decide whether it runs. `None` if nothing
+    /// branches.
+    pub fn control_dependence(&self, view: &View<'_>) -> Option<&Frontiers> {
+        let compute = || {
+            self.order.iter().find(|&&block| view.edges(block).len() > 1)?;
+            // A block that never leaves counts as an exit, so that the way into it is a dependence.
+            let is_exit = |block: &&BlockId| !matches!(self.way_out(**block), WayOut::Along(_));
+            let end = self.rank.len() as u32;
+            let exits = self.order.iter().filter(is_exit).map(|exit| (end, exit.raw()));
+            let edges: Vec<_> =
+                self.edge_ends().map(|(from, to)| (to, from)).chain(exits).collect();
+            Some(Box::new(Frontiers::new(self.rank.len() + 1, end, &edges)))
+        };
+        self.control.get_or_init(compute).as_deref()
     }
 
     /// The source and target of each edge.
-    pub fn edge_ends(&self) -> impl Iterator<Item = (u32, u32)> {
+    fn edge_ends(&self) -> impl Iterator<Item = (u32, u32)> {
         self.order
             .iter()
             .flat_map(|&to| self.incoming(to).iter().map(move |&(from, _)| (from.raw(), to.raw())))
@@ -79,40 +142,4 @@ impl Cfg {
 pub fn promises_an_end(view: &View<'_>, block: BlockId) -> bool {
     view.body.blocks[block].flags.contains(BlockFlags::ENDS_FINITE_LOOP)
         && view.terminator(block).is_some()
-}
-
-/// For each block, the quickest way out of the function.
-pub struct WaysOut(IndexVec<BlockId, WayOut>);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum WayOut {
-    Here,
-    Along(EdgeId),
-    Never,
-}
-
-impl WaysOut {
-    pub fn new(view: &View<'_>, cfg: &Cfg) -> Self {
-        let mut ways = index_vec![WayOut::Never; view.body.blocks.len()];
-        let mut found = Vec::with_capacity(cfg.order.len());
-        found.extend(
-            view.blocks().filter(|&block| cfg.reaches(block) && view.edges(block).is_empty()),
-        );
-        found.iter().for_each(|&exit| ways[exit] = WayOut::Here);
-        let mut next = 0;
-        while let Some(&block) = found.get(next) {
-            next += 1;
-            for &(from, edge) in cfg.incoming(block) {
-                if ways[from] == WayOut::Never {
-                    ways[from] = WayOut::Along(edge);
-                    found.push(from);
-                }
-            }
-        }
-        Self(ways)
-    }
-
-    pub fn from(&self, block: BlockId) -> WayOut {
-        self.0[block]
-    }
 }

@@ -1,4 +1,5 @@
-//! Clean: tidies the control-flow graph that the sweep leaves.
+//! Tidies the control-flow graph that the sweep leaves: the Clean algorithm of Cooper and Torczon
+//! ("Engineering a Compiler", chapter 10), a small part of what LLVM's SimplifyCFG does.
 
 use std::borrow::Cow;
 
@@ -67,7 +68,7 @@ pub fn finish<'a>(mut view: View<'a>) -> Cow<'a, Plan> {
 fn is_bare_branch(view: &View<'_>, block: BlockId) -> bool {
     let is_branch = |op: OpId| view.body.ops[op].opcode == Opcode::Branch && !view.is_fixed(op);
     is_empty(view, block)
-        && view.plan.exit(block) == Exit::AsRead
+        && view.terminator(block) == Some(view.body.terminator(block))
         && is_branch(view.body.terminator(block))
         && view.edges(block).iter().all(|edge| is_retargetable(view, block, edge))
 }
@@ -165,6 +166,11 @@ impl Bypasser {
         cfg.incoming(block).iter().chain(moved).copied().filter(remains).collect()
     }
 
+    fn is_loop_header(&self, cfg: &Cfg, block: BlockId) -> bool {
+        let moved = self.moved.get(&block).into_iter().flatten();
+        cfg.incoming(block).iter().chain(moved).any(|&(from, _)| cfg.retreats(from, block))
+    }
+
     fn bypass(&mut self, view: &mut View<'_>, cfg: &Cfg, block: BlockId) {
         let Some(onward) = plain_jump(view, block) else { return };
         let target = view.target(onward);
@@ -173,6 +179,10 @@ impl Bypasser {
             || !is_empty(view, block)
             || view.params(block).next().is_some()
         {
+            return;
+        }
+        // Two nested loops would become one, and the promise that one ends would cover the other.
+        if self.is_loop_header(cfg, block) && self.is_loop_header(cfg, target) {
             return;
         }
         let incoming = self.incoming(view, cfg, block);

@@ -1,33 +1,33 @@
-//! Mark and sweep: removes what the rules did not find live.
+//! The sweeping half of aggressive dead code elimination: removes what the rules did not find live.
 
-use super::Flow;
 use super::cfg::WayOut;
-use super::dependences::{Dependences, Node, Ports};
-use super::pointers::Place;
+use super::function_graph::FunctionGraph;
+use super::liveness::{Assume, Dependences, Node, decides_anything};
+use super::pointers::Base;
 use crate::analysis::view::View;
 use crate::ir::{Body, Exit, OpId, Opcode, Reason, ValueId};
 
 /// Says whether it cut a branch.
-pub fn sweep(view: &mut View<'_>, flow: &Flow) -> bool {
-    let mut dependences = Dependences::new(view, flow, Ports::Needed);
+pub fn sweep(view: &mut View<'_>, graph: &FunctionGraph) -> bool {
+    let mut dependences = Dependences::new(view, graph, Assume::Needed);
     let live = dependences.live();
     let is_dead = |node: Node| !live.contains(dependences.number(node) as usize);
 
     let (mut ops, mut params, mut branches) = (Vec::new(), Vec::new(), Vec::new());
-    for &block in &flow.cfg.order {
+    for &block in &graph.cfg.order {
         let dead = view
             .ops(block)
             .filter(|&op| is_dead(Node::Op(op)) && view.body.ops[op].opcode != Opcode::Note);
-        ops.extend(dead.map(|op| (op, reason_for_op(view, flow, op))));
+        ops.extend(dead.map(|op| (op, reason_for_op(view, graph, op))));
         if block != Body::ENTRY {
             let dead = view.params(block).filter(|&(_, param)| is_dead(Node::Value(param)));
             params.extend(
                 dead.map(|(_, param)| (param, replaced(view, param).unwrap_or(Reason::Unused))),
             );
         }
-        if view.edges(block).len() > 1
+        if decides_anything(view, block)
             && is_dead(Node::Op(view.body.terminator(block)))
-            && let WayOut::Along(edge) = dependences.ways_out.from(block)
+            && let WayOut::Along(edge) = graph.cfg.way_out(block)
         {
             branches.push((block, Exit::Only(edge, Reason::DeadBranch)));
         }
@@ -38,12 +38,12 @@ pub fn sweep(view: &mut View<'_>, flow: &Flow) -> bool {
     !branches.is_empty()
 }
 
-fn reason_for_op(view: &View<'_>, flow: &Flow, op: OpId) -> Reason {
-    let unused = || match (view.body.ops[op].opcode, flow.pointers.written(view, op)) {
-        (Opcode::Call(_), _) => Reason::PureCall,
+fn reason_for_op(view: &View<'_>, graph: &FunctionGraph, op: OpId) -> Reason {
+    let unused = || match (view.body.ops[op].opcode, graph.pointers.written(view, op)) {
+        (Opcode::Call(_), None) => Reason::PureCall,
         (Opcode::Marker, _) | (_, None) => Reason::Unused,
-        (_, Some(Place::Local(_))) => Reason::DeadStore,
-        (_, Some(Place::Symbol(_))) => Reason::WriteOnlyGlobal,
+        (_, Some(Base::Local(_))) => Reason::DeadStore,
+        (_, Some(Base::Symbol(_))) => Reason::WriteOnlyGlobal,
     };
     view.body.ops[op]
         .results

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::recursion::Recursion;
-use super::table::{Entry, Mentioners, Table, only_in};
-use crate::analysis::local::Demands;
-use crate::analysis::{Summary, rules};
+use super::table::{Entry, SymbolUsers, Table, only_in};
+use crate::analysis::local::demands::{Demand, Demands};
+use crate::analysis::local::summary::Summary;
+use crate::analysis::rules;
 use crate::datalog::{Engine, Error, Program, Relation};
 use crate::ir::{Effects, Header, Kind, SymbolId};
 
@@ -16,21 +17,29 @@ pub struct Facts {
     pub program: Arc<Program>,
     pub engine: Engine,
     recursion: Recursion,
-    /// Several functions may state one row about another's ports.
+    /// `exposes` comes from each function's [`Demands`], which may make it conditional.
+    has_demands: bool,
+    /// How many functions state each row about other symbols' arguments, results and contents.
     demanders: FxHashMap<(Relation, [u32; 4]), u32>,
 }
 
 impl Facts {
     pub fn new(program: Arc<Program>, tuple_limit: u64) -> Self {
         let engine = Engine::new(program.clone(), tuple_limit);
-        Self { program, engine, recursion: Recursion::default(), demanders: FxHashMap::default() }
+        let (recursion, demanders) = Default::default();
+        Self { program, engine, recursion, has_demands: false, demanders }
+    }
+
+    /// For an engine that gets [`Facts::state_exposures`].
+    pub fn with_demands(program: Arc<Program>) -> Self {
+        Self { has_demands: true, ..Self::new(program, u64::MAX) }
     }
 
     pub fn holds(&self, relation: Relation, symbol: SymbolId) -> bool {
         self.engine.contains(relation, &[symbol.raw()])
     }
 
-    /// The symbols in the first column of the rows that the last settling added or removed.
+    /// The symbols in the first column of the rows that the last run added or removed.
     pub fn changed(&self, relation: Relation) -> impl Iterator<Item = SymbolId> {
         self.engine.changed(relation).map(|row| SymbolId::from_raw(row[0]))
     }
@@ -39,7 +48,7 @@ impl Facts {
         self.engine.run()
     }
 
-    fn set(&mut self, relation: Relation, row: &[u32], holds: bool) {
+    pub fn set(&mut self, relation: Relation, row: &[u32], holds: bool) {
         if holds { self.engine.insert(relation, row) } else { self.engine.remove(relation, row) }
     }
 
@@ -68,7 +77,7 @@ impl Facts {
         &mut self,
         changed: &[Entry<Summary>],
         summaries: &Table<Summary>,
-        mentioners: &Mentioners,
+        users: &SymbolUsers,
     ) {
         let (absent, has_effects) = (Summary::default(), self.program.reads(rules::RUNS));
         for (symbol, old) in changed {
@@ -85,7 +94,7 @@ impl Facts {
         }
         if has_effects {
             for (symbol, recurses) in
-                self.recursion.update(changed.iter().map(|entry| entry.0), summaries, mentioners)
+                self.recursion.update(changed.iter().map(|entry| entry.0), summaries, users)
             {
                 self.set(rules::RECURSES, &[symbol.raw()], recurses);
             }
@@ -98,7 +107,10 @@ impl Facts {
             self.set(rules::ROOT, &[symbol], holds);
         }
         for &(kind, target) in only_in(&these.references, &others.references) {
-            self.set(rules::MENTIONS[kind as usize].1, &[symbol, target.raw()], holds);
+            self.set(rules::USES[kind as usize].1, &[symbol, target.raw()], holds);
+        }
+        for &(target, guard) in only_in(&these.guarded, &others.guarded) {
+            self.set(rules::KEEPS_IF, &[symbol, target.raw(), guard.raw()], holds);
         }
     }
 
@@ -122,29 +134,58 @@ impl Facts {
                 self.set(relation, &[symbol], holds);
             }
         }
-        for (relation, these, others) in [
-            (rules::EXPOSES, &these.exposes, &others.exposes),
-            (rules::RUNS, &these.runs, &others.runs),
-        ] {
-            only_in(these, others)
-                .for_each(|target| self.set(relation, &[symbol, target.raw()], holds));
+        let has_demands = self.has_demands;
+        for callee in only_in(&these.runs, &others.runs) {
+            self.set(rules::RUNS, &[symbol, callee.raw()], holds);
+        }
+        for target in only_in(&these.exposes, &others.exposes).filter(|_| !has_demands) {
+            self.set(rules::EXPOSES, &[symbol, target.raw()], holds);
         }
     }
 
-    /// States or takes back what `these` demand and `others` do not.
-    pub fn demand(&mut self, these: &Demands, others: &Demands, holds: bool) {
-        let needs = only_in(&these.needs, &others.needs)
-            .map(|(f, p)| (rules::NEEDS, [f.raw(), p.0, 0, 0], 2));
-        let feeds = only_in(&these.feeds, &others.feeds)
-            .map(|((f, p), (g, q))| (rules::FEEDS, [f.raw(), p.0, g.raw(), q.0], 4));
-        for (relation, row, columns) in needs.chain(feeds) {
-            let count = self.demanders.entry((relation, row)).or_default();
-            *count = if holds { *count + 1 } else { *count - 1 };
-            if *count == u32::from(holds) {
-                self.set(relation, &row[..columns], holds);
-                if !holds {
-                    self.demanders.remove(&(relation, row));
-                }
+    /// States or takes back the needs that `these` have and `others` do not.
+    pub fn state_needs(&mut self, these: &Demands, others: &Demands, holds: bool) {
+        for demand in only_in(&these.unconditional, &others.unconditional) {
+            if let Demand::Needs((f, p)) = demand {
+                self.count(rules::NEEDS, &[f.raw(), p.number()], holds);
+            }
+        }
+        for (demand, (g, q)) in only_in(&these.conditional, &others.conditional) {
+            if let Demand::Needs((f, p)) = demand {
+                self.count(rules::FEEDS, &[f.raw(), p.number(), g.raw(), q.number()], holds);
+            }
+        }
+    }
+
+    /// The same for the symbols that they expose.
+    pub fn state_exposures(
+        &mut self,
+        user: SymbolId,
+        these: &Demands,
+        others: &Demands,
+        holds: bool,
+    ) {
+        for demand in only_in(&these.unconditional, &others.unconditional) {
+            if let Demand::Exposes(symbol) = demand {
+                self.set(rules::EXPOSES, &[user.raw(), symbol.raw()], holds);
+            }
+        }
+        for (demand, (g, q)) in only_in(&these.conditional, &others.conditional) {
+            if let Demand::Exposes(symbol) = demand {
+                self.count(rules::PASSES, &[symbol.raw(), g.raw(), q.number()], holds);
+            }
+        }
+    }
+
+    /// A row holds for as long as any function states it.
+    fn count(&mut self, relation: Relation, row: &[u32], holds: bool) {
+        let key = (relation, std::array::from_fn(|column| row.get(column).copied().unwrap_or(0)));
+        let count = self.demanders.entry(key).or_default();
+        *count = if holds { *count + 1 } else { *count - 1 };
+        if *count == u32::from(holds) {
+            self.set(relation, row, holds);
+            if !holds {
+                self.demanders.remove(&key);
             }
         }
     }

@@ -1,17 +1,20 @@
-//! Which symbols the roots reach, by the built-in rules and a user's.
+//! The first stage: which symbols the roots reach, by `rules/reach.dl` and a user's rules.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
-use super::stage::Phase;
-use super::table::{Entry, Mentioners, Table};
-use crate::analysis::links::Links;
-use crate::analysis::view::View;
-use crate::analysis::{Draft, Summary, rules};
+use super::stage::Analysis;
+use super::table::{Entry, SymbolUsers, Table};
+use crate::analysis::interprocedural::InterproceduralFacts;
+use crate::analysis::local::simplify::PendingPasses;
+use crate::analysis::local::summary::Summary;
+use crate::analysis::rules;
+use crate::analysis::state::FunctionState;
 use crate::datalog::{Error, Relation};
 use crate::ir::{SymbolId, UseKind};
+use crate::link::Links;
 
 #[derive(Clone)]
 pub struct Reach {
@@ -25,7 +28,7 @@ pub struct Reach {
 #[derive(Clone, Default, PartialEq)]
 struct Additions {
     is_root: bool,
-    keeps: Vec<SymbolId>,
+    uses: Vec<(UseKind, SymbolId)>,
 }
 
 impl Reach {
@@ -41,39 +44,40 @@ impl Reach {
                 additions.entry(root).or_default().is_root = true;
             }
         }
-        for (kind, relation) in rules::MENTIONS {
+        for (kind, relation) in rules::USES {
             for row in self.facts.engine.rows(relation) {
                 let (from, to) = (SymbolId::from_raw(row[0]), SymbolId::from_raw(row[1]));
                 if summaries
                     .get(from)
                     .is_some_and(|summary| summary.references.binary_search(&(kind, to)).is_err())
                 {
-                    additions.entry(from).or_default().keeps.push(to);
+                    additions.entry(from).or_default().uses.push((kind, to));
                     if kind == UseKind::Member {
-                        additions.entry(to).or_default().keeps.push(from);
+                        // Whatever the user's group stands for may use its members in any way.
+                        additions.entry(to).or_default().uses.push((UseKind::Pin, from));
                     }
                 }
             }
         }
-        additions.values_mut().for_each(|added| added.keeps.sort_unstable());
+        additions.values_mut().for_each(|added| added.uses.sort_unstable());
         additions
     }
 }
 
-impl Phase for Reach {
-    type Facts = Summary;
+impl Analysis for Reach {
+    type Summary = Summary;
 
-    fn facts(draft: &Draft) -> Arc<Summary> {
-        draft.summary.clone()
+    fn summarise(state: &FunctionState) -> Arc<Summary> {
+        state.summary.clone()
     }
 
-    fn update(
+    fn solve(
         &mut self,
         changed: &[Entry<Summary>],
         summaries: &Table<Summary>,
-        mentioners: &Mentioners,
+        users: &SymbolUsers,
     ) -> Result<Vec<SymbolId>, Error> {
-        self.facts.summarise(changed, summaries, mentioners);
+        self.facts.summarise(changed, summaries, users);
         self.facts.run()?;
         let mut stale: Vec<_> = self.facts.changed(self.reach).collect();
         if self.hands_on_additions {
@@ -86,23 +90,19 @@ impl Phase for Reach {
         Ok(stale)
     }
 
-    fn teach(&self, draft: &Arc<Draft>, _: &Table<Summary>) -> Option<Arc<Draft>> {
-        let own = draft.links.own.id;
+    fn apply(&self, state: &Arc<FunctionState>, _: &Table<Summary>) -> Option<Arc<FunctionState>> {
+        let own = state.links.own.id;
         self.facts.holds(self.reach, own).then(|| {
-            let Some(Additions { is_root, keeps }) = self.additions.get(&own).cloned() else {
-                return draft.clone();
+            let Some(Additions { is_root, uses }) = self.additions.get(&own).cloned() else {
+                return state.clone();
             };
-            let (is_root, is_open) =
-                (is_root || draft.links.is_root, is_root || draft.links.is_open);
-            let links =
-                Links { is_root, is_open, keeps: keeps.into(), ..Links::clone(&draft.links) };
-            let summary = Arc::new(Summary::new(&View::new(
-                &draft.body,
-                &links,
-                draft.learned(),
-                &draft.plan,
-            )));
-            Arc::new(Draft { links: Arc::new(links), summary, ..Draft::clone(draft) })
+            let mut state =
+                state.knowing(InterproceduralFacts { added_uses: uses, ..Default::default() });
+            if is_root {
+                state.links =
+                    Arc::new(Links { is_root, is_open: true, ..Links::clone(&state.links) });
+            }
+            Arc::new(state.simplified(PendingPasses::empty(), true))
         })
     }
 }

@@ -1,13 +1,14 @@
-//! Which functions may call round a cycle for ever, kept current under edits.
+//! Which functions may call round a cycle for ever: the relation `recurses`.
 //!
-//! A function that cannot has a rank above the ranks of all that it calls. Ranks rest on no cycle,
-//! so an edit that keeps their order changes nothing.
+//! Datalog would need the transitive closure of the calls, which is quadratic. This keeps a
+//! topological order instead (Kahn's algorithm, run on the part that an edit disturbs). A function
+//! has a rank above those of all that it calls, and one that leads into a cycle gets none.
 
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::table::{Mentioners, Table};
-use crate::analysis::Summary;
+use super::table::{SymbolUsers, Table};
+use crate::analysis::local::summary::Summary;
 use crate::ir::SymbolId;
 
 const UNRANKED: u64 = u64::MAX;
@@ -21,7 +22,7 @@ pub struct Recursion {
 /// The calls that matter: those of functions that nothing else keeps from ending, or makes end.
 struct Calls<'a> {
     summaries: &'a Table<Summary>,
-    mentioners: &'a Mentioners,
+    users: &'a SymbolUsers,
 }
 
 impl Calls<'_> {
@@ -33,7 +34,7 @@ impl Calls<'_> {
     }
 
     fn to(&self, callee: SymbolId) -> impl Iterator<Item = SymbolId> {
-        self.mentioners
+        self.users
             .of(callee)
             .iter()
             .copied()
@@ -58,9 +59,9 @@ impl Recursion {
         &mut self,
         changed: impl Iterator<Item = SymbolId> + Clone,
         summaries: &Table<Summary>,
-        mentioners: &Mentioners,
+        users: &SymbolUsers,
     ) -> Vec<(SymbolId, bool)> {
-        let calls = Calls { summaries, mentioners };
+        let calls = Calls { summaries, users };
         let is_in_order = |function| {
             calls.from(function).iter().all(|&callee| self.rank(callee) < self.rank(function))
         };

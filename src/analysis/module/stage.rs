@@ -1,114 +1,111 @@
-//! One module-wide fixpoint, between the drafts that it reads and the drafts that it improves.
+//! One whole-program analysis, between the function states that it reads and those that it improves.
 
 use std::sync::Arc;
 
-use super::table::{Entry, Mentioners, Table};
-use crate::analysis::{Draft, map_all};
+use super::table::{Entry, SymbolUsers, Table};
+use crate::analysis::parallel::map_all;
+use crate::analysis::state::FunctionState;
 use crate::datalog::Error;
 use crate::ir::SymbolId;
 
-/// What a stage works out. Its conclusions depend on the present facts alone, never on earlier ones.
-pub trait Phase: Clone + Sync {
+/// A summary-based analysis. Its conclusions depend on the present summaries alone, never on the
+/// changes that led to them.
+pub trait Analysis: Clone + Sync {
     /// What it needs to know of one symbol.
-    type Facts: PartialEq + Send + Sync;
+    type Summary: PartialEq + Send + Sync;
 
-    fn facts(draft: &Draft) -> Arc<Self::Facts>;
+    fn summarise(state: &FunctionState) -> Arc<Self::Summary>;
 
-    /// Whether the two drafts are sure to have equal facts.
-    fn has_same_facts(old: &Draft, new: &Draft) -> bool {
+    /// Whether the two states are sure to have equal summaries.
+    fn has_same_summary(old: &FunctionState, new: &FunctionState) -> bool {
         old.has_code_of(new)
     }
 
-    /// `changed` holds the former facts of the symbols whose facts differ. Returns the symbols
-    /// that may now be taught something else.
-    fn update(
+    /// Brings the conclusions up to date. `changed` holds the former summaries of the symbols whose
+    /// summaries differ. Returns the symbols that a changed conclusion concerns.
+    fn solve(
         &mut self,
-        changed: &[Entry<Self::Facts>],
-        facts: &Table<Self::Facts>,
-        mentioners: &Mentioners,
+        changed: &[Entry<Self::Summary>],
+        summaries: &Table<Self::Summary>,
+        users: &SymbolUsers,
     ) -> Result<Vec<SymbolId>, Error>;
 
-    /// `None` if the symbol is dead.
-    fn teach(&self, draft: &Arc<Draft>, facts: &Table<Self::Facts>) -> Option<Arc<Draft>>;
+    /// Simplifies a symbol by the conclusions. `None` if it is dead.
+    fn apply(
+        &self,
+        state: &Arc<FunctionState>,
+        summaries: &Table<Self::Summary>,
+    ) -> Option<Arc<FunctionState>>;
 }
 
-pub struct Stage<P: Phase> {
-    pub phase: P,
-    pub input: Table<Draft>,
-    pub output: Table<Draft>,
-    pub facts: Table<P::Facts>,
+pub struct Stage<A: Analysis> {
+    pub analysis: A,
+    pub input: Table<FunctionState>,
+    pub output: Table<FunctionState>,
+    pub summaries: Table<A::Summary>,
 }
 
-impl<P: Phase> Clone for Stage<P> {
+impl<A: Analysis> Clone for Stage<A> {
     fn clone(&self) -> Self {
-        Self {
-            phase: self.phase.clone(),
-            input: self.input.clone(),
-            output: self.output.clone(),
-            facts: self.facts.clone(),
-        }
+        let (input, output) = (self.input.clone(), self.output.clone());
+        Self { analysis: self.analysis.clone(), input, output, summaries: self.summaries.clone() }
     }
 }
 
-impl<P: Phase> Stage<P> {
-    pub fn new(phase: P) -> Self {
-        Self { phase, input: Table::default(), output: Table::default(), facts: Table::default() }
+impl<A: Analysis> Stage<A> {
+    pub fn new(analysis: A) -> Self {
+        Self {
+            analysis,
+            input: Table::default(),
+            output: Table::default(),
+            summaries: Table::default(),
+        }
     }
 
     /// Takes changes to the input, each symbol once, and returns the changes to the output.
     pub fn advance(
         &mut self,
-        mut changes: Vec<Entry<Draft>>,
-        mentioners: &Mentioners,
-    ) -> Result<Vec<Entry<Draft>>, Error> {
-        changes.retain(|(symbol, draft)| !self.input.holds(*symbol, draft.as_ref()));
-        let new_facts =
-            map_all(&changes, |(symbol, draft)| self.facts_of(*symbol, draft.as_deref()?));
+        mut changes: Vec<Entry<FunctionState>>,
+        users: &SymbolUsers,
+    ) -> Result<Vec<Entry<FunctionState>>, Error> {
+        changes.retain(|(symbol, state)| !self.input.holds(*symbol, state.as_ref()));
+        let new_summaries =
+            map_all(&changes, |(symbol, state)| self.summary_of(*symbol, state.as_deref()?));
 
         let (mut stale, mut changed) = (Vec::with_capacity(changes.len()), Vec::new());
-        for ((symbol, draft), facts) in changes.into_iter().zip(new_facts) {
-            self.input.replace(symbol, draft);
+        for ((symbol, state), summary) in changes.into_iter().zip(new_summaries) {
+            self.input.replace(symbol, state);
             stale.push(symbol);
-            if !self.facts.holds(symbol, facts.as_ref()) {
-                changed.push((symbol, self.facts.replace(symbol, facts)));
+            if !self.summaries.holds(symbol, summary.as_ref()) {
+                changed.push((symbol, self.summaries.replace(symbol, summary)));
             }
         }
-        stale.extend(self.phase.update(&changed, &self.facts, mentioners)?);
+        stale.extend(self.analysis.solve(&changed, &self.summaries, users)?);
         stale.sort_unstable();
         stale.dedup();
 
-        let mut taught = map_all(&stale, |&symbol| {
-            (symbol, self.input.get(symbol).and_then(|draft| self.phase.teach(draft, &self.facts)))
+        let mut applied = map_all(&stale, |&symbol| {
+            (
+                symbol,
+                self.input
+                    .get(symbol)
+                    .and_then(|state| self.analysis.apply(state, &self.summaries)),
+            )
         });
-        taught.retain(|(symbol, draft)| !self.output.holds(*symbol, draft.as_ref()));
-        for (symbol, draft) in &taught {
-            self.output.replace(*symbol, draft.clone());
+        applied.retain(|(symbol, state)| !self.output.holds(*symbol, state.as_ref()));
+        for (symbol, state) in &applied {
+            self.output.replace(*symbol, state.clone());
         }
-        Ok(taught)
+        Ok(applied)
     }
 
-    /// The very facts that the symbol has, if they are equal to its new ones.
-    fn facts_of(&self, symbol: SymbolId, draft: &Draft) -> Option<Arc<P::Facts>> {
-        let old = self.facts.get(symbol);
-        if self.input.get(symbol).is_some_and(|old| P::has_same_facts(old, draft)) {
+    /// If the new summary equals the old, this gives the old, so that pointers tell what changed.
+    fn summary_of(&self, symbol: SymbolId, state: &FunctionState) -> Option<Arc<A::Summary>> {
+        let old = self.summaries.get(symbol);
+        if self.input.get(symbol).is_some_and(|old| A::has_same_summary(old, state)) {
             return old.cloned();
         }
-        let new = P::facts(draft);
+        let new = A::summarise(state);
         Some(old.filter(|&old| *old == new).cloned().unwrap_or(new))
     }
-}
-
-/// `known` with the entries of `news`, or `None` if it has them all. Both are sorted by `key`.
-pub fn extended<T: Clone, K: Ord>(
-    known: &[T],
-    news: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Option<Vec<T>> {
-    let mut all: Vec<_> =
-        news.filter(|new| known.binary_search_by_key(&key(new), &key).is_err()).collect();
-    (!all.is_empty()).then(|| {
-        all.extend_from_slice(known);
-        all.sort_unstable_by_key(key);
-        all
-    })
 }

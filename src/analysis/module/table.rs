@@ -61,31 +61,38 @@ impl<T> Table<T> {
     }
 }
 
-/// For each symbol, those whose bodies as read mention it, and those that folding ever made do so.
+/// For each symbol, those whose bodies name it, and those into which its address was ever folded.
+///
+/// It says whom to look at again when something about a symbol changes, so extra entries do no harm.
 #[derive(Default)]
-pub struct Mentioners {
+pub struct SymbolUsers {
     lists: IndexVec<SymbolId, SmallVec<[SymbolId; 4]>>,
-    acquired: FxHashSet<(SymbolId, SymbolId)>,
+    folded: FxHashSet<(SymbolId, SymbolId)>,
 }
 
-impl Mentioners {
+impl SymbolUsers {
     pub fn of(&self, symbol: SymbolId) -> &[SymbolId] {
-        self.lists.get(symbol).map_or(&[], |mentioners| mentioners)
+        self.lists.get(symbol).map_or(&[], |users| users)
+    }
+
+    /// A number above that of every symbol that has a user.
+    pub fn bound(&self) -> usize {
+        self.lists.len()
     }
 
     pub fn with_itself(&self, symbol: SymbolId) -> impl Iterator<Item = SymbolId> {
         [symbol].into_iter().chain(self.of(symbol).iter().copied())
     }
 
-    pub fn acquire(&mut self, mentioner: SymbolId, mentioned: SymbolId) {
-        if self.acquired.insert((mentioner, mentioned)) {
-            self.update(mentioner, &[], &[mentioned]);
+    pub fn add_folded(&mut self, user: SymbolId, used: SymbolId) {
+        if self.folded.insert((user, used)) {
+            self.update(user, &[], &[used]);
         }
     }
 
-    pub fn update(&mut self, mentioner: SymbolId, old: &[SymbolId], new: &[SymbolId]) {
+    pub fn update(&mut self, user: SymbolId, old: &[SymbolId], new: &[SymbolId]) {
         for &lost in only_in(old, new) {
-            if let Some(position) = self.of(lost).iter().rposition(|&other| other == mentioner) {
+            if let Some(position) = self.of(lost).iter().rposition(|&other| other == user) {
                 self.lists[lost].swap_remove(position);
             }
         }
@@ -93,7 +100,7 @@ impl Mentioners {
             if gained >= self.lists.next_idx() {
                 self.lists.resize(gained.index() + 1, SmallVec::new());
             }
-            self.lists[gained].push(mentioner);
+            self.lists[gained].push(user);
         }
     }
 }

@@ -20,7 +20,7 @@ impl Graph {
         let end = first.links.last().map_or(first.start, |link| link.to);
         let roots = self.roots.iter().copied().filter(|&root| !is_avoided(root));
         let ahead = self.forwards(roots, |link| link.from != end && !is_avoided(link.to));
-        let behind = self.backwards(&[end], &is_avoided);
+        let behind = self.backwards(&[end], &is_avoided, |_| Vec::new());
         let length = |link: &Link| Some(ahead.depth(link.from)? + 1 + behind.depth(link.to)?);
 
         let links = self.outgoing.items().iter();

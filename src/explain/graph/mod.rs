@@ -95,11 +95,17 @@ impl Graph {
         self.forwards(roots, |link| !is_avoided(link.to))
     }
 
-    /// Shortest chains to `ends` that pass through no node that `is_avoided`.
-    pub fn backwards(&self, ends: &[Node], is_avoided: impl Fn(Node) -> bool) -> Tree {
+    /// Shortest chains to `ends` that pass through no node that `is_avoided`. `more` gives further
+    /// links into a node, and is asked in the order in which the nodes are found.
+    pub fn backwards(
+        &self,
+        ends: &[Node],
+        is_avoided: impl Fn(Node) -> bool,
+        mut more: impl FnMut(Node) -> Vec<Link>,
+    ) -> Tree {
         Tree::grow(self.nodes, ends.iter().copied(), |node| {
-            let links = self.incoming(node).iter().filter(|link| !is_avoided(link.from));
-            links.map(|&link| (link.from, link))
+            let links = self.incoming(node).iter().copied().chain(more(node));
+            links.filter(|link| !is_avoided(link.from)).map(|link| (link.from, link))
         })
     }
 }
@@ -116,7 +122,7 @@ impl Tree {
     fn grow<I: Iterator<Item = (Node, Link)>>(
         nodes: usize,
         starts: impl IntoIterator<Item = Node>,
-        neighbours: impl Fn(Node) -> I,
+        mut neighbours: impl FnMut(Node) -> I,
     ) -> Self {
         let mut tree =
             Self { order: Vec::new(), depths: vec![NONE; nodes], found_by: vec![None; nodes] };

@@ -11,7 +11,7 @@ impl Graph {
     /// Of all smallest sets, the one nearest to `ends`, which frees the least besides them.
     /// `None` if one of them is a root, or in a group with one.
     pub fn separation(&self, ends: &[Node]) -> Option<Vec<Link>> {
-        let leading_there = self.backwards(ends, |_| false);
+        let leading_there = self.backwards(ends, |_| false, |_| Vec::new());
         let links: Vec<_> =
             self.outgoing.items().iter().filter(|link| leading_there.has(link.to)).collect();
         let uncuttable = links.len() as u64 + 1;

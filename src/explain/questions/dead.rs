@@ -68,7 +68,7 @@ impl Explainer<'_> {
 
     fn dead_in(&self, node: Node, filter: &DeadFilter) -> Vec<DeadItem> {
         let mut found = Vec::new();
-        let (header, level) = (self.header(node), self.snapshot.solver().level());
+        let header = self.header(node);
         let passes = |kind, reason: DeadReason| {
             (filter.kinds.is_empty() || filter.kinds.contains(&kind))
                 && (!filter.unused_in_source || reason.is_unused_in_source())
@@ -84,8 +84,8 @@ impl Explainer<'_> {
                 note(DeadKind::Export, DeadReason::NotARoot, Which::Named(export.name.to_string()));
             }
         }
-        if let Some(draft) = self.final_draft(node) {
-            draft.finished(level).for_each_removal(self.lowered(node), |removal, reason| {
+        if let Some(state) = self.final_state(node) {
+            state.final_plan().for_each_removal(self.lowered(node), |removal, reason| {
                 let numbered = |kind, at: u32| (kind, Which::Named(format!("{kind} {}", at + 1)));
                 let (kind, which) = match removal {
                     Removal::Operation(span) => (DeadKind::Operation, Which::Operation(span)),

@@ -11,12 +11,11 @@ impl Explainer<'_> {
         self.graph.get_or_init(|| {
             let mut links = self.links_by_rules();
             links.retain(|link| self.is_live(link.from) && self.is_live(link.to));
-            for (from, draft) in self.all().filter_map(|node| Some((node, self.final_draft(node)?)))
+            for (from, state) in self.all().filter_map(|node| Some((node, self.final_state(node)?)))
             {
-                let is_by_rule = |kind, to| {
-                    kind == UseKind::Requires && draft.links.keeps.binary_search(&to).is_ok()
-                };
-                let references = draft.summary.references.iter();
+                let is_by_rule =
+                    |kind, to| state.known().added_uses.binary_search(&(kind, to)).is_ok();
+                let references = state.summary.references.iter();
                 links.extend(
                     references
                         .filter(|&&(kind, to)| !is_by_rule(kind, to))
@@ -37,10 +36,10 @@ impl Explainer<'_> {
     pub(super) fn links_as_read(&self) -> Vec<Link> {
         let mut links = self.links_by_rules();
         for from in self.all() {
-            let draft = self.first_draft(from);
-            for mention in draft.body.symbol_uses.iter().filter(|it| it.kind != UseKind::Pin) {
-                let target = draft.links.targets[mention.slot].map(|target| target.id);
-                let targets = target.into_iter().chain(draft.links.namesakes_of(mention.slot));
+            let state = self.first_state(from);
+            for mention in state.body.symbol_uses.iter().filter(|it| it.kind != UseKind::Pin) {
+                let target = state.links.targets[mention.slot].map(|target| target.id);
+                let targets = target.into_iter().chain(state.links.namesakes_of(mention.slot));
                 links.extend(
                     targets.map(|to| Link::new(from, self.nodes[to], mention.kind, Basis::Mention)),
                 );
@@ -55,12 +54,12 @@ impl Explainer<'_> {
         }
         let engine = &self.snapshot.solver().first_facts().engine;
         let node = |raw: u32| -> Node { self.nodes[SymbolId::from_raw(raw)] };
-        let links = rules::MENTIONS.into_iter().flat_map(|(kind, relation)| {
+        let links = rules::USES.into_iter().flat_map(|(kind, relation)| {
             let rows = engine.rows(relation);
             rows.map(move |row| Link::new(node(row[0]), node(row[1]), kind, Basis::Rule))
         });
         let is_added = |link: &Link| {
-            let stated = &self.first_draft(link.from).summary.references;
+            let stated = &self.first_state(link.from).summary.references;
             stated.binary_search(&(link.kind, self.id(link.to))).is_err()
         };
         links.filter(is_added).collect()

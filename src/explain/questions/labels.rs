@@ -2,12 +2,10 @@
 
 use super::steps::Mention;
 use super::{Explainer, cached};
-use crate::analysis::links::Learned;
-use crate::analysis::view::View;
-use crate::analysis::{Draft, map_all};
+use crate::analysis::{FunctionState, map_all};
 use crate::explain::graph::{Basis, Graph, Link, Node, Tree};
 use crate::explain::{DeadMention, DeadReason, Deadness, Edge};
-use crate::ir::{Exit, Kind, Linkage, Opcode, Plan, Reason, UseKind};
+use crate::ir::{Exit, Kind, Linkage, Opcode, Reason, UseKind};
 
 pub struct Labels {
     /// Every mention in the input, and every inlining of a function that no root reaches by those.
@@ -91,11 +89,10 @@ impl Explainer<'_> {
     }
 
     fn dead_mention(&self, link: Link) -> DeadMention {
-        let (locator, first) = (self.locator(link.from), self.first_draft(link.from));
-        let as_read = Plan::default();
-        let view = View::new(&first.body, &first.links, Learned::NOTHING, &as_read);
+        let (locator, first) = (self.locator(link.from), self.first_state(link.from));
+        let view = first.view_as_read();
         let mention = self.mentions_in(link.from, &view).into_iter().find(|m| m.to == link.to);
-        let holder = self.final_draft(link.from);
+        let holder = self.final_state(link.from);
         DeadMention {
             symbol: self.symbol(link.from),
             edge: match link.basis {
@@ -105,18 +102,18 @@ impl Explainer<'_> {
             location: mention
                 .map_or_else(|| locator.definition(), |found| locator.at(found.offset)),
             in_live_symbol: holder.is_some(),
-            removed: holder.zip(mention).map(|(draft, mention)| why_gone(draft, mention)),
+            removed: holder.zip(mention).map(|(state, mention)| why_gone(state, mention)),
         }
     }
 }
 
-fn why_gone(draft: &Draft, mention: Mention) -> Reason {
+fn why_gone(state: &FunctionState, mention: Mention) -> Reason {
     let Some(op) = mention.op else { return Reason::Unused };
-    let (block, opcode) = (draft.body.ops[op].block, draft.body.ops[op].opcode);
-    draft.plan.removal(op).unwrap_or(match (draft.plan.exit(block), opcode) {
+    let (block, opcode) = (state.body.ops[op].block, state.body.ops[op].opcode);
+    state.plan.removal(op).unwrap_or(match (state.plan.exit(block), opcode) {
         (_, Opcode::Call(_)) => Reason::DeadArgument,
         (_, Opcode::Return) => Reason::DeadResult,
-        (Exit::Only(_, reason), _) if op == draft.body.terminator(block) => reason,
+        (Exit::Only(_, reason), _) if op == state.body.terminator(block) => reason,
         _ => Reason::Constant,
     })
 }

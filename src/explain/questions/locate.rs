@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::Explainer;
+use crate::analysis::view::Address;
 use crate::explain::graph::Node;
 use crate::explain::{Location, Snapshot, Symbol, SymbolText, is_in_library};
 use crate::ir::{Kind, Lowered, Origin, SourcePosition, Span, SymbolId};
@@ -144,13 +145,13 @@ impl<'a> Explainer<'a> {
     }
 
     fn mention_at(&self, holder: Node, offset: usize) -> Option<(Node, Span)> {
-        let (locator, draft) = (self.locator(holder), self.first_draft(holder));
+        let (locator, state) = (self.locator(holder), self.first_state(holder));
         let starts = locator.lowered.spans.symbol_uses.iter_enumerated();
         // What a symbol needs without saying so is placed at 0.
         let (mention, &start) = starts
             .filter(|&(_, &at)| at > 0 && at as usize <= offset)
             .max_by_key(|&(_, &at)| at)?;
-        let target = self.nodes[draft.view().mentioned(mention)?.id];
+        let target = self.nodes[state.view().symbol(Address::Written(mention))?.id];
         // Readers record where a mention starts. It ends with its name, if that is spelt plainly.
         let (rest, name) =
             (locator.text.bytes.get(start as usize..)?, self.header(target).name.as_bytes());

@@ -9,6 +9,7 @@ mod labels;
 mod locate;
 mod lost;
 mod operations;
+mod possible;
 mod proofs;
 mod rules;
 mod select;
@@ -23,8 +24,10 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::Snapshot;
-use crate::analysis::Draft;
+use crate::Error;
+use crate::analysis::FunctionState;
 use crate::analysis::graph::NONE;
+use crate::analysis::module::calls::PossibleCalls;
 use crate::explain::graph::{Graph, Node};
 use crate::explain::{Size, Symbol};
 use crate::ir::{Header, Kind, Lowered, SymbolId};
@@ -57,6 +60,7 @@ pub struct Explainer<'a> {
     nodes: IndexVec<SymbolId, Node>,
     measured: Option<FxHashMap<String, u64>>,
     graph: OnceLock<Graph>,
+    possible_calls: OnceLock<Result<PossibleCalls, Error>>,
     labels: OnceLock<Labels>,
     sizes: OnceLock<Vec<Size>>,
 }
@@ -66,8 +70,8 @@ impl<'a> Explainer<'a> {
         let ids = snapshot.symbols();
         let mut nodes = index_vec![NONE; ids.iter().max().map_or(0, |last| last.index() + 1)];
         ids.iter().zip(0..).for_each(|(&id, node)| nodes[id] = node);
-        let (graph, labels, sizes) = Default::default();
-        Self { snapshot, ids, nodes, measured: None, graph, labels, sizes }
+        let (graph, possible_calls, labels, sizes) = Default::default();
+        Self { snapshot, ids, nodes, measured: None, graph, possible_calls, labels, sizes }
     }
 
     fn all(&self) -> std::ops::Range<Node> {
@@ -95,17 +99,17 @@ impl<'a> Explainer<'a> {
     }
 
     /// `None` if the symbol is dead.
-    fn final_draft(&self, node: Node) -> Option<&'a Arc<Draft>> {
+    fn final_state(&self, node: Node) -> Option<&'a Arc<FunctionState>> {
         self.snapshot.solver().live().get(self.id(node))
     }
 
-    fn first_draft(&self, node: Node) -> &'a Draft {
-        let draft = self.snapshot.solver().first_drafts().get(self.id(node));
-        draft.expect("every symbol of the last good state is analysed")
+    fn first_state(&self, node: Node) -> &'a FunctionState {
+        let state = self.snapshot.solver().first_states().get(self.id(node));
+        state.expect("every symbol of the last good state is analysed")
     }
 
     fn is_live(&self, node: Node) -> bool {
-        self.final_draft(node).is_some()
+        self.final_state(node).is_some()
     }
 
     /// Groups and dispatchers only join other symbols, so lists of what goes leave them out.

@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::Explainer;
 use super::locate::Locator;
 use crate::analysis::Level;
-use crate::analysis::local::Flow;
-use crate::analysis::local::dependences::{self, Dependences, Ports};
+use crate::analysis::local::cfg::Cfg;
+use crate::analysis::local::function_graph::FunctionGraph;
+use crate::analysis::local::liveness::{self, Assume, Dependences};
 use crate::analysis::view::View;
 use crate::explain::graph::Node;
 use crate::explain::{Need, Operation, OperationStep};
@@ -17,16 +19,16 @@ use crate::{Error, ErrorKind};
 /// An operation or phi that stands in the text.
 #[derive(Clone, Copy)]
 pub struct Part {
-    node: dependences::Node,
+    node: liveness::Node,
     span: Span,
 }
 
 fn parts(lowered: &Lowered) -> impl Iterator<Item = Part> {
     let ops = lowered.spans.ops.iter_enumerated();
     let written = ops.filter(|&(op, _)| !lowered.body.ops[op].flags.contains(OpFlags::IMPLICIT));
-    let ops = written.map(|(op, &span)| Part { node: dependences::Node::Op(op), span });
+    let ops = written.map(|(op, &span)| Part { node: liveness::Node::Op(op), span });
     let phis = lowered.spans.phis.iter();
-    ops.chain(phis.map(|&(phi, span)| Part { node: dependences::Node::Value(phi), span }))
+    ops.chain(phis.map(|&(phi, span)| Part { node: liveness::Node::Value(phi), span }))
 }
 
 impl Explainer<'_> {
@@ -79,9 +81,9 @@ impl Explainer<'_> {
             need,
         };
         let alone = |removed, need| Operation { removed, path: vec![step(part.span, need)] };
-        let Some(draft) = self.final_draft(node) else { return alone(None, None) };
+        let Some(state) = self.final_state(node) else { return alone(None, None) };
         let (lowered, mut removed) = (locator.lowered, None);
-        draft.finished(level).for_each_removal(lowered, |removal, reason| {
+        state.final_plan().for_each_removal(lowered, |removal, reason| {
             if removal == Removal::Operation(part.span) {
                 removed = Some(reason);
             }
@@ -89,10 +91,10 @@ impl Explainer<'_> {
         if removed.is_some() {
             return alone(removed, None);
         }
-        if level == Level::Functions || draft.body.flags.contains(BodyFlags::FROZEN) {
+        if level == Level::Functions || state.body.flags.contains(BodyFlags::FROZEN) {
             return alone(None, Some(Need::Untouched));
         }
-        match needs(&draft.view(), lowered, part) {
+        match needs(&state.view(), lowered, part) {
             Some(chain) => {
                 let path = chain.into_iter().map(|(span, need)| step(span, Some(need)));
                 Operation { removed, path: path.collect() }
@@ -104,8 +106,8 @@ impl Explainer<'_> {
 
 /// A shortest derivation by `rules/live.dl`, without the nodes that have no text.
 fn needs(view: &View<'_>, lowered: &Lowered, wanted: Part) -> Option<Vec<(Span, Need)>> {
-    let flow = Flow::new(view);
-    let mut dependences = Dependences::new(view, &flow, Ports::Needed);
+    let graph = FunctionGraph::new(view, Arc::new(Cfg::new(view)));
+    let mut dependences = Dependences::new(view, &graph, Assume::Needed);
     let mut found_by: Vec<Option<(Option<u32>, Need)>> = vec![None; dependences.nodes()];
     let (mut next, mut pending) = (Vec::new(), VecDeque::new());
     let mut find =
@@ -118,7 +120,7 @@ fn needs(view: &View<'_>, lowered: &Lowered, wanted: Part) -> Option<Vec<(Span, 
             }
         };
     dependences.critical(&mut next);
-    find(&mut next, &mut pending, None, &|number| own_need(view, &flow, dependences.node(number)));
+    find(&mut next, &mut pending, None, &|number| own_need(view, &graph, dependences.node(number)));
     while let Some(user) = pending.pop_front() {
         dependences.used_by(user, &mut next);
         find(&mut next, &mut pending, Some(user), &|_| Need::Used);
@@ -133,8 +135,8 @@ fn needs(view: &View<'_>, lowered: &Lowered, wanted: Part) -> Option<Vec<(Span, 
         let (by, need) = found_by[number as usize]?;
         // A chain must start with its reason, even at an operation that the reader made up.
         let made_up = match dependences.node(number) {
-            dependences::Node::Op(op) if by.is_none() => Some(lowered.spans.ops[op]),
-            dependences::Node::Value(value) if by.is_none() => match view.body.values[value].def {
+            liveness::Node::Op(op) if by.is_none() => Some(lowered.spans.ops[op]),
+            liveness::Node::Value(value) if by.is_none() => match view.body.values[value].def {
                 Def::Param(block, _) => Some(lowered.spans.ops[view.body.terminator(block)]),
                 _ => None,
             },
@@ -152,14 +154,14 @@ fn needs(view: &View<'_>, lowered: &Lowered, wanted: Part) -> Option<Vec<(Span, 
     Some(chain)
 }
 
-fn own_need(view: &View<'_>, flow: &Flow, node: dependences::Node) -> Need {
+fn own_need(view: &View<'_>, graph: &FunctionGraph, node: liveness::Node) -> Need {
     const BY_EFFECT: [(Effects, Need); 4] = [
         (Effects::WRITE, Need::Writes),
         (Effects::TRAP, Need::Traps),
         (Effects::UNWIND, Need::Unwinds),
         (Effects::DIVERGE, Need::Diverges),
     ];
-    let dependences::Node::Op(op) = node else { return Need::Structure };
+    let liveness::Node::Op(op) = node else { return Need::Structure };
     let block = view.body.ops[op].block;
     let ends_block = op == view.body.terminator(block);
     let by_effect = BY_EFFECT.iter().find(|(effect, _)| view.effects(op).contains(*effect));
@@ -167,7 +169,7 @@ fn own_need(view: &View<'_>, flow: &Flow, node: dependences::Node) -> Need {
         (Some(&(_, need)), _) => need,
         (_, Opcode::Return | Opcode::Stop) => Need::Leaves,
         (_, Opcode::Catch) => Need::Unwinds,
-        _ if ends_block && flow.cfg.closes_endless_loop(view, block) => Need::Diverges,
+        _ if ends_block && graph.cfg.closes_endless_loop(view, block) => Need::Diverges,
         _ => Need::Structure,
     }
 }

@@ -9,7 +9,7 @@ use crate::explain::{Citation, Inference};
 impl Explainer<'_> {
     pub(super) fn fact_of(&self, link: Link) -> (Relation, [u32; 2]) {
         let ends = if link.is_reversed { [link.to, link.from] } else { [link.from, link.to] };
-        (rules::MENTIONS[link.kind as usize].1, ends.map(|node| self.id(node).raw()))
+        (rules::USES[link.kind as usize].1, ends.map(|node| self.id(node).raw()))
     }
 
     /// The user's rule that added a root or reference.
@@ -53,7 +53,7 @@ impl Explainer<'_> {
             let may_be_added = step.rule.is_none()
                 && !std::ptr::eq(engine, first)
                 && (step.relation == rules::ROOT
-                    || rules::MENTIONS.iter().any(|mention| mention.1 == step.relation));
+                    || rules::USES.iter().any(|mention| mention.1 == step.relation));
             match may_be_added.then(|| first.proof(step.relation, &step.row)).flatten() {
                 Some(inner) => self.append_proof(first, &inner, inferences),
                 None => inferences.push(Inference {

@@ -90,7 +90,7 @@ impl Explainer<'_> {
         for (node, matches) in nodes.into_iter().zip(matches) {
             facts.describe(self.id(node), self.header(node), &matches, true);
             // A function may have left its group before it died.
-            let references = self.first_draft(node).summary.references.iter();
+            let references = self.first_state(node).summary.references.iter();
             for &(kind, to) in references.filter(|_| !self.is_live(node)) {
                 if kind == UseKind::Member && self.is_live(self.nodes[to]) {
                     facts.engine.remove(rules::MEMBER, &[self.id(node).raw(), to.raw()]);

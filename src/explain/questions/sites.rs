@@ -3,8 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Explainer;
+use super::possible::{self, Behind};
+use crate::Error;
 use crate::analysis::map_all;
-use crate::explain::graph::{Basis, Link, Node, Tree};
+use crate::analysis::module::calls::Likelihood;
+use crate::explain::graph::{Basis, Link, Node};
 use crate::explain::{Location, Search, Site};
 use crate::ir::{SourcePosition, UseKind};
 use crate::names::Patterns;
@@ -16,9 +19,9 @@ impl Explainer<'_> {
         ends: &[Node],
         avoided: &[bool],
         search: &Search,
-    ) -> (Vec<Site>, Vec<String>) {
+    ) -> Result<(Vec<Site>, Vec<String>), Error> {
         if search.from.is_empty() {
-            return Default::default();
+            return Ok(Default::default());
         }
         let (mut patterns, mut warnings) = (Vec::new(), Vec::new());
         for glob in &search.from {
@@ -33,10 +36,26 @@ impl Explainer<'_> {
             }
         }
         let is_chosen = |name: &str| patterns.iter().any(|pattern| pattern.matches(name));
-        let behind = self.graph().backwards(ends, |node| avoided[node as usize]);
-        let found = map_all(&behind.order, |&holder| self.sites_in(holder, is_chosen, &behind));
-        let mut found: Vec<_> = found.into_iter().flatten().collect();
-        found.sort_by_key(|(link, at)| (behind.depth(link.to), link.from, at.line, at.offset));
+        let search_with = |likelihood| -> Result<_, Error> {
+            let behind = self.behind(ends, avoided, likelihood)?;
+            let found = map_all(&behind.tree.order, |&it| self.sites_in(it, is_chosen, &behind));
+            Ok((behind, found.concat()))
+        };
+        let (behind, mut found) = search_with(Likelihood::Possible)?;
+        for likelihood in
+            [Likelihood::IfCast, Likelihood::IfNamed].into_iter().filter(|_| found.is_empty())
+        {
+            let (behind, found) = search_with(likelihood)?;
+            if let Some((link, _)) = found.iter().min_by_key(|it| behind.tree.depth(it.0.to)) {
+                let onward = behind.tree.links_from(link.to).map(|link| link.to);
+                let chain = [link.from, link.to].into_iter().chain(onward);
+                let chain = Vec::from_iter(chain.map(|node| self.symbol(node).to_string()));
+                let (condition, chain) = (possible::condition(likelihood), chain.join(" > "));
+                warnings.push(format!("--from: there is a chain if {condition}: {chain}"));
+                break;
+            }
+        }
+        found.sort_by_key(|(link, at)| (behind.tree.depth(link.to), link.from, at.line, at.offset));
 
         // Unrolling, inlining and generics make many mentions of one place in the source.
         let mut seen = FxHashSet::default();
@@ -44,16 +63,23 @@ impl Explainer<'_> {
 
         let mut stepper = self.stepper();
         let site = |(position, (link, location)): (usize, (Link, Location))| {
-            let onward = behind.links_from(link.to).take_while(|_| position < search.limit);
+            let onward = behind.tree.links_from(link.to).take_while(|_| position < search.limit);
+            let mut step = |link: Link| {
+                let possible = self.possible_steps(link.from, &behind).into_iter();
+                match possible.filter(|it| it.0 == link).find_map(|it| it.1) {
+                    Some(offset) => self.step_at(link, self.locator(link.from).at(offset)),
+                    None => stepper.step(link),
+                }
+            };
             let first = self.step_at(link, location.clone());
             Site {
                 symbol: self.symbol(link.from),
                 location,
-                hops: behind.depth(link.to).map_or(0, |depth| depth as usize + 1),
-                path: [first].into_iter().chain(onward.map(|link| stepper.step(link))).collect(),
+                hops: behind.tree.depth(link.to).map_or(0, |depth| depth as usize + 1),
+                path: [first].into_iter().chain(onward.map(&mut step)).collect(),
             }
         };
-        (found.into_iter().enumerate().map(site).collect(), warnings)
+        Ok((found.into_iter().enumerate().map(site).collect(), warnings))
     }
 
     /// An optimiser may have inlined a chosen function into one that is not.
@@ -61,7 +87,7 @@ impl Explainer<'_> {
         &self,
         holder: Node,
         chooses: impl Fn(&str) -> bool,
-        behind: &Tree,
+        behind: &Behind<'_>,
     ) -> Vec<(Link, Location)> {
         let is_chosen = self.header(holder).names().any(&chooses);
         if !is_chosen && !self.inlined_into(holder).iter().any(|name| chooses(name)) {
@@ -75,21 +101,25 @@ impl Explainer<'_> {
             *verdicts.entry(name.clone()).or_insert_with(|| chooses(name))
         };
         let mut sites = Vec::new();
-        for mention in self.live_mentions(holder) {
-            if mention.to == holder || mention.kind == UseKind::Member || !behind.has(mention.to) {
+        let mentions = self.live_mentions(holder).into_iter();
+        let stated =
+            mentions.map(|it| (Link::new(holder, it.to, it.kind, Basis::Mention), Some(it.offset)));
+        for (link, offset) in stated.chain(self.possible_steps(holder, behind)) {
+            if link.to == holder || link.kind == UseKind::Member || !behind.tree.has(link.to) {
                 continue;
             }
-            let origin = locator.origin(mention.offset);
+            let offset = offset.unwrap_or(locator.extent().start as usize);
+            let origin = locator.origin(offset);
             let frame = origin.frames.iter().find(&mut is_in_chosen).cloned();
             if is_chosen || frame.is_some() {
-                let mut location = locator.with_origin(mention.offset, &origin);
+                let mut location = locator.with_origin(offset, &origin);
                 location.source = frame.or(location.source);
-                sites.push((Link::new(holder, mention.to, mention.kind, Basis::Mention), location));
+                sites.push((link, location));
             }
         }
         let by_rules =
             self.graph().outgoing(holder).iter().filter(|link| link.basis == Basis::Rule);
-        let by_rules = by_rules.filter(|link| is_chosen && behind.has(link.to));
+        let by_rules = by_rules.filter(|link| is_chosen && behind.tree.has(link.to));
         sites.extend(by_rules.map(|&link| (link, locator.definition())));
         sites
     }

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 use super::Explainer;
 use super::locate::Locator;
 use crate::analysis::local::pointers::Pointers;
+use crate::analysis::local::symbol_uses;
+use crate::analysis::rules;
 use crate::analysis::view::View;
-use crate::analysis::{references, rules};
 use crate::explain::graph::{Basis, Chain, Link, Node};
 use crate::explain::{Edge, Location, Reference, Step};
 use crate::ir::{OpId, UseKind};
@@ -25,24 +26,19 @@ pub struct Mention {
 impl Explainer<'_> {
     /// The mentions in a view of a symbol's body, sorted.
     pub(super) fn mentions_in(&self, holder: Node, view: &View<'_>) -> Vec<Mention> {
-        let (offsets, mut found) = (&self.lowered(holder).spans.symbol_uses, Vec::new());
-        references::for_each(view, &Pointers::new(view), |site| {
-            found.extend(site.mention.filter(|_| site.kind != UseKind::Pin).map(|mention| {
-                Mention {
-                    to: self.nodes[site.target],
-                    kind: site.kind,
-                    offset: offsets[mention] as usize,
-                    op: site.op,
-                }
-            }));
+        let (spans, mut found) = (&self.lowered(holder).spans, Vec::new());
+        symbol_uses::for_each(view, &Pointers::new(view), |site| {
+            let (to, kind, op) = (self.nodes[site.target], site.kind, site.op);
+            let offset = site.position(spans).filter(|_| kind != UseKind::Pin);
+            found.extend(offset.map(|offset| Mention { to, kind, offset, op }));
         });
         found.sort_unstable();
         found
     }
 
     pub(super) fn live_mentions(&self, holder: Node) -> Vec<Mention> {
-        let draft = self.final_draft(holder);
-        draft.map(|draft| self.mentions_in(holder, &draft.view())).unwrap_or_default()
+        let state = self.final_state(holder);
+        state.map(|state| self.mentions_in(holder, &state.view())).unwrap_or_default()
     }
 
     pub(super) fn stepper(&self) -> Stepper<'_> {
@@ -50,13 +46,16 @@ impl Explainer<'_> {
     }
 
     pub(super) fn step_at(&self, link: Link, location: Location) -> Step {
-        let (relation, row) = self.fact_of(link);
+        let by_rule = || {
+            let (relation, row) = self.fact_of(link);
+            self.rule_behind(relation, &row)
+        };
         Step {
             symbol: self.symbol(link.to),
             edge: if link.is_reversed { Edge::Group } else { Edge::of(link.kind) },
             location,
             root: None,
-            rule: (link.basis == Basis::Rule).then(|| self.rule_behind(relation, &row)).flatten(),
+            rule: (link.basis == Basis::Rule).then(by_rule).flatten(),
         }
     }
 

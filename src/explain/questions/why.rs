@@ -35,7 +35,7 @@ impl Explainer<'_> {
         let tree = self.graph().avoiding(|node| avoided[node as usize]);
         nodes.sort_by_key(|&node| (!self.is_live(node), tree.depth(node).unwrap_or(u32::MAX)));
         let live = &nodes[..nodes.partition_point(|&node| self.is_live(node))];
-        let (sites, warnings) = self.sites(live, &avoided, search);
+        let (sites, warnings) = self.sites(live, &avoided, search)?;
 
         let why = |&node: &Node| self.why_symbol(node, &tree, &avoided, search);
         let mut nearest = why(&nodes[0]);

@@ -138,7 +138,7 @@ fn stats_name_the_queries_and_the_rules() {
         .run("prune a.ll --stats")
         .ok()
         .says("functions read: 2")
-        .says("summary")
+        .says("plan")
         .says("reach(f) :-");
 }
 

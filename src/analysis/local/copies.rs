@@ -1,38 +1,24 @@
-//! Copy propagation, also through the contents of locals.
+//! Copy propagation, also through the contents of locals: a load takes the value that was stored,
+//! and a phi whose inputs are all one value takes that.
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::local::Flow;
-use crate::analysis::local::versions::{Version, contents_after};
+use super::function_graph::FunctionGraph;
+use super::memory_ssa::MemoryDef;
 use crate::analysis::view::View;
-use crate::ir::{BlockId, Body, Constant, OpId, Opcode, ValueFlags, ValueId};
+use crate::ir::{BlockId, Body, OpId, Opcode, ValueFlags, ValueId};
 
-/// The operand that each selection with a known condition gives.
-pub fn decided_selects<'a>(
-    view: &'a View<'_>,
-    known: impl Fn(ValueId) -> Option<&'a Constant>,
-) -> FxHashMap<OpId, usize> {
-    let selects = view.all_ops().filter(|&op| view.body.ops[op].opcode == Opcode::Select);
-    let decide = |op| {
-        let condition = view.operand(op, 0)?;
-        match view.constant(condition).or_else(|| known(condition))? {
-            Constant::Int(bits) => Some((op, if *bits == 0 { 2 } else { 1 })),
-            _ => None,
-        }
-    };
-    selects.filter_map(decide).collect()
-}
-
+/// `selects` has the position of the operand that each select with a known condition gives.
 pub fn propagate(
     view: &mut View<'_>,
-    flow: &Flow,
+    graph: &FunctionGraph,
     is_used: &FixedBitSet,
     selects: &FxHashMap<OpId, usize>,
 ) {
-    let mut copies = Copies { flow, is_used, merged: vec![None; flow.versions.merges()] };
+    let mut copies = Copies { graph, is_used, phi_values: vec![None; graph.memory.phis()] };
     let body = view.body;
-    for &block in &flow.cfg.order {
+    for &block in &graph.cfg.order {
         copies.enter(view, block);
         for op in body.blocks[block].ops.iter() {
             if let Some(result) = body.ops[op].results.first()
@@ -41,8 +27,8 @@ pub fn propagate(
             {
                 let source = match body.ops[op].opcode {
                     Opcode::Copy => view.operand(op, 0),
-                    Opcode::Load(_) if flow.pointers.is_whole(view, op) => {
-                        copies.contents(view, flow.versions.seen(op)[0])
+                    Opcode::Load(_) => {
+                        graph.memory.loaded(op).and_then(|def| copies.contents(view, def))
                     }
                     Opcode::Select => match selects.get(&op) {
                         Some(&position) => view.operand(op, position),
@@ -60,10 +46,10 @@ pub fn propagate(
 }
 
 struct Copies<'a> {
-    flow: &'a Flow,
+    graph: &'a FunctionGraph,
     is_used: &'a FixedBitSet,
-    /// The one value that a merge holds, whichever way control came.
-    merged: Vec<Option<ValueId>>,
+    /// The one value that each memory phi holds, whichever way control came.
+    phi_values: Vec<Option<ValueId>>,
 }
 
 impl Copies<'_> {
@@ -74,7 +60,7 @@ impl Copies<'_> {
         for (position, &param) in view.body.params(block).iter().enumerate() {
             if view.plan.dropped(param).is_none() {
                 let arguments = self
-                    .flow
+                    .graph
                     .cfg
                     .incoming(block)
                     .iter()
@@ -83,25 +69,18 @@ impl Copies<'_> {
                 self.replace(view, param, source);
             }
         }
-        for &merge in self.flow.versions.merges_at(block) {
-            let inputs = self
-                .flow
-                .versions
-                .inputs(merge)
-                .iter()
-                .filter(|input| input.1 != Version::Merge(merge));
-            self.merged[merge as usize] =
+        for &phi in self.graph.memory.phis_at(block) {
+            let inputs =
+                self.graph.memory.inputs(phi).iter().filter(|input| input.1 != MemoryDef::Phi(phi));
+            self.phi_values[phi as usize] =
                 sole(view, inputs.map(|input| self.contents(view, input.1)));
         }
     }
 
-    fn contents(&self, view: &View<'_>, version: Version) -> Option<ValueId> {
-        match version {
-            Version::After(op) => contents_after(view, &self.flow.pointers, op),
-            Version::Merge(merge) => {
-                self.merged[merge as usize].map(|value| view.plan.resolve(value))
-            }
-            Version::Missing => None,
+    fn contents(&self, view: &View<'_>, def: MemoryDef) -> Option<ValueId> {
+        match def {
+            MemoryDef::Phi(phi) => self.phi_values[phi as usize].map(|it| view.plan.resolve(it)),
+            _ => def.stored_value(view),
         }
     }
 
@@ -112,6 +91,7 @@ impl Copies<'_> {
             && !flags(source).contains(ValueFlags::CONFINED)
             && self.is_used.contains(value.index())
             && view.plan.folded(value).is_none()
+            && view.plan.resolve(value) == value
         {
             view.edit().replace(value, source);
         }

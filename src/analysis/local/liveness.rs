@@ -1,13 +1,16 @@
 //! The facts of `rules/live.dl` for one function, worked out as the fixpoint asks for them.
+//!
+//! This is the marking half of aggressive dead code elimination (Cytron and others, 1991; LLVM's
+//! ADCE): everything is dead until something with an effect depends on it, by data or by control.
 
 use fixedbitset::FixedBitSet;
 
-use super::Flow;
-use super::cfg::{WayOut, WaysOut};
-use super::pointers::{Access, Place};
-use super::versions::Version;
-use crate::analysis::graph::{Frontier, Lists};
-use crate::analysis::links::{Cell, Port};
+use super::cfg::WayOut;
+use super::function_graph::FunctionGraph;
+use super::memory_ssa::MemoryDef;
+use super::pointers::Base;
+use super::signatures::{operand_key, written_keys};
+use crate::analysis::graph::frontier::FrontierWalk;
 use crate::analysis::rules;
 use crate::analysis::view::View;
 use crate::datalog::{Facts, Relation};
@@ -19,65 +22,34 @@ pub enum Node {
     Op(OpId),
     /// A parameter, or one of a call's results. Other results are their operation.
     Value(ValueId),
-    Merge(u32),
+    MemoryPhi(u32),
 }
 
-/// Whether what goes to the ports of sealed symbols is taken to be needed there.
+/// What to assume about the arguments, results and globals that might turn out to be unneeded.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ports {
+pub enum Assume {
+    /// They are needed unless the interprocedural facts say otherwise. The sweep assumes this.
     Needed,
-    Undecided,
+    /// None is needed, which shows what is live whatever the rest of the program does.
+    Unneeded,
 }
 
 pub struct Dependences<'a> {
     view: &'a View<'a>,
-    flow: &'a Flow,
-    ports: Ports,
-    pub ways_out: WaysOut,
-    /// Post-dominance frontiers are control dependences. `None` if nothing branches.
-    control: Option<Frontier>,
-    /// The blocks whose control dependences were given out, and those of them since the last commit.
+    graph: &'a FunctionGraph,
+    assume: Assume,
+    control: Option<FrontierWalk<'a>>,
+    /// The blocks whose control dependences were given out.
     is_controlled: FixedBitSet,
+    /// Those of them that [`Dependences::restore`] takes back.
     newly_controlled: Vec<BlockId>,
-    /// By the operation that makes their local.
-    markers: Lists<OpId>,
 }
 
 impl<'a> Dependences<'a> {
-    pub fn new(view: &'a View<'a>, flow: &'a Flow, ports: Ports) -> Self {
-        let (cfg, blocks) = (&flow.cfg, view.body.blocks.len());
-        let ways_out = WaysOut::new(view, cfg);
-        let control = cfg.order.iter().any(|&block| view.edges(block).len() > 1).then(|| {
-            // A block that never leaves counts as an exit, so that the way into it is a dependence.
-            let exits = cfg
-                .order
-                .iter()
-                .filter(|&&block| !matches!(ways_out.from(block), WayOut::Along(_)));
-            let backwards = cfg.edge_ends().map(|(from, to)| (to, from));
-            let edges: Vec<_> =
-                backwards.chain(exits.map(|exit| (blocks as u32, exit.raw()))).collect();
-            Frontier::new(blocks + 1, blocks as u32, &edges)
-        });
-        let markers = flow.pointers.uses.iter().filter_map(|found| {
-            match (found.access, found.pointer.place) {
-                (Access::Mark, Place::Local(local)) => {
-                    Some((flow.pointers.locals[local].op.raw(), found.op?))
-                }
-                _ => None,
-            }
-        });
-        let markers = Lists::new(view.body.ops.len(), markers);
-        let is_controlled = FixedBitSet::with_capacity(blocks);
-        Self {
-            view,
-            flow,
-            ports,
-            ways_out,
-            control,
-            is_controlled,
-            newly_controlled: Vec::new(),
-            markers,
-        }
+    pub fn new(view: &'a View<'a>, graph: &'a FunctionGraph, assume: Assume) -> Self {
+        let control = graph.cfg.control_dependence(view).map(|frontiers| frontiers.walk());
+        let is_controlled = FixedBitSet::with_capacity(view.body.blocks.len());
+        Self { view, graph, assume, control, is_controlled, newly_controlled: Vec::new() }
     }
 
     /// Runs the rules. The result is indexed by [`Dependences::number`].
@@ -85,18 +57,18 @@ impl<'a> Dependences<'a> {
         let (mut live, nodes) = (FixedBitSet::new(), self.nodes());
         rules::LIVE.run(self, nodes, &mut live);
         self.newly_controlled.clear();
-        self.control.iter_mut().for_each(Frontier::commit);
+        self.control.iter_mut().for_each(FrontierWalk::commit);
         live
     }
 
     /// Lets the control dependences given out since [`Dependences::live`] be given out again.
     pub fn restore(&mut self) {
         self.newly_controlled.drain(..).for_each(|block| self.is_controlled.remove(block.index()));
-        self.control.iter_mut().for_each(Frontier::restore);
+        self.control.iter_mut().for_each(FrontierWalk::restore);
     }
 
     pub fn nodes(&self) -> usize {
-        self.view.body.ops.len() + self.view.body.values.len() + self.flow.versions.merges()
+        self.view.body.ops.len() + self.view.body.values.len() + self.graph.memory.phis()
     }
 
     pub fn number(&self, node: Node) -> u32 {
@@ -104,7 +76,7 @@ impl<'a> Dependences<'a> {
         match node {
             Node::Op(op) => op.raw(),
             Node::Value(value) => ops + value.raw(),
-            Node::Merge(merge) => ops + values + merge,
+            Node::MemoryPhi(phi) => ops + values + phi,
         }
     }
 
@@ -113,7 +85,7 @@ impl<'a> Dependences<'a> {
         match number.checked_sub(ops) {
             None => Node::Op(OpId::from_raw(number)),
             Some(value) if value < values => Node::Value(ValueId::from_raw(value)),
-            Some(beyond) => Node::Merge(beyond - values),
+            Some(beyond) => Node::MemoryPhi(beyond - values),
         }
     }
 
@@ -129,53 +101,31 @@ impl<'a> Dependences<'a> {
         self.view.plan.folded(value).is_none().then(|| self.number(node))
     }
 
-    /// The port of a sealed symbol that an operand goes to.
-    pub fn operand_port(&self, op: OpId, position: usize) -> Option<Cell> {
-        let cell = match self.view.body.ops[op].opcode {
-            Opcode::Return if !self.view.is_fixed(op) => {
-                (self.view.links.own.id, Port::result(position))
-            }
-            Opcode::Call(_) if position > 0 => {
-                (self.view.callee(op)?.id, Port::argument(position - 1))
-            }
-            _ => return None,
-        };
-        self.sealed(cell)
-    }
-
-    /// The contents of a sealed global.
-    pub fn contents(&self, place: Place) -> Option<Cell> {
-        let Place::Symbol(mention) = place else { return None };
-        self.sealed((self.view.mentioned(mention)?.id, Port::CONTENTS))
-    }
-
-    pub fn sealed(&self, cell: Cell) -> Option<Cell> {
-        self.view.learned.behaviour(cell.0).is_sealed.then_some(cell)
-    }
-
     fn has_effect(&self, op: OpId) -> bool {
-        let effects = self.view.effects(op);
+        let (view, pointers) = (self.view, &self.graph.pointers);
+        let effects = view.effects(op);
         if effects != Effects::WRITE {
             return !effects.is_empty();
         }
-        match self.flow.pointers.written(self.view, op) {
+        match pointers.written(view, op) {
             None => true,
-            Some(Place::Local(local)) => {
-                self.flow.pointers.locals[local].escapes
-                    && self.view.body.ops[op].opcode != Opcode::Marker
+            // A marker is live if its local is.
+            Some(Base::Local(local)) => {
+                pointers.locals[local].escapes && view.body.ops[op].opcode != Opcode::Marker
             }
-            Some(global) => self.contents(global).is_none_or(|contents| {
-                self.ports == Ports::Needed && !self.view.learned.is_unneeded(contents)
+            Some(Base::Symbol(_)) => written_keys(view, pointers, op).is_none_or(|mut keys| {
+                self.assume == Assume::Needed && keys.any(|key| !view.known.is_unneeded(key))
             }),
         }
     }
 
+    /// Whether a block's terminator stays for its own sake.
     fn has_critical_exit(&self, block: BlockId) -> bool {
         let view = self.view;
-        let WayOut::Along(way_out) = self.ways_out.from(block) else { return true };
-        self.flow.cfg.closes_endless_loop(view, block)
+        let WayOut::Along(way_out) = self.graph.cfg.way_out(block) else { return true };
+        self.graph.cfg.closes_endless_loop(view, block)
             || view.terminator(block).is_some_and(|op| {
-                let can_be_cut = view.edges(block).len() == 1
+                let can_be_cut = !decides_anything(view, block)
                     || view.body.edges[way_out].flags.contains(EdgeFlags::ALONE);
                 !can_be_cut
                     || view.body.ops[op].opcode == Opcode::Catch
@@ -184,9 +134,10 @@ impl<'a> Dependences<'a> {
             })
     }
 
+    /// What is live for its own sake.
     pub fn critical(&self, out: &mut Vec<u32>) {
         let view = self.view;
-        for &block in &self.flow.cfg.order {
+        for &block in &self.graph.cfg.order {
             out.extend(
                 view.ops(block)
                     .filter(|&op| view.is_fixed(op) || self.has_effect(op))
@@ -204,12 +155,13 @@ impl<'a> Dependences<'a> {
         }
     }
 
+    /// What a node takes its operands and its memory from.
     pub fn used_by(&self, user: u32, out: &mut Vec<u32>) {
         let view = self.view;
-        let version = |version: Version| match version {
-            Version::After(op) => Some(op.raw()),
-            Version::Merge(merge) => Some(self.number(Node::Merge(merge))),
-            Version::Missing => None,
+        let memory = |def: MemoryDef| match def {
+            MemoryDef::Store(op) | MemoryDef::Write(op) => Some(op.raw()),
+            MemoryDef::Phi(phi) => Some(self.number(Node::MemoryPhi(phi))),
+            MemoryDef::None => None,
         };
         match self.node(user) {
             Node::Op(op) => {
@@ -218,30 +170,31 @@ impl<'a> Dependences<'a> {
                     return;
                 }
                 for (position, value) in view.operands(op) {
-                    if self.ports == Ports::Needed || self.operand_port(op, position).is_none() {
+                    if self.assume == Assume::Needed || operand_key(view, op, position).is_none() {
                         out.extend(self.definition(value));
                     }
                 }
-                out.extend(self.flow.versions.seen(op).into_iter().filter_map(version));
-                out.extend(self.markers.get(op.raw()).iter().map(|marker| marker.raw()));
+                out.extend(self.graph.memory.seen(op).filter_map(memory));
+                let markers = self.graph.pointers.markers(op).iter();
+                out.extend(markers.filter(|&&it| view.plan.keeps(it)).map(|it| it.raw()));
             }
             Node::Value(value) => match view.body.values[value].def {
                 Def::Result(call) => out.push(call.raw()),
                 Def::Param(block, position) => {
-                    let arguments = self.flow.cfg.incoming(block).iter();
+                    let arguments = self.graph.cfg.incoming(block).iter();
                     out.extend(arguments.filter_map(|&(_, edge)| {
                         self.definition(view.argument(edge, position as usize)?)
                     }));
                 }
                 _ => {}
             },
-            Node::Merge(merge) => out.extend(
-                self.flow.versions.inputs(merge).iter().filter_map(|input| version(input.1)),
-            ),
+            Node::MemoryPhi(phi) => {
+                out.extend(self.graph.memory.inputs(phi).iter().filter_map(|input| memory(input.1)))
+            }
         }
     }
 
-    /// Leaves out the branches that it has given for another node.
+    /// The branches that decide whether a node runs, less those given out for another node.
     pub fn controlled_by(&mut self, node: u32, out: &mut Vec<u32>) {
         let body = self.view.body;
         match self.node(node) {
@@ -260,7 +213,7 @@ impl<'a> Dependences<'a> {
             Node::Value(value) => {
                 if let Def::Param(block, _) = body.values[value].def {
                     out.extend(
-                        self.flow
+                        self.graph
                             .cfg
                             .incoming(block)
                             .iter()
@@ -268,9 +221,15 @@ impl<'a> Dependences<'a> {
                     );
                 }
             }
-            Node::Merge(_) => {}
+            Node::MemoryPhi(_) => {}
         }
     }
+}
+
+/// Whether a block ends in more than a jump. A switch with only a default still has its operand.
+pub fn decides_anything(view: &View<'_>, block: BlockId) -> bool {
+    view.edges(block).len() > 1
+        || view.terminator(block).is_some_and(|op| !view.body.operands(op).is_empty())
 }
 
 impl Facts for Dependences<'_> {
