@@ -26,10 +26,7 @@ pub fn clean(view: &mut View<'_>, cfg: &Cfg) -> bool {
         }
         bypasser.bypass(view, cfg, block);
     }
-    // A branch that closes a loop was looked at before its targets were.
     again
-        || !bypasser.moved.is_empty()
-            && view.blocks().any(|block| redundant_branch(view, block).is_some())
 }
 
 /// Hoists branches and merges blocks. Neither makes anything else dead, so they wait for the
