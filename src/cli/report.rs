@@ -29,7 +29,7 @@ impl Report {
         let sizes = self.sizes.as_deref().map(sizes::read).transpose()?;
         let workspace = shared.load(&self.inputs)?;
         let explainer = match sizes {
-            Some(sizes) => workspace.explain().with_sizes(sizes),
+            Some(sizes) => workspace.explain().with_symbol_table(sizes),
             None => workspace.explain(),
         };
         let warnings = workspace.warnings().into_iter().map(|warning| warning.to_string());

@@ -18,11 +18,11 @@ pub use chains::{
     Subject, Why,
 };
 pub use dead::{DeadFilter, DeadItem, DeadKind, DeadList, DeadReason};
-pub use policy::{Denial, Policy, Verdict};
+pub use policy::{Budget, Denial, Overrun, Policy, Verdict};
 pub use rules::{Citation, Column, Inference, Table, Value};
 pub use sizes::{
-    Change, Cut, Difference, Freed, Grouping, LiveSymbol, Ranking, Reference, Retained, Share,
-    Size, Sizes,
+    Change, Cut, Difference, Freed, Grouping, Image, Label, LiveSymbol, Ranking, Reference,
+    Remainder, Resized, Retained, Share, Size, Sizes,
 };
 pub(crate) use snapshot::{Snapshot, SymbolText};
 pub(crate) use symbol::is_in_library;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{DeadFilter, DeadItem, Explanation, Search, Size};
+use super::{DeadFilter, DeadItem, Explanation, Image, Search, Size};
 use crate::ir::Unit;
 
 /// What to check. Start from [`Policy::default`], which forbids nothing.
@@ -18,6 +18,33 @@ pub struct Policy {
     pub no_dead: Option<DeadFilter>,
     /// The most live code.
     pub max_size: Option<u64>,
+    /// The most bytes of each kind. It is an error if the program has no such figure.
+    pub budgets: Vec<(Budget, u64)>,
+}
+
+/// What a limit is set on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Budget {
+    /// The flash that native code takes.
+    Flash,
+    /// The RAM that native code takes.
+    Ram,
+    /// The whole of a WebAssembly module.
+    FileSize,
+}
+
+/// A budget that is exceeded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Overrun {
+    /// Which one.
+    pub budget: Budget,
+    /// In bytes.
+    pub limit: u64,
+    /// What the program takes.
+    pub size: u64,
 }
 
 /// How a program fares under a [`Policy`].
@@ -36,6 +63,11 @@ pub struct Verdict {
     pub total: Size,
     /// By how much the live code is too large, if it is.
     pub excess: Option<u64>,
+    /// If the program is linked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<Image>,
+    /// The budgets that it exceeds.
+    pub overruns: Vec<Overrun>,
     /// Why passing may mean less than it seems to.
     pub warnings: Vec<String>,
 }

@@ -6,7 +6,7 @@ use super::Size;
 use crate::Error;
 use crate::analysis::module::Solver;
 use crate::datalog::Source;
-use crate::ir::{Header, Lowered, Origin, SymbolId, Unit};
+use crate::ir::{Header, Lowered, Origin, Sections, SymbolId, Unit};
 use crate::link::Standing;
 
 /// Files are known by their positions among the inputs.
@@ -21,7 +21,13 @@ pub(crate) trait Snapshot: Sync {
     /// Whether nothing outside the program uses any symbol but the roots.
     fn is_closed_world(&self) -> bool;
 
-    fn unit(&self) -> Unit;
+    fn file_count(&self) -> usize;
+
+    fn file_name(&self, file: usize) -> &str;
+
+    fn unit(&self, file: usize) -> Unit;
+
+    fn sections(&self, file: usize) -> Option<&Sections>;
 
     /// In the order of the files and their text.
     fn symbols(&self) -> Vec<SymbolId>;
@@ -35,6 +41,9 @@ pub(crate) trait Snapshot: Sync {
     /// Whether a symbol only declares what another input defines.
     fn stands_for_another(&self, id: SymbolId) -> bool;
 
+    /// Whether the linker drops this definition for another, as with the copies of an inline function.
+    fn is_copy(&self, id: SymbolId) -> bool;
+
     fn header(&self, id: SymbolId) -> &Header;
 
     fn standing(&self, id: SymbolId) -> &Standing;
@@ -42,6 +51,14 @@ pub(crate) trait Snapshot: Sync {
     fn lowered(&self, id: SymbolId) -> &Lowered;
 
     fn size(&self, id: SymbolId) -> Size;
+
+    /// A position in the sections of its file.
+    fn section_of(&self, id: SymbolId) -> Option<usize>;
+
+    fn source_file(&self, id: SymbolId) -> Option<String>;
+
+    /// Only if its file says so.
+    fn library(&self, id: SymbolId) -> Option<String>;
 
     fn file_named(&self, name: &str) -> Result<usize, Error>;
 

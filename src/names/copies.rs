@@ -1,7 +1,7 @@
 //! The suffixes that compilers add when they copy, split or rename a symbol.
 
 /// What follows a `.` in such a suffix, besides a number.
-const WORDS: [&str; 26] = [
+const WORDS: &[&str] = &[
     // GCC
     "clone",
     "cold",
@@ -21,6 +21,7 @@ const WORDS: [&str; 26] = [
     "internalized",
     "llvm",
     "memprof",
+    "omp_outlined",
     "retelim",
     "specialized",
     // The parts of a coroutine
@@ -29,6 +30,9 @@ const WORDS: [&str; 26] = [
     "destroy",
     "resume",
     // The versions of a function for several processors
+    "avx",
+    "avx2",
+    "avx512f",
     "default",
     "ifunc",
     "resolver",
@@ -49,4 +53,27 @@ fn without_suffix(name: &str) -> Option<&str> {
     let numbered = [".", "__anon_", "$"].iter().find_map(|mark| stem.strip_suffix(mark));
     let worded = || WORDS.iter().find_map(|word| name.strip_suffix(word)?.strip_suffix('.'));
     numbered.filter(|_| stem.len() < name.len()).or_else(worded).filter(|stem| !stem.is_empty())
+}
+
+/// Whether only a number or an address tells this symbol from its like, as with `.str.12`, so
+/// that the name says nothing about which symbol of another build it is.
+pub fn is_numbered(name: &str) -> bool {
+    const STARTS: [&str; 8] = [
+        ".L",
+        ".str",
+        "CSWTCH.",
+        "GCC_except_table",
+        "OUTLINED_FUNCTION_",
+        "__anon_",
+        "__unnamed_",
+        "anon.",
+    ];
+    let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let index = name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
+    is_number(name)
+        || name.starts_with('[')
+        || name.contains("+0x")
+        || name.strip_prefix("str.").is_some_and(is_number)
+        || STARTS.iter().any(|start| name.starts_with(start))
+        || index.is_some_and(|(word, index)| is_number(index) && !word.contains(['.', ':']))
 }

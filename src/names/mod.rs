@@ -1,6 +1,7 @@
 //! Symbols' names as people type and read them.
 
 mod copies;
+mod dotted;
 mod patterns;
 mod spellings;
 #[cfg(test)]
@@ -8,7 +9,8 @@ mod tests;
 
 use std::borrow::Cow;
 
-pub use copies::original;
+pub use copies::{is_numbered, original, originals};
+pub use dotted::Dotted;
 pub use patterns::Patterns;
 pub use spellings::{demangled, is_in_rust_library, path};
 

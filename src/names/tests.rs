@@ -1,4 +1,4 @@
-use super::{Patterns, demangled, is_in_rust_library, original, path, suggestion};
+use super::{Dotted, Patterns, demangled, is_in_rust_library, original, path, suggestion};
 
 const WRITE: &str = "_ZN4core3fmt5write17h0123456789abcdefE";
 const VEC_NEW: &str = "_ZN5alloc3vec12Vec$LT$T$GT$3new17h68100cac55805510E";
@@ -105,6 +105,7 @@ fn any_arrangement_of_brackets_is_safe() {
     for _ in 0..5000 {
         let name: String = (0..rng.usize(..12)).map(|_| rng.choice(pieces).unwrap()).collect();
         assert!(everything.matches(&name) && path(&name).len() <= name.len(), "{name}");
+        Dotted::parse(&name).inspect(|path| assert!(path.namespace().starts_with(path.package())));
     }
 }
 
@@ -121,5 +122,22 @@ fn a_copy_is_known_by_its_original() {
     }
     for name in ["parse2", "strconv.Itoa", "llvm.memcpy.p0.i64", ".5", "a.", "spare_part"] {
         assert_eq!(original(name), name);
+    }
+}
+
+#[test]
+fn go_and_zig_names_have_a_package_and_a_namespace() {
+    for (name, package, namespace) in [
+        ("strconv.Itoa", "strconv", "strconv"),
+        ("(*strconv.NumError).Error", "strconv", "strconv.NumError"),
+        ("gopkg.in/a/b.(*T).Run.func1", "gopkg.in/a/b", "gopkg.in/a/b.T"),
+        ("slices.Sort[go.shape.*net/http.Cookie]", "slices", "slices"),
+        ("array_list.Aligned(u8,null).append", "array_list", "array_list.Aligned"),
+    ] {
+        let path = Dotted::parse(name).unwrap();
+        assert_eq!([path.package(), path.namespace()], [package, namespace]);
+    }
+    for name in ["main", ".str.1", "memcpy@GLIBC_2.14", "_Z1fv.cold", "__const.main.table"] {
+        assert!(Dotted::parse(name).is_none(), "{name}");
     }
 }

@@ -77,7 +77,7 @@ impl PageData {
     pub fn new(explainer: &Explainer<'_>, mut heading: Heading) -> Result<Self, Error> {
         let (live, dead) = (explainer.live_symbols(), explainer.dead(&DeadFilter::default())?);
         heading.warnings.extend(dead.warnings);
-        let mut files = Files::default();
+        let mut files = Files { counts_data: live.unit == Unit::Bytes, ..Files::default() };
         Ok(Self {
             heading,
             unit: live.unit,
@@ -98,6 +98,8 @@ fn are_parts_of_one(a: &DeadItem, b: &DeadItem) -> bool {
 struct Files<'a> {
     paths: Vec<String>,
     positions: FxHashMap<&'a str, usize>,
+    /// Data counts with code wherever the two have one unit.
+    counts_data: bool,
 }
 
 impl<'a> Files<'a> {
@@ -113,7 +115,7 @@ impl<'a> Files<'a> {
         let (kind, own) = (DeadKind::Symbol(step.symbol.kind), (sizes.size, sizes.data_size));
         Live {
             entry: self.entry(&step.symbol, kind, own, definition),
-            retained: sizes.retained_size,
+            retained: self.weight(sizes.retained_size, sizes.retained_data_size),
             functions: sizes.retained_functions,
             owner: symbol.dominator,
             step: Step { from: symbol.parent, edge, place: self.place(&step.location) },
@@ -142,7 +144,11 @@ impl<'a> Files<'a> {
     ) -> Entry {
         let raw = symbol.demangled.as_ref().map(|_| shown(&symbol.name));
         let (name, kind) = (symbol.to_string(), kind.to_string());
-        Entry { name, raw, kind, size, data, place: self.place(location) }
+        Entry { name, raw, kind, size: self.weight(size, data), data, place: self.place(location) }
+    }
+
+    fn weight(&self, code: u64, data: u64) -> u64 {
+        if self.counts_data { code.saturating_add(data) } else { code }
     }
 
     fn place(&mut self, location: &'a Location) -> Place {

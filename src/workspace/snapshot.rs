@@ -7,7 +7,7 @@ use crate::Error;
 use crate::analysis::module::Solver;
 use crate::datalog::Source;
 use crate::explain::{Size, Snapshot, SymbolText};
-use crate::ir::{Header, Kind, Lowered, Origin, SymbolId, Unit};
+use crate::ir::{Header, Kind, Lowered, Origin, Sections, SymbolId, Unit};
 use crate::link::RootStatus;
 
 impl Snapshot for Workspace {
@@ -28,8 +28,20 @@ impl Snapshot for Workspace {
         self.program.linker.is_closed()
     }
 
-    fn unit(&self) -> Unit {
-        self.program.files.first().map_or(Unit::Operations, |file| file.reader.unit())
+    fn file_count(&self) -> usize {
+        self.program.files.len()
+    }
+
+    fn file_name(&self, file: usize) -> &str {
+        &self.program.files[file].name
+    }
+
+    fn unit(&self, file: usize) -> Unit {
+        self.program.files[file].reader.unit()
+    }
+
+    fn sections(&self, file: usize) -> Option<&Sections> {
+        self.program.files[file].reader.sections()
     }
 
     fn symbols(&self) -> Vec<SymbolId> {
@@ -48,6 +60,10 @@ impl Snapshot for Workspace {
         self.program.linker.is_defined_elsewhere(id)
     }
 
+    fn is_copy(&self, id: SymbolId) -> bool {
+        self.program.linker.is_copy(id)
+    }
+
     fn header(&self, id: SymbolId) -> &Header {
         &self.program[id].header
     }
@@ -61,13 +77,22 @@ impl Snapshot for Workspace {
     }
 
     fn size(&self, id: SymbolId) -> Size {
-        // The linked program has only one copy of an inline function.
-        if self.program.linker.is_copy(id) {
-            return Size::default();
-        }
         let (reader, item) = (&self.program.file_of(id).reader, self.program.item(id));
         let functions = u64::from(item.header.kind == Kind::Function);
-        Size { code: reader.code_size(item), data: reader.data_size(item), functions }
+        let (code, data) = (reader.code_size(item), reader.data_size(item));
+        Size { code, data, functions, ..Size::default() }
+    }
+
+    fn section_of(&self, id: SymbolId) -> Option<usize> {
+        self.program.file_of(id).reader.section_of(self.program.item(id))
+    }
+
+    fn source_file(&self, id: SymbolId) -> Option<String> {
+        self.program.file_of(id).reader.source_map().source_file(self.program.item(id))
+    }
+
+    fn library(&self, id: SymbolId) -> Option<String> {
+        self.program.file_of(id).reader.source_map().library(self.program.item(id))
     }
 
     fn file_named(&self, name: &str) -> Result<usize, Error> {

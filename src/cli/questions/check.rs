@@ -3,11 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use serde::Serialize;
+
+use super::budgets::{self, Budgets, Growth, Overgrowth};
 use super::chains::write_explanation;
 use super::dead::{Filter, write_items};
-use super::text::{amount, total};
+use super::text::{amount, total, whole};
 use super::why::Routes;
-use super::{Measure, answer, sarif, warn};
+use super::{Measure, answer, diff, sarif, warn};
 use crate::cli::summary::counted;
 use crate::cli::terminal::{GREEN, RED};
 use crate::cli::{Outcome, Shared, Status};
@@ -22,7 +25,9 @@ Examples:
   whylive check firmware.ll --deny 'core::fmt::*'      Fail if formatting code is live
   whylive check app.ll --deny malloc --from 'isr_*'    Fail if a handler may allocate
   whylive check build/ --root main --no-dead --allow dead.allow
-  whylive check app.wasm --max-size 200000"
+  whylive check app.wasm --max-file-size 200K
+  whylive check firmware.elf --max-flash 64K --max-ram 20K
+  whylive check firmware.elf --baseline base/firmware.elf --max-growth 1%"
 )]
 pub struct Check {
     /// The program's files, folders or archives; `-` is standard input
@@ -37,6 +42,8 @@ pub struct Check {
     /// Fail if the live code is larger: in operations, or for WebAssembly and --sizes in bytes
     #[arg(long, value_name = "N", group = "policy")]
     max_size: Option<u64>,
+    #[command(flatten)]
+    budgets: Budgets,
     #[command(flatten)]
     routes: Routes,
     #[command(flatten)]
@@ -55,33 +62,58 @@ impl Check {
             search: self.routes.search(),
             no_dead: self.no_dead.then(|| self.filter.read()).transpose()?,
             max_size: self.max_size,
+            budgets: self.budgets.limits(),
         };
         let workspace = shared.load(&self.inputs)?;
-        let verdict = self.measure.explainer(&workspace)?.check(&policy)?;
+        let explainer = self.measure.explainer(&workspace)?;
+        let mut verdict = explainer.check(&policy)?;
+        let growth = self.budgets.growth(&explainer, shared)?;
+        verdict.passed &= growth.as_ref().is_none_or(|growth| growth.overgrown.is_empty());
+        let growth = growth.as_ref();
         warn(&verdict.warnings);
         if self.sarif {
-            let too_large = excess(&verdict).map(|text| sarif::too_large(&text, &self.inputs[0]));
+            let excesses = excesses(&verdict, growth);
+            let too_large = excesses.iter().map(|text| sarif::too_large(text, &self.inputs[0]));
             let denied = verdict.denied.iter().flat_map(sarif::denied);
             sarif::print(denied.chain(verdict.dead.iter().map(sarif::dead)).chain(too_large))?;
         } else {
-            answer(shared, &verdict, |out| write(out, &verdict, &policy))?;
+            let json = Json { verdict: &verdict, growth };
+            answer(shared, &json, |out| write(out, &verdict, growth, &policy))?;
         }
         Ok(if verdict.passed { Status::Done } else { Status::Failed })
     }
 }
 
-fn excess(verdict: &Verdict) -> Option<String> {
-    let (size, excess) = (verdict.total.code, verdict.excess?);
-    Some(format!("the live code is {}, {excess} over --max-size", amount(size, 0, verdict.unit)))
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    verdict: &'a Verdict,
+    #[serde(flatten)]
+    growth: Option<&'a Growth>,
 }
 
-fn write(out: &mut dyn Write, verdict: &Verdict, policy: &Policy) -> io::Result<()> {
+fn excesses(verdict: &Verdict, growth: Option<&Growth>) -> Vec<String> {
+    let code = amount(verdict.total.code, 0, verdict.unit);
+    let of_code =
+        verdict.excess.map(|over| format!("the live code is {code}, {over} over --max-size"));
+    let overgrown = growth.iter().flat_map(|growth| &growth.overgrown).map(Overgrowth::describe);
+    of_code
+        .into_iter()
+        .chain(verdict.overruns.iter().map(budgets::describe))
+        .chain(overgrown)
+        .collect()
+}
+
+fn write(
+    out: &mut dyn Write,
+    verdict: &Verdict,
+    growth: Option<&Growth>,
+    policy: &Policy,
+) -> io::Result<()> {
     if verdict.passed {
-        return writeln!(
-            out,
-            "{GREEN}Passed{GREEN:#}. Live: {}",
-            total(verdict.total, verdict.unit)
-        );
+        let image = verdict.image.map(|image| format!("{}. ", whole(image))).unwrap_or_default();
+        let live = total(verdict.total, verdict.unit);
+        return writeln!(out, "{GREEN}Passed{GREEN:#}. {image}Live: {live}");
     }
     for denial in &verdict.denied {
         writeln!(out, "{RED}Failed{RED:#}: --deny {}", printable(&denial.glob))?;
@@ -95,5 +127,9 @@ fn write(out: &mut dyn Write, verdict: &Verdict, policy: &Policy) -> io::Result<
         )?;
         write_items(out, &verdict.dead, verdict.unit)?;
     }
-    excess(verdict).map_or(Ok(()), |text| writeln!(out, "{RED}Failed{RED:#}: {text}"))
+    for text in excesses(verdict, growth) {
+        writeln!(out, "{RED}Failed{RED:#}: {text}")?;
+    }
+    let overgrown = growth.filter(|growth| !growth.overgrown.is_empty());
+    overgrown.map_or(Ok(()), |growth| diff::write(out, &growth.difference, policy.search.limit))
 }

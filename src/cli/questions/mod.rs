@@ -1,5 +1,6 @@
 //! The commands that only read.
 
+mod budgets;
 mod chains;
 mod check;
 mod cut;
@@ -7,9 +8,10 @@ mod dead;
 mod diff;
 mod dot;
 mod export;
+mod markdown;
 mod query;
 mod sarif;
-mod text;
+pub(super) mod text;
 mod top;
 mod why;
 
@@ -32,7 +34,7 @@ pub enum Question {
     Top(top::Top),
     /// Show what would go if a symbol or a call went
     Cut(cut::Cut),
-    /// Show what came alive or died between two versions, and why
+    /// Show what came, went, grew and shrank between two versions, and why
     Diff(diff::Diff),
     /// Fail if something is live, dead or large that must not be
     Check(check::Check),
@@ -65,7 +67,7 @@ impl Measure {
     /// Warnings go to standard error.
     pub fn explainer<'a>(&self, workspace: &'a Workspace) -> Result<Explainer<'a>, Error> {
         let explainer = match &self.sizes {
-            Some(binary) => workspace.explain().with_sizes(sizes::read(binary)?),
+            Some(binary) => workspace.explain().with_symbol_table(sizes::read(binary)?),
             None => workspace.explain(),
         };
         warn(&explainer.warnings());

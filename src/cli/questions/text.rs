@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use crate::Unit;
 use crate::cli::summary::counted;
 use crate::cli::terminal::DIM;
-use crate::explain::{Freed, Location, Size};
+use crate::explain::{Freed, Image, Location, Size};
 
 pub static HERE: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
@@ -49,7 +49,26 @@ pub fn amount(code: u64, data: u64, unit: Unit) -> String {
 
 /// "3 functions, 12 operations, 80 bytes of data".
 pub fn total(size: Size, unit: Unit) -> String {
-    format!("{}, {}", counted(size.functions, "function"), amount(size.code, size.data, unit))
+    let amount =
+        flash_and_ram(size.flash, size.ram).unwrap_or_else(|| amount(size.code, size.data, unit));
+    format!("{}, {amount}", counted(size.functions, "function"))
+}
+
+/// "5120 bytes of flash, 64 of RAM".
+fn flash_and_ram(flash: Option<u64>, ram: Option<u64>) -> Option<String> {
+    Some(format!("{} of flash, {} of RAM", counted(flash?, "byte"), ram?))
+}
+
+/// "Image: 5120 bytes of flash, 64 of RAM", or "File: 900 bytes".
+pub fn whole(image: Image) -> String {
+    match flash_and_ram(image.flash, image.ram) {
+        Some(amount) => format!("Image: {amount}"),
+        None => format!("File: {}", counted(image.file_size.unwrap_or_default(), "byte")),
+    }
+}
+
+pub fn growth(old: u64, new: u64) -> i128 {
+    i128::from(new) - i128::from(old)
 }
 
 /// The first `limit` symbols with their sizes.

@@ -3,7 +3,7 @@
 use super::Explainer;
 use crate::Error;
 use crate::explain::graph::Node;
-use crate::explain::{DeadFilter, DeadKind, Denial, Policy, Verdict};
+use crate::explain::{Budget, DeadFilter, DeadKind, Denial, Overrun, Policy, Verdict};
 use crate::ir::Kind;
 use crate::names::{self, Patterns, printable};
 
@@ -28,8 +28,32 @@ impl Explainer<'_> {
         let total = self.live_size();
         let excess =
             policy.max_size.filter(|&most| total.code > most).map(|most| total.code - most);
-        let passed = denied.is_empty() && dead.is_empty() && excess.is_none();
-        Ok(Verdict { passed, denied, dead, unit: self.unit(), total, excess, warnings })
+        let overruns = self.overruns(policy, &mut warnings)?;
+        let passed =
+            denied.is_empty() && dead.is_empty() && excess.is_none() && overruns.is_empty();
+        let (unit, image) = (self.unit(), self.image());
+        Ok(Verdict { passed, denied, dead, unit, total, excess, image, overruns, warnings })
+    }
+
+    fn overruns(&self, policy: &Policy, warnings: &mut Vec<String>) -> Result<Vec<Overrun>, Error> {
+        let (whole, image, mut overruns) = (self.whole_size(), self.image(), Vec::new());
+        for &(budget, limit) in &policy.budgets {
+            let native = "flash and RAM are known only for native code: give the linked program, as the input or with --sizes";
+            let size = match budget {
+                Budget::Flash => whole.flash.ok_or(native),
+                Budget::Ram => whole.ram.ok_or(native),
+                Budget::FileSize => image
+                    .and_then(|image| image.file_size)
+                    .ok_or("a budget for the file's size needs a WebAssembly module"),
+            };
+            let size = size.map_err(Error::new)?;
+            overruns.extend((size > limit).then_some(Overrun { budget, limit, size }));
+        }
+        if image.is_none() && !policy.budgets.is_empty() {
+            let doubt = "the budgets count only the live symbols of these objects: the linked program will be larger";
+            warnings.push(doubt.into());
+        }
+        Ok(overruns)
     }
 
     fn denial(
@@ -85,8 +109,8 @@ impl Explainer<'_> {
         let measured = self.measured.as_ref()?;
         let is_function =
             |&node: &Node| self.header(node).kind == Kind::Function && self.is_live(node);
-        let (known, unknown): (Vec<_>, Vec<_>) = (self.all().filter(is_function))
-            .partition(|&node| measured.contains_key(&*self.header(node).name));
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            (self.all().filter(is_function)).partition(|&node| measured.has(node));
         (unknown.len() > known.len()).then(|| {
             format!(
                 "--sizes: the binary has only {} of the {} live functions: the rest count as 0 bytes",

@@ -1,47 +1,53 @@
-//! What is live in one version of a program and not in another.
+//! What came, went, grew and shrank between two versions of a program.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
 use super::Explainer;
+use super::pairing::Pairing;
 use crate::Error;
-use crate::analysis::map_all;
 use crate::explain::graph::Node;
-use crate::explain::{Change, Difference};
-use crate::ir::Kind;
-use crate::names::demangled;
+use crate::explain::{Change, Difference, Label, Resized, Size};
+use crate::ir::Unit;
 
 impl Explainer<'_> {
-    /// What came alive and what died since `old`. Symbols are paired by kind and raw name, and
-    /// those left over by demangled name, so a changed Rust hash makes no difference.
+    /// What came, went, grew and shrank since `old`. Symbols are paired by kind and name, without
+    /// Rust's hashes and compilers' suffixes. Those that have only a number go by what refers to them.
     pub fn diff_from(&self, old: &Explainer<'_>) -> Result<Difference, Error> {
-        if self.unit() != old.unit() {
+        let (unit, before, now) = (self.unit(), old.whole_size(), self.whole_size());
+        let (old_image, new_image) = (old.image(), self.image());
+        if unit != old.unit() || before.flash.is_some() != now.flash.is_some() {
             return Err(Error::new("the two programs' sizes are in different units"));
         }
-        let (mut came, mut went) = (self.live_nodes(), old.live_nodes());
-        for spell in [raw, readable] {
-            let (new_names, old_names) = (self.names(&came, spell), old.names(&went, spell));
-            came = unpaired(came, &new_names, &old_names);
-            went = unpaired(went, &old_names, &new_names);
-        }
+        let Pairing { pairs, unpaired: [went, came] } = Pairing::new([old, self]);
+        let changed = pairs.into_iter().filter_map(|[before, node]| {
+            let (old, new) = (old.sizes()[before as usize], self.sizes()[node as usize]);
+            (old != new).then(|| Resized { what: self.symbol(node), old, new })
+        });
         Ok(Difference {
-            unit: self.unit(),
-            old: old.live_size(),
-            new: self.live_size(),
+            unit,
+            old: before,
+            new: now,
             now_live: self.changes(&came),
             now_dead: old.changes(&went),
+            changed: largest_first(changed.collect(), unit),
+            remainders: largest_first(self.resized_remainders(old), unit),
+            old_image,
+            new_image,
         })
     }
 
-    fn live_nodes(&self) -> Vec<Node> {
-        self.all().filter(|&node| self.is_live(node)).collect()
-    }
-
-    fn names(&self, nodes: &[Node], spell: fn(&str) -> Cow<'_, str>) -> Vec<Name<'_>> {
-        map_all(nodes, |&node| (self.header(node).kind, spell(&self.header(node).name)))
+    fn resized_remainders(&self, old: &Explainer<'_>) -> Vec<Resized<Label>> {
+        let (nothing, mut by_name) = (self.total(0..0), BTreeMap::<_, [Size; 2]>::new());
+        for (side, remainders) in [old.remainders(), self.remainders()].into_iter().enumerate() {
+            for remainder in remainders {
+                by_name.entry(remainder.name).or_insert([nothing; 2])[side] = remainder.size;
+            }
+        }
+        let resized = by_name.into_iter().filter(|(_, [old, new])| old != new);
+        resized.map(|(name, [old, new])| Resized { what: Label { name }, old, new }).collect()
     }
 
     /// Blames each of `only_here`, which is sorted, on the reference by which its shortest chain
@@ -62,30 +68,15 @@ impl Explainer<'_> {
         };
         let mut changes: Vec<_> = by_head.into_iter().map(change).collect();
         changes.retain(|change| !change.items.is_empty());
-        changes.sort_by_key(|change| Reverse(change.total));
+        let unit = self.unit();
+        changes.sort_by_key(|change| Reverse(change.total.rank(unit)));
         changes
     }
 }
 
-type Name<'a> = (Kind, Cow<'a, str>);
-
-fn raw(name: &str) -> Cow<'_, str> {
-    name.into()
-}
-
-fn readable(name: &str) -> Cow<'_, str> {
-    demangled(name).map_or(name.into(), Cow::Owned)
-}
-
-/// The nodes that are left once each of `others` has taken the first one of its name.
-fn unpaired<'a>(nodes: Vec<Node>, names: &[Name<'a>], others: &[Name<'a>]) -> Vec<Node> {
-    let (mut spare, mut left) = (FxHashMap::<_, usize>::default(), Vec::new());
-    others.iter().for_each(|name| *spare.entry(name).or_default() += 1);
-    for (node, name) in nodes.into_iter().zip(names) {
-        match spare.get_mut(name) {
-            Some(count) if *count > 0 => *count -= 1,
-            _ => left.push(node),
-        }
-    }
-    left
+fn largest_first<T>(mut all: Vec<Resized<T>>, unit: Unit) -> Vec<Resized<T>> {
+    all.sort_by_key(|Resized { old, new, .. }| {
+        Reverse((old.rank(unit).0.abs_diff(new.rank(unit).0), old.data.abs_diff(new.data)))
+    });
+    all
 }

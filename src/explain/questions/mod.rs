@@ -5,10 +5,15 @@ mod cut;
 mod dead;
 mod diff;
 mod graphs;
+mod groups;
+mod image;
 mod labels;
+mod linked;
 mod locate;
 mod lost;
+mod measure;
 mod operations;
+mod pairing;
 mod possible;
 mod proofs;
 mod rules;
@@ -21,7 +26,6 @@ mod why;
 use std::sync::{Arc, OnceLock};
 
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::FxHashMap;
 
 use super::Snapshot;
 use crate::Error;
@@ -32,6 +36,8 @@ use crate::explain::graph::{Graph, Node};
 use crate::explain::{Size, Symbol};
 use crate::ir::{Header, Kind, Lowered, SymbolId};
 use labels::Labels;
+use linked::Measured;
+pub(crate) use linked::{SymbolTable, TableEntry};
 
 /// Answers questions about the last good state of a [`Workspace`](crate::Workspace), and keeps what it works out
 /// for one question to answer the next.
@@ -58,7 +64,7 @@ pub struct Explainer<'a> {
     /// In the order of the text. A symbol's position here is its node in the graphs.
     ids: Vec<SymbolId>,
     nodes: IndexVec<SymbolId, Node>,
-    measured: Option<FxHashMap<String, u64>>,
+    measured: Option<Measured>,
     graph: OnceLock<Graph>,
     possible_calls: OnceLock<Result<PossibleCalls, Error>>,
     labels: OnceLock<Labels>,

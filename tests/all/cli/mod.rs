@@ -11,6 +11,7 @@ mod inputs;
 mod limits;
 mod prune;
 mod questions;
+mod sizes;
 #[cfg(unix)]
 mod watch;
 
