@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use object::{Object, ObjectKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::atomic::{self, folder_of};
@@ -49,6 +50,22 @@ impl Destination {
             (None, None, _) => return Ok(None),
         };
         Ok(Some(Targets::new(sources, paths, self.out_dir.is_some())))
+    }
+}
+
+/// Says so before any analysis, with what to do instead.
+pub fn refuse_linked_programs(sources: &[Source]) -> Result<(), Error> {
+    let is_linked = |source: &&Source| {
+        source.format(None) == Ok(Format::Elf)
+            && object::File::parse(&*source.contents)
+                .is_ok_and(|file| file.kind() != ObjectKind::Relocatable)
+    };
+    let advice = "a linked program can be explained, but cannot be pruned: `dead` lists what it \
+        does not use. To lose that, compile with `-ffunction-sections -fdata-sections` and link \
+        with `--gc-sections`, or prune the objects of an `-flto` build";
+    match sources.iter().find(is_linked) {
+        Some(program) => Err(Error::new(advice).in_file(&program.name)),
+        None => Ok(()),
     }
 }
 

@@ -60,7 +60,7 @@ enum Command {
     Question(questions::Question),
     /// Prune each file of a tree as a program of its own
     Batch(batch::Batch),
-    /// Prune now, and again after each save
+    /// After each save, say what came alive and what died, and prune again
     Watch(watch::Watch),
     /// Write a page to explore sizes, chains and dead code
     Report(report::Report),

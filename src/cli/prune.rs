@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use super::destination::{Destination, Targets, needs_out_dir};
+use super::destination::{Destination, Targets, needs_out_dir, refuse_linked_programs};
 use super::inputs::{self, Purpose, STREAM, Source};
 use super::summary::Summary;
 use super::{Outcome, Shared, Status, patch, terminal};
@@ -47,6 +47,7 @@ impl Prune {
         let options = shared.options()?;
         let purpose = Purpose::Rewrite { output: self.destination.path() };
         let sources = inputs::gather(&self.inputs, purpose)?;
+        refuse_linked_programs(&sources)?;
         let sink = self.sink(&sources, shared)?;
         let inputs = sources.iter().map(|source| source.input(shared.format)).collect();
         let workspace = shared.analyse(Use::Output, inputs, options)?;

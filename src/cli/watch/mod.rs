@@ -11,17 +11,19 @@ use serde_json::json;
 
 use super::destination::Destination;
 use super::inputs::{self, STREAM};
+use super::questions::text::{total, whole};
 use super::summary::counted;
 use super::terminal::{self, DIM, GREEN, RED};
 use super::{Outcome, Shared, Status, stats};
 use crate::{Error, Format, names};
 use saves::Saves;
-use session::{Session, Update};
+use session::{Extent, Session, Update};
 
 const EXAMPLES: &str = "\
 Rule files, the glue and whylive.toml are watched too. A broken save keeps the last good output.
 
 Examples:
+  whylive watch build/firmware.elf                After each link: the size, and what came and went
   whylive watch app.ll -o small.ll --root main
   whylive watch build --out-dir small --root main --json";
 
@@ -29,7 +31,7 @@ Examples:
 const NAMES_SHOWN: usize = 12;
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, mut_group("destination", |group| group.required(true)))]
+#[command(after_help = EXAMPLES)]
 pub struct Watch {
     /// The files, folders and archives of one program
     #[arg(required = true, value_name = "INPUT")]
@@ -112,7 +114,12 @@ fn describe(update: &Update, lists_names: bool, took: Duration) -> Result<(), Er
     };
     terminal::print(|out| {
         let read = counted(update.functions_read as u64, "function");
-        writeln!(out, "{} {DIM}(read {read}, {took:.1?}){DIM:#}", update.summary)?;
+        let state = match update.extent {
+            Some(Extent { image: Some(image), .. }) => whole(image),
+            Some(Extent { total: live, unit, .. }) => format!("Live: {}", total(live, unit)),
+            None => update.summary.to_string(),
+        };
+        writeln!(out, "{state} {DIM}(read {read}, {took:.1?}){DIM:#}")?;
         if lists_names {
             list(out, "came alive:", GREEN, &update.now_live)?;
             list(out, "died:", RED, &update.now_dead)?;

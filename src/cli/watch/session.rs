@@ -7,12 +7,13 @@ use serde::Serialize;
 
 use super::Watch;
 use crate::cli::contents;
-use crate::cli::destination::{Targets, resolved};
+use crate::cli::destination::{Targets, refuse_linked_programs, resolved};
 use crate::cli::inputs::{self, Purpose, Source};
 use crate::cli::shared::advise;
 use crate::cli::summary::Summary;
 use crate::cli::{Shared, in_file, terminal};
-use crate::{Changes, Error, ErrorKind, Workspace};
+use crate::explain::{Image, Size};
+use crate::{Changes, Error, ErrorKind, Unit, Workspace};
 
 pub struct Session<'a> {
     watch: &'a Watch,
@@ -27,7 +28,8 @@ pub struct Session<'a> {
 struct Program {
     workspace: Workspace,
     sources: Vec<Source>,
-    targets: Targets,
+    /// `None` if nothing is to be written.
+    targets: Option<Targets>,
 }
 
 impl Program {
@@ -80,7 +82,7 @@ impl Unreported {
     }
 }
 
-/// The outputs have been written.
+/// The workspace and any outputs have caught up with the files.
 #[derive(Serialize)]
 pub struct Update {
     pub now_live: Vec<String>,
@@ -90,6 +92,26 @@ pub struct Update {
     pub files: Vec<String>,
     #[serde(skip)]
     pub summary: Summary,
+    /// Only where nothing is written.
+    #[serde(flatten)]
+    pub extent: Option<Extent>,
+}
+
+/// How large a program is.
+#[derive(Clone, Copy, Serialize)]
+pub struct Extent {
+    pub unit: Unit,
+    /// Of all live symbols.
+    pub total: Size,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<Image>,
+}
+
+impl Extent {
+    fn of(workspace: &Workspace) -> Self {
+        let program = workspace.explain();
+        Self { unit: program.unit(), total: program.live_size(), image: program.image() }
+    }
 }
 
 impl<'a> Session<'a> {
@@ -182,23 +204,25 @@ impl<'a> Session<'a> {
         inputs::gather(&self.watch.inputs, Purpose::Watch { output: self.watch.destination.path() })
     }
 
-    fn targets(&self, sources: &[Source]) -> Result<Targets, Error> {
-        let targets = self.watch.destination.targets(sources)?;
-        let targets = targets.ok_or_else(|| Error::new("give -o FILE or --out-dir DIR"))?;
+    fn targets(&self, sources: &[Source]) -> Result<Option<Targets>, Error> {
+        let Some(targets) = self.watch.destination.targets(sources)? else { return Ok(None) };
+        refuse_linked_programs(sources)?;
         let inputs: BTreeSet<_> = sources.iter().map(|source| resolved(&source.path)).collect();
         let overwritten = targets.paths().filter(|path| inputs.contains(&resolved(path))).min();
         match overwritten
             .map(|path| in_file(path)("the output would replace the file that is being edited"))
         {
             Some(error) => Err(error),
-            None => Ok(targets),
+            None => Ok(Some(targets)),
         }
     }
 
     fn write(&mut self) -> Result<Update, Error> {
-        let files: Vec<_> = self.unreported.files.iter().cloned().collect();
-        let mut summary = Summary::default();
-        if let Some(Program { workspace, sources, targets }) = &self.program {
+        let (mut files, mut summary, mut extent) = (Vec::new(), Summary::default(), None);
+        if let Some(Program { workspace, targets: None, .. }) = &self.program {
+            extent = Some(Extent::of(workspace));
+        } else if let Some(Program { workspace, sources, targets: Some(targets) }) = &self.program {
+            files.extend(self.unreported.files.iter().cloned());
             let outputs = workspace.output_of(&files)?;
             terminal::warn_of_all(outputs.iter().flat_map(|output| &output.warnings));
             targets.write(&outputs)?;
@@ -210,7 +234,14 @@ impl<'a> Session<'a> {
         }
         let done = std::mem::take(&mut self.unreported);
         let (now_live, now_dead) = (done.names(1), done.names(-1));
-        Ok(Update { now_live, now_dead, functions_read: done.functions_read, files, summary })
+        Ok(Update {
+            now_live,
+            now_dead,
+            functions_read: done.functions_read,
+            files,
+            summary,
+            extent,
+        })
     }
 }
 

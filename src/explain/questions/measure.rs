@@ -11,7 +11,7 @@ pub type SectionId = (usize, usize);
 
 impl Explainer<'_> {
     /// Bytes only if all code is counted in them.
-    pub(super) fn unit(&self) -> Unit {
+    pub(crate) fn unit(&self) -> Unit {
         let mut units = (0..self.snapshot.file_count()).map(|file| self.snapshot.unit(file));
         let is_binary = units.len() > 0 && units.all(|unit| unit == Unit::Bytes);
         if self.measured.is_some() || is_binary { Unit::Bytes } else { Unit::Operations }
@@ -88,7 +88,7 @@ impl Explainer<'_> {
         nothing + nodes.map(|node| sizes[node as usize]).sum()
     }
 
-    pub(super) fn live_size(&self) -> Size {
+    pub(crate) fn live_size(&self) -> Size {
         self.total(self.all().filter(|&node| self.is_live(node)))
     }
 }

@@ -83,3 +83,14 @@ fn a_package_may_have_codegen_units_of_its_own() {
     let answer = cargo_whylive(&project, "query calls --level functions --target-dir x,y").ok();
     assert_eq!(answer.stdout, "my_app::a::f\tmy_app::b::g\n");
 }
+
+#[test]
+#[cfg(all(feature = "elf", target_os = "linux"))]
+fn the_linked_program_answers_with_no_second_build() {
+    let source = "fn main() {\n    assert_eq!([1, 2][std::env::args().count()], 2);\n}\n";
+    let project = Project::new(&[("Cargo.toml", MANIFEST), ("src/main.rs", source)]);
+    project.shell("cargo build").ok();
+    let run = cargo_whylive(&project, "why panic_bounds_check --linked --limit 1").ok();
+    assert!(run.stdout.contains("src/main.rs:2: my_app::main calls"), "{}", run.stdout);
+    assert!(!run.stderr.contains("Compiling") && !project.path("target/whylive").exists());
+}

@@ -57,6 +57,23 @@ fn the_c_investigation_goes_as_the_guide_says() {
 }
 
 #[test]
+#[ignore = "needs clang, LLVM and make"]
+fn the_firmware_investigation_goes_as_the_guide_says() {
+    follow(guide("Firmware"));
+}
+
+#[test]
+#[ignore = "needs clang, LLVM and make"]
+fn the_job_for_pull_requests_reports_the_size_and_passes_within_its_budgets() {
+    let steps = guide("Firmware").lines().filter_map(|line| line.trim().strip_prefix("- run: "));
+    let steps: Vec<_> = steps.filter(|step| !step.starts_with("gh ")).collect();
+    let project = Project::with_examples();
+    let checkout = "cp -r examples/sensor-fw old; cp -r old new; GITHUB_STEP_SUMMARY=summary";
+    let run = project.shell(&format!("{checkout}\n{}", steps.join("\n"))).ok();
+    assert!(project.read("summary").contains("| Flash |") && run.stdout.contains("Passed"));
+}
+
+#[test]
 #[ignore = "builds the standard library with fat LTO, which is slow"]
 fn the_rust_investigation_goes_as_the_guide_says() {
     follow(guide("Rust"));

@@ -9,6 +9,7 @@ mod guide;
 mod inputs;
 #[cfg(target_os = "linux")]
 mod limits;
+mod linked;
 mod prune;
 mod questions;
 mod sizes;

@@ -4,15 +4,15 @@ use serde_json::json;
 
 use super::*;
 
-fn answer(project: &Project, arguments: &str) -> Value {
+pub fn answer(project: &Project, arguments: &str) -> Value {
     project.run(&format!("{arguments} --json")).ok().json_lines().remove(0)
 }
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
+pub fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn sum<'a>(items: impl Iterator<Item = &'a Value>, key: &str) -> i64 {
+pub fn sum<'a>(items: impl Iterator<Item = &'a Value>, key: &str) -> i64 {
     items.map(|item| item[key].as_i64().unwrap()).sum()
 }
 
@@ -36,7 +36,7 @@ fn version(functions: &[(&str, usize)]) -> String {
 }
 
 /// The growth that the lists of a difference explain.
-fn explained_growth(difference: &Value, key: &str) -> i64 {
+pub fn explained_growth(difference: &Value, key: &str) -> i64 {
     let totals = |way: &str| sum(list(&difference[way]).map(|change| &change["total"]), key);
     let resized = || list(&difference["changed"]).chain(list(&difference["remainders"]));
     let side = |side: &str| sum(resized().map(|it| &it[side]), key);
@@ -195,7 +195,7 @@ fn a_budget_that_cannot_be_measured_never_passes() {
 }
 
 /// The flash and RAM that `llvm-size` gives.
-fn true_size(project: &Project, binary: &str) -> [i64; 2] {
+pub fn true_size(project: &Project, binary: &str) -> [i64; 2] {
     let table = project.shell(&format!("llvm-size {binary}")).ok().stdout;
     let columns = table.lines().nth(1).unwrap().split_whitespace();
     let bytes: Vec<i64> = columns.take(3).map(|column| column.parse().unwrap()).collect();

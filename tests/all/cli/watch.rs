@@ -219,10 +219,38 @@ fn rules_and_the_configuration_are_watched() {
 }
 
 #[test]
+fn without_an_output_it_gives_the_size_and_writes_nothing() {
+    let project = Project::new(&[("a.ll", &quiet())]);
+    let watch = Watch::start(&project, "a.ll");
+    assert_eq!(watch.expect(&["main"], &[])["total"]["size"], 1);
+    project.write("a.ll", noting());
+    let event = watch.expect(&["note"], &[]);
+    assert_eq!([&event["total"]["size"], &event["files"]], [&json!(3), &json!([])]);
+    assert_eq!(project.files(""), ["a.ll"]);
+}
+
+#[test]
+#[ignore = "needs clang, LLVM and make"]
+fn a_linked_program_is_followed_from_link_to_link() {
+    let project = Project::with_examples();
+    project.shell("make -sC examples/sensor-fw").ok();
+    let watch = Watch::start(&project, "examples/sensor-fw/build/fw.elf");
+    let before = watch.next()["image"]["flash"].as_u64().unwrap();
+    let edit = "sed -i 's/^  hal_adc.init();/& void hal_uart_set_baud(uint32_t); hal_uart_set_baud(9600);/' src/main.c";
+    project.shell(&format!("cd examples/sensor-fw; {edit}; make -s")).ok();
+    // The linker deletes the file before it writes the new one.
+    let event = std::iter::repeat_with(|| watch.next()).find(|it| it["error"].is_null()).unwrap();
+    assert_eq!(
+        [&event["now_live"], &event["now_dead"]],
+        [&json!(["hal_uart_set_baud"]), &json!([])]
+    );
+    assert!(event["image"]["flash"].as_u64().unwrap() > before);
+}
+
+#[test]
 fn wrong_calls_end_at_once() {
     let project = Project::new(&[("a.ll", MAIN)]);
     for (arguments, message) in [
-        ("a.ll", "--output"),
         ("a.ll -o ./a.ll", "would replace"),
         ("a.ll --out-dir .", "would replace"),
         ("- -o out.ll", "needs files"),
