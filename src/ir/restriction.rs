@@ -15,6 +15,8 @@ pub enum Restriction {
     KeepResults,
     /// The value lacks these flags.
     Value(ValueId, ValueFlags),
+    /// The value is [`ValueFlags::CONFINED`].
+    Confine(ValueId),
     /// The edge lacks these flags.
     Edge(EdgeId, EdgeFlags),
     /// The operation is [`OpFlags::FIXED`].
@@ -53,6 +55,9 @@ impl Body {
             Value(value, flags) => Some(flags & self.values[value].flags)
                 .filter(|flags| !flags.is_empty())
                 .map(|flags| Value(value, flags)),
+            Confine(value) => {
+                (!self.values[value].flags.contains(ValueFlags::CONFINED)).then_some(restriction)
+            }
             Edge(edge, flags) => Some(flags & self.edges[edge].flags)
                 .filter(|flags| !flags.is_empty())
                 .map(|flags| Edge(edge, flags)),
@@ -68,6 +73,9 @@ impl Body {
             match restriction {
                 Restriction::KeepResults => self.flags.set(BodyFlags::DROP_RESULTS, !holds),
                 Restriction::Value(value, flags) => self.values[value].flags.set(flags, !holds),
+                Restriction::Confine(value) => {
+                    self.values[value].flags.set(ValueFlags::CONFINED, holds)
+                }
                 Restriction::Edge(edge, flags) => self.edges[edge].flags.set(flags, !holds),
                 Restriction::Fix(op) => self.ops[op].flags.set(OpFlags::FIXED, holds),
                 Restriction::Pin(block) => self.blocks[block].flags.set(BlockFlags::PINNED, holds),

@@ -13,5 +13,7 @@ pub(crate) use intrinsics::Intrinsic;
 #[cfg(feature = "llvm")]
 pub(crate) use linkage::place_by_pragma;
 pub(crate) use linkage::{Declared, LinkageName};
+#[cfg(feature = "mlir")]
+pub(crate) use platform::implied_by_lowering;
 pub(crate) use platform::{catches_faults, implied_use};
 pub(crate) use spelling::quoted;

@@ -190,36 +190,78 @@ const TABLE: &[Row] = &[
 const PLACEMENT_FORMS: [&str; 6] =
     ["_ZnwmPv", "_ZnamPv", "_ZnwjPv", "_ZnajPv", "_ZdlPvS_", "_ZdaPvS_"];
 
-/// [`TABLE`], made quick to search.
+#[cfg(feature = "mlir")]
+const MLIR_TABLE: &[Row] = &[
+    row(
+        CodeGenerator,
+        "lowering MLIR may call it to allocate, copy or free a buffer",
+        "_mlir_memref_to_llvm_* malloc aligned_alloc free memrefCopy",
+    ),
+    row(
+        CodeGenerator,
+        "lowering MLIR may call it to print, or when an assertion fails",
+        "printI64 printU64 printF16 printBF16 printF32 printF64 printApFloat printString printOpen
+        printClose printComma printNewline puts abort vprintf __assertfail",
+    ),
+    row(
+        CodeGenerator,
+        "lowering MLIR may call it as part of a dialect's runtime",
+        "mlirAsyncRuntime* mgpu* _mlir_apfloat_* __kmpc_* __nv_* __ocml_* __ockl_*",
+    ),
+    Row {
+        by: CodeGenerator,
+        reason: "lowering MLIR may call it for a floating-point operation",
+        names: "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1
+            fabs floor fma log log10 log1p log2 pow round roundeven rsqrt sin sinh sqrt tan tanh
+            trunc cabs carg ccos clog conj cpow csin csqrt ctan ctanh",
+        forms: "% %f",
+    },
+];
+
+/// A table, made quick to search.
 struct Index {
     names: FxHashMap<String, &'static Row>,
     /// Sorted, and none starts with another.
     prefixes: Vec<(&'static str, &'static Row)>,
 }
 
-static INDEX: LazyLock<Index> = LazyLock::new(|| {
-    let (mut names, mut prefixes) = (FxHashMap::default(), Vec::new());
-    for row in TABLE {
-        for name in row.names.split_ascii_whitespace() {
-            match name.strip_suffix('*') {
-                Some(prefix) => prefixes.push((prefix, row)),
-                None => names.extend(row.forms.split(' ').map(|it| (it.replace('%', name), row))),
+impl Index {
+    fn new(table: &'static [Row]) -> Self {
+        let (mut names, mut prefixes) = (FxHashMap::default(), Vec::new());
+        for row in table {
+            for name in row.names.split_ascii_whitespace() {
+                let spellings = row.forms.split(' ').map(|form| (form.replace('%', name), row));
+                match name.strip_suffix('*') {
+                    Some(prefix) => prefixes.push((prefix, row)),
+                    None => names.extend(spellings),
+                }
             }
         }
+        prefixes.sort_unstable_by_key(|&(prefix, _)| prefix);
+        Self { names, prefixes }
     }
-    prefixes.sort_unstable_by_key(|&(prefix, _)| prefix);
-    Index { names, prefixes }
-});
+
+    fn find(&self, name: &str) -> Option<&'static Row> {
+        self.names.get(name).copied().or_else(|| {
+            let end = self.prefixes.partition_point(|&(prefix, _)| prefix <= name);
+            let &(prefix, row) = self.prefixes[..end].last()?;
+            name.starts_with(prefix).then_some(row)
+        })
+    }
+}
+
+/// [`Rooting::Implied`] if lowering MLIR may add a call of this name. That finds a private function too.
+#[cfg(feature = "mlir")]
+pub(crate) fn implied_by_lowering(name: &str) -> Option<Rooting> {
+    static INDEX: LazyLock<Index> = LazyLock::new(|| Index::new(MLIR_TABLE));
+    INDEX.find(name).map(|row| Rooting::Implied(row.by, row.reason))
+}
 
 /// [`Rooting::Implied`] if a definition of this name may be used although nothing mentions it.
 pub(crate) fn implied_use(name: &str) -> Option<Rooting> {
+    static INDEX: LazyLock<Index> = LazyLock::new(|| Index::new(TABLE));
     let plain = name.trim_start_matches('\u{1}');
-    let Index { names, prefixes } = &*INDEX;
-    let by_prefix = || {
-        let before = &prefixes[..prefixes.partition_point(|&(prefix, _)| prefix <= plain)];
-        before.last().filter(|(prefix, _)| plain.starts_with(prefix)).map(|(_, row)| row)
-    };
-    let (by, reason) = match names.get(plain).or_else(by_prefix) {
+    let (by, reason) = match INDEX.find(plain) {
         Some(_) if PLACEMENT_FORMS.contains(&plain) => return None,
         Some(row) => (row.by, row.reason),
         None if is_arithmetic_routine(plain) => (CodeGenerator, ARITHMETIC),

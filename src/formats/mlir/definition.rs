@@ -177,9 +177,38 @@ impl Definition {
         self.parts.attribute(text, name).map(|value| aliases.resolve(text.get(value)))
     }
 
+    /// An attribute of the `llvm` dialect, which other dialects write with or without its prefix.
+    pub fn lowered_attribute<'a>(
+        &self,
+        text: Text<'a>,
+        aliases: &'a Aliases,
+        name: &str,
+    ) -> Option<&'a [u8]> {
+        let mut entries = self.parts.entries(text);
+        let is_wanted = |own: &[u8]| own.strip_prefix(b"llvm.").unwrap_or(own) == name.as_bytes();
+        entries.find(|entry| is_wanted(entry.name)).map(|it| aliases.resolve(text.get(it.value)))
+    }
+
     /// Whether it has a keyword in the custom form, or a unit attribute of that name.
     pub fn says(&self, text: Text<'_>, word: &str) -> bool {
         text.has_token(self.keywords, word.as_bytes()) || self.parts.attribute(text, word).is_some()
+    }
+
+    /// A global's type and its initial value, if it has one outside a region.
+    pub fn contents<'a>(
+        &self,
+        text: Text<'a>,
+        aliases: &'a Aliases,
+    ) -> (&'a [u8], Option<&'a [u8]>) {
+        let piece = |custom: Span, name| match text.get(custom).trim_ascii() {
+            custom if self.is_generic || custom.is_empty() => self.attribute(text, aliases, name),
+            custom => Some(aliases.resolve(custom)),
+        };
+        let (ty, value) = match self.symbol {
+            Symbol::Buffer => ("type", piece(self.initial, "initial_value")),
+            _ => ("global_type", piece(text.inside(self.parts.operands), "value")),
+        };
+        (piece(self.parts.outputs, ty).unwrap_or_default(), value)
     }
 
     /// The lists of a function's parameters and results.

@@ -1,22 +1,50 @@
 //! What a definition says about its symbol.
 
+use memchr::memmem;
+
 use super::aliases::Aliases;
+use super::attributes;
 use super::definition::Definition;
-use super::extent::Parts;
 use super::lexer::Result;
+use super::pieces::{Content, Piece};
 use super::table::Symbol;
-use super::text::{Text, first_token, in_angles, is_empty, items, tokens, unescaped, unquoted};
+use super::text::{Text, first_token, in_angles, is_empty, tokens, unescaped, unquoted};
 use super::types;
-use crate::formats::llvm_rules::{Attributes, Declared, LinkageName, implied_use};
-use crate::ir::{Constant, Exactness, Header, Kind, Linkage, Rooting};
+use crate::formats::llvm_rules::{Attributes, Declared, LinkageName, implied_by_lowering, implied_use};
+use crate::ir::{Exactness, Header, ImpliedBy, Key, Kind, Linkage, Rooting};
+
+/// What a file says about all its symbols.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ModuleFlags {
+    /// It has the flag `SemanticInterposition`.
+    allows_interposition: bool,
+    /// Its data layout may put functions in an address space where zero is an address like any other.
+    has_program_address_space: bool,
+}
+
+impl ModuleFlags {
+    pub fn new(text: Text<'_>, pieces: &[Piece]) -> Self {
+        let mut flags = Self::default();
+        let is_member =
+            |piece: &&Piece| matches!(&piece.content, Content::Symbol(it) if !it.symbol.is_scope());
+        for piece in pieces.iter().filter(|piece| !is_member(piece)) {
+            let holds = |part: &[u8]| memmem::find(text.get(piece.span), part).is_some();
+            let names_space = |field: &[u8]| matches!(field, [b'P', b'1'..=b'9', ..]);
+            let mut fields = text.get(piece.span).split(|byte| matches!(byte, b'"' | b'-'));
+            flags.allows_interposition |= holds(b"\"SemanticInterposition\"");
+            flags.has_program_address_space |= holds(b"dlti.program_memory_space")
+                || holds(b"data_layout") && fields.any(names_space);
+        }
+        flags
+    }
+}
 
 /// A definition, with all that is needed to understand it.
 pub(super) struct Defined<'a> {
     pub text: Text<'a>,
     pub aliases: &'a Aliases,
     pub definition: &'a Definition,
-    /// The module has the flag `SemanticInterposition`.
-    pub allows_interposition: bool,
+    pub flags: ModuleFlags,
 }
 
 impl Defined<'_> {
@@ -37,8 +65,8 @@ impl Defined<'_> {
             Symbol::Function | Symbol::GpuFunction => self.function(header),
             Symbol::Buffer => self.buffer(header),
             Symbol::LlvmFunction => {
-                let attributes = llvm_attributes(&self.definition.parts, self.text, self.aliases);
-                self.by_linkage(header, Some(attributes));
+                self.by_linkage(header, Some(self.function_attributes()));
+                self.answer_lowered_calls(header);
             }
             Symbol::LlvmGlobal => self.llvm_global(header),
             Symbol::LlvmAlias | Symbol::LlvmResolver => {
@@ -46,6 +74,7 @@ impl Defined<'_> {
                 self.by_linkage(header, None);
             }
         }
+        header.non_null &= !(symbol.is_function() && self.flags.has_program_address_space);
         Ok(())
     }
 
@@ -71,12 +100,33 @@ impl Defined<'_> {
         };
     }
 
-    /// Lowering turns operations into calls, as of `malloc`, which a public namesake then answers.
+    fn function_attributes(&self) -> Attributes {
+        let is_llvm = self.definition.symbol == Symbol::LlvmFunction;
+        attributes::of_function(&self.definition.parts, self.text, self.aliases, is_llvm)
+    }
+
+    /// A function outside the `llvm` dialect is also bound by what it will be once it is lowered.
     fn function(&self, header: &mut Header) {
+        let mut lowered = Header::new(Key::new(), "", header.kind);
+        self.by_linkage(&mut lowered, Some(self.function_attributes()));
         self.by_visibility(header);
-        if header.kind == Kind::Function
-            && self.is_public()
-            && let Some(rooting) = implied_use(&self.own_name())
+        header.returns_twice = lowered.returns_twice;
+        if lowered.exactness == Exactness::Never && header.kind == Kind::Function {
+            (header.exactness, header.pinned) = (Exactness::Never, true);
+        }
+        if let Rooting::Implied(ImpliedBy::Placement, _) = lowered.rooting {
+            (header.rooting, header.pinned) = (lowered.rooting, true);
+        } else if self.is_public() {
+            self.answer_lowered_calls(header);
+        }
+    }
+
+    /// Lowering turns operations into calls, as of `malloc`, which a function of that name answers.
+    fn answer_lowered_calls(&self, header: &mut Header) {
+        let name = self.own_name();
+        let by_linker = || implied_use(&name).filter(|_| header.linkage != Linkage::Private);
+        if header.linkage != Linkage::Elsewhere
+            && let Some(rooting) = implied_by_lowering(&name).or_else(by_linker)
         {
             (header.rooting, header.pinned) = (rooting, true);
         }
@@ -102,31 +152,17 @@ impl Defined<'_> {
         header.pinned |= self.attribute("llvm.emit_c_interface").is_some();
     }
 
-    /// The text of a piece that the generic form has as an attribute.
-    fn piece(&self, custom: crate::ir::Span, name: &str) -> Option<&[u8]> {
-        let custom = self.text.get(custom).trim_ascii();
-        let is_written = !self.definition.is_generic && !custom.is_empty();
-        if is_written { Some(self.aliases.resolve(custom)) } else { self.attribute(name) }
-    }
-
     fn buffer(&self, header: &mut Header) {
-        let initial = self.piece(self.definition.initial, "initial_value");
-        let ty = self.piece(self.definition.parts.outputs, "type").unwrap_or_default();
+        let (ty, initial) = self.definition.contents(self.text, self.aliases);
         header.kind = if initial.is_some() { Kind::Global } else { Kind::Declaration };
         header.ty = types::sole_element(ty, self.aliases);
         header.immutable = self.definition.says(self.text, "constant");
-        let dense =
-            initial.filter(|value| types::is_scalar(header.ty) && first_token(value) == b"dense");
-        let literal = dense.and_then(in_angles);
-        header.initial = literal.and_then(|text| types::constant(text.trim_ascii(), header.ty));
         self.by_visibility(header);
     }
 
     fn llvm_global(&self, header: &mut Header) {
-        let parts = &self.definition.parts;
-        let value = self.piece(self.text.inside(parts.operands), "value");
+        let (ty, value) = self.definition.contents(self.text, self.aliases);
         let has_body = self.definition.has_body(self.text);
-        let ty = self.piece(parts.outputs, "global_type").unwrap_or_default();
         header.ty = types::described(ty, self.aliases);
         header.immutable = self.definition.says(self.text, "constant");
         header.pinned = self.definition.says(self.text, "externally_initialized");
@@ -135,20 +171,7 @@ impl Defined<'_> {
             matches!(self.linkage(), LinkageName::External | LinkageName::ExternWeak);
         let is_declaration = value.is_none() && !has_body && may_be_elsewhere;
         header.kind = if is_declaration { Kind::Declaration } else { Kind::Global };
-        if types::is_scalar(header.ty) && !header.pinned {
-            header.initial = match value {
-                Some(value) => types::attribute(value, header.ty, self.aliases),
-                None => self.zero_from_region(header),
-            };
-        }
         self.by_linkage(header, None);
-    }
-
-    fn zero_from_region(&self, header: &Header) -> Option<Constant> {
-        let names = tokens(self.text.get(self.definition.region)).map(unquoted);
-        let mut names = names.filter(|name| name.starts_with(b"llvm."));
-        let is_zero = names.next()? == b"llvm.mlir.zero" && names.next()? == b"llvm.return";
-        types::zero(header.ty).filter(|_| is_zero)
     }
 
     fn linkage(&self) -> LinkageName {
@@ -166,10 +189,11 @@ impl Defined<'_> {
                 || is_set("visibility_")
                 || is_set("dso_local")
         };
-        let section = self.attribute("section").map(unescaped);
+        let section = self.definition.lowered_attribute(self.text, self.aliases, "section");
+        let section = section.map(unescaped);
         let declared = Declared {
             linkage: self.linkage(),
-            interposable: self.allows_interposition && !is_bound(),
+            interposable: self.flags.allows_interposition && !is_bound(),
             section: section.as_deref(),
             other_address_space: is_set("addr_space"),
             thread_local: ["thread_local", "thread_local_"]
@@ -182,35 +206,4 @@ impl Defined<'_> {
         declared.describe(header);
         header.name = name;
     }
-}
-
-/// The attributes of a function in the `llvm` dialect.
-pub(super) fn llvm_attributes(parts: &Parts, text: Text<'_>, aliases: &Aliases) -> Attributes {
-    parts
-        .entries(text)
-        .map(|entry| llvm_attribute(entry.name, text.get(entry.value), aliases))
-        .collect()
-}
-
-/// One attribute of a function or a call in the `llvm` dialect.
-pub(super) fn llvm_attribute(name: &[u8], value: &[u8], aliases: &Aliases) -> Attributes {
-    let value = || aliases.resolve(value);
-    match name {
-        b"no_unwind" => Attributes::NO_UNWIND,
-        b"will_return" => Attributes::WILL_RETURN,
-        b"memory_effects" | b"memory" if value().starts_with(b"#llvm") => {
-            Attributes::memory(tokens(value()))
-        }
-        b"instrument_function_entry" | b"instrument_function_exit" => {
-            Attributes::HIDES_CODE | Attributes::NAMES_SYMBOLS
-        }
-        b"passthrough" => items(value()).map(passed_through).collect(),
-        _ => Attributes::named(name),
-    }
-}
-
-/// From `"name"` or `["name", "value"]`.
-fn passed_through(item: &[u8]) -> Attributes {
-    let mut strings = tokens(item).filter(|token| token[0] == b'"').map(unquoted);
-    Attributes::valued(strings.next().unwrap_or_default(), strings.next().unwrap_or_default())
 }

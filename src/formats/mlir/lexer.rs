@@ -1,6 +1,6 @@
 //! Tokens, bracketed groups and types, as spans of the text.
 
-use memchr::{memchr, memchr3, memrchr};
+use memchr::{memchr, memchr2, memchr3, memrchr2};
 
 use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::Span;
@@ -114,7 +114,7 @@ impl<'a> Cursor<'a> {
     /// Whether a line ends between the last token and the next.
     pub fn is_at_new_line(&mut self) -> bool {
         let start = self.start();
-        self.text[self.end..start].contains(&b'\n')
+        self.text[self.end..start].iter().any(is_line_break)
     }
 
     /// The last byte of the last token.
@@ -317,7 +317,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn end_of_line(&self, from: usize) -> usize {
-        memchr(b'\n', &self.text[from..]).map_or(self.text.len(), |found| from + found)
+        memchr2(b'\n', b'\r', &self.text[from..]).map_or(self.text.len(), |found| from + found)
     }
 
     fn end_of_string(&self, quote: usize) -> Result<usize> {
@@ -399,11 +399,25 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// As for MLIR's own lexer, a carriage return ends a line even without a line feed.
+pub(super) fn is_line_break(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+/// Each line with its line end.
+pub(super) fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let end = memchr2(b'\n', b'\r', text)
+            .map_or(text.len(), |at| at + if text[at..].starts_with(b"\r\n") { 2 } else { 1 });
+        text.split_off(..end).filter(|line| !line.is_empty())
+    })
+}
+
 /// The start of the line, if only indentation comes before `at` on it.
 pub(super) fn line_start(text: &[u8], at: usize) -> Option<usize> {
     let indent = text[..at].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
     let start = at - indent;
-    (start == 0 || text[start - 1] == b'\n').then_some(start)
+    (start == 0 || is_line_break(&text[start - 1])).then_some(start)
 }
 
 /// The white space before `at`, if nothing else comes before it on its line.
@@ -413,20 +427,25 @@ pub(super) fn indentation(text: &[u8], at: usize) -> &[u8] {
 
 /// Past the end of the line, if only white space and a comment follow `at` on it, and else `at`.
 pub(super) fn line_end(text: &[u8], at: usize) -> usize {
-    let blank = text[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
+    let blank = text[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
     match &text[at + blank..] {
-        [b'\n', ..] => at + blank + 1,
-        rest @ [b'/', b'/', ..] => memchr(b'\n', rest).map_or(text.len(), |n| at + blank + n + 1),
+        rest @ ([b'\n' | b'\r', ..] | [b'/', b'/', ..]) => {
+            at + blank + lines(rest).next().map_or(0, <[u8]>::len)
+        }
         _ => at,
     }
 }
 
-/// The start of the line that holds `at`, or `floor` if that is later.
-pub(super) fn line_of(text: &[u8], floor: usize, at: usize) -> usize {
-    memrchr(b'\n', &text[floor..at]).map_or(floor, |found| floor + found + 1)
+/// The start of the line that holds `at`.
+pub(super) fn line_of(text: &[u8], at: usize) -> usize {
+    memrchr2(b'\n', b'\r', &text[..at]).map_or(0, |found| found + 1)
 }
 
 /// The line ending that the text uses.
 pub(super) fn newline(text: &[u8]) -> &'static [u8] {
-    if memchr(b'\n', text).is_some_and(|at| text[..at].ends_with(b"\r")) { b"\r\n" } else { b"\n" }
+    match lines(text).next() {
+        Some([.., b'\r', b'\n']) => b"\r\n",
+        Some([.., b'\r']) => b"\r",
+        _ => b"\n",
+    }
 }

@@ -31,6 +31,11 @@ impl<'a> Mentions<'a> {
         first..self.taken
     }
 
+    pub fn any_in(&self, span: Span) -> bool {
+        let first = self.references.partition_point(|reference| reference.at < span.start);
+        self.references.get(first).is_some_and(|reference| reference.at < span.end)
+    }
+
     pub fn rewind(&mut self) {
         self.taken = 0;
     }

@@ -4,10 +4,13 @@
 //! splices the text of those that change.
 
 mod aliases;
+mod attributes;
 mod definition;
 mod extent;
 mod header;
+mod initializer;
 mod key;
+mod layout;
 mod lexer;
 mod location;
 mod lower;
@@ -17,6 +20,7 @@ mod parse;
 mod pieces;
 mod read;
 mod references;
+mod sharing;
 mod split;
 mod table;
 mod text;
@@ -30,16 +34,17 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use globset::GlobSet;
-use rustc_hash::FxHashSet;
 
 use self::aliases::Aliases;
+use self::header::ModuleFlags;
 use self::lexer::Cursor;
+use self::sharing::Sharing;
 use self::tree::Syntax;
 use super::{
     AnySyntax, Chunk, Editor, Item, KeyOf, Origin, ParseError, Parsed, Part, Reader, Reading,
     Reuse, SourceMap, Split, Writer, Written,
 };
-use crate::ir::{Header, Key, Kind, Plan};
+use crate::ir::{Header, Kind, Plan};
 
 pub(crate) fn split(text: Bytes, reading: &Reading) -> Result<Split, ParseError> {
     let (module, chunks) = split::split(&text, reading)?;
@@ -50,10 +55,8 @@ struct Mlir {
     /// One set for each part of the file.
     aliases: Vec<Aliases>,
     has_separators: bool,
-    /// The module has the flag `SemanticInterposition`.
-    allows_interposition: bool,
-    /// The values that several runs of loose operations share, each after its scope's prefix.
-    shared_values: FxHashSet<Key>,
+    flags: ModuleFlags,
+    sharing: Sharing,
     pure: GlobSet,
 }
 
@@ -101,7 +104,7 @@ impl Reader for Mlir {
 
 impl Writer for Mlir {
     fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, ParseError> {
-        Ok(write::file(self, parts, key_of))
+        write::file(parts, key_of)
     }
 
     fn emit_early(
@@ -123,7 +126,7 @@ impl Editor for Mlir {
         let is_same = (before as &dyn Any).downcast_ref::<Self>().is_some_and(|before| {
             (old.text, old.header) == (text, header)
                 && self.aliases(&header.key).agree(before.aliases(&header.key), text)
-                && (header.kind != Kind::Loose || self.shared_values == before.shared_values)
+                && (header.kind != Kind::Loose || self.sharing == before.sharing)
         });
         if is_same { Reuse::Same } else { Reuse::ReadAgain }
     }

@@ -5,7 +5,7 @@ use super::extent::{
     is_alias_definition, is_closing, is_unfinished, operation_at, operation_name, skip_operation,
     skip_results,
 };
-use super::lexer::{Cursor, END, Result, line_end};
+use super::lexer::{Cursor, END, Result, line_end, lines};
 use super::table::Role;
 use crate::formats::{BYTE_ORDER_MARK, MAX_NESTING, ParseError};
 use crate::ir::Span;
@@ -91,7 +91,7 @@ impl<'a> Splitter<'a> {
     fn separators(&mut self) {
         let mut end = self.done();
         let gap = &self.cursor.text()[end..self.cursor.start().max(end)];
-        for line in gap.split_inclusive(|&byte| byte == b'\n') {
+        for line in lines(gap) {
             end += line.len();
             if line.trim_ascii() == b"// -----" {
                 self.push(end, Content::Separator);

@@ -13,10 +13,10 @@ use super::references::assembly_of_module;
 use super::table::Role;
 use super::text::{Text, holds};
 use super::tree::Syntax;
-use super::{Mlir, key};
+use super::{Mlir, initializer, key};
 use crate::formats::stack::with_stack;
 use crate::formats::{ParseError, Parsed};
-use crate::ir::{Builder, Header, Key, Kind, Owner, Span, UseKind};
+use crate::ir::{Builder, Header, Kind, Owner, Span, UseKind};
 
 thread_local! {
     static BUILDER: RefCell<Builder> = RefCell::default();
@@ -35,8 +35,7 @@ pub(super) struct Context<'a> {
 impl Context<'_> {
     /// Whether another run of loose operations holds the name of a value too.
     pub fn is_shared(&self, name: &[u8]) -> bool {
-        let shared = &self.module.shared_values;
-        !shared.is_empty() && shared.contains(&Key::from([self.prefix, name].concat()))
+        self.module.sharing.holds(self.prefix, name)
     }
 }
 
@@ -52,8 +51,9 @@ pub(super) fn read(module: &Mlir, header: &Header, text: &[u8]) -> Result<Parsed
         builder.clear();
         let mut reader = Reader { context, builder, mentions };
         let syntax = reader.symbol(header.kind)?;
-        if let Some(scope) = key::scope(prefix) {
-            let slot = builder.slot(scope, false);
+        let divider = module.sharing.divider(&header.key).map(|key| &key[..]);
+        for required in key::scope(prefix).into_iter().chain(divider) {
+            let slot = builder.slot(required, false);
             builder.symbol_use(
                 Owner::Symbol,
                 UseKind::Requires,
@@ -91,6 +91,9 @@ impl<'a> Reader<'a> {
                 if kind == Kind::Function {
                     return self.function(cursor, definition);
                 }
+                if kind == Kind::Global {
+                    initializer::read(&definition, text, self.context.aliases, self.builder);
+                }
                 Syntax { definition: Some(definition), ..Syntax::default() }
             }
         };
@@ -103,9 +106,9 @@ impl<'a> Reader<'a> {
         Ok(syntax)
     }
 
-    /// Gives the symbol itself the references up to an offset. Says whether one is in its signature.
-    fn own_mentions(&mut self, definition: Option<&Definition>, until: u32) -> bool {
-        let (mut is_in_signature, mut comdat) = (false, None);
+    /// Gives the symbol itself the references up to an offset.
+    fn own_mentions(&mut self, definition: Option<&Definition>, until: u32) {
+        let mut comdat = None;
         for reference in self.mentions.take(until) {
             let (at, mut kind) = (self.mentions.offset(reference), UseKind::Address);
             if let Some(definition) = definition {
@@ -118,11 +121,9 @@ impl<'a> Reader<'a> {
                 if holds(*comdat.get_or_insert_with(find), at) {
                     kind = UseKind::Member;
                 }
-                is_in_signature |= holds(parts.operands, at) || holds(parts.outputs, at);
             }
             self.mentions.add(self.builder, reference, Owner::Symbol, kind);
         }
-        is_in_signature
     }
 
     fn lowering<'s>(&'s mut self, syntax: &'s mut Syntax) -> Lowering<'s, 'a> {
@@ -154,7 +155,7 @@ impl<'a> Reader<'a> {
             depth: parser.deepest,
             ..Syntax::default()
         };
-        syntax.is_fragile = self.own_mentions(Some(&definition), region.span.start);
+        self.own_mentions(Some(&definition), region.span.start);
         with_stack(syntax.depth, || self.lowering(&mut syntax).function(&definition, &mut region))?;
         self.own_mentions(Some(&definition), u32::MAX);
         Ok(Syntax { region, ..syntax })

@@ -1,11 +1,11 @@
 //! The symbol references in a text, at any depth of an attribute, type or alias.
 
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memrchr};
 use rustc_hash::FxHashSet;
 
 use super::aliases::Aliases;
 use super::key;
-use super::lexer::{Cursor, END, line_of};
+use super::lexer::{Cursor, END};
 use super::text::{Text, unquoted};
 use crate::formats::MAX_NESTING;
 use crate::ir::{Key, Span};
@@ -36,7 +36,9 @@ pub(super) fn assembly_of_module(text: &[u8]) -> impl Iterator<Item = Span> {
 fn outside_strings(text: &[u8]) -> Option<Vec<Reference>> {
     let (mut found, mut from) = (Vec::new(), 0);
     while let Some(at) = memchr(b'@', &text[from..]).map(|at| from + at) {
-        let mut cursor = Cursor::new(text, line_of(text, from, at));
+        // A string may hold a carriage return, so only a line feed is sure to lie outside one.
+        let line = memrchr(b'\n', &text[from..at]).map_or(from, |found| from + found + 1);
+        let mut cursor = Cursor::new(text, line);
         while cursor.start() < at {
             if cursor.location().ok()?.end == 0 {
                 let token = cursor.token().ok()?;

@@ -6,37 +6,21 @@
 use bytes::Bytes;
 use memchr::memmem;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::header::Defined;
-use super::lexer::{Cursor, END, Result};
+use super::header::{Defined, ModuleFlags};
+use super::lexer::{Cursor, END, Result, is_line_break};
 use super::naming::{Naming, Scope};
 use super::pieces::{Content, Piece, Splitter};
-use super::text::{Text, is_empty, shown, tokens, unescaped};
+use super::sharing::Sharing;
+use super::text::{Text, is_empty, shown, unescaped};
 use super::{Mlir, key};
 use crate::formats::{BYTE_ORDER_MARK, Chunk, ParseError, Reading};
-use crate::ir::{Header, Key, Kind, Linkage, Rooting};
+use crate::ir::{Header, Kind, Linkage, Rooting};
 
 fn has_repeats(headers: &[Option<Header>]) -> bool {
     let mut seen = FxHashSet::default();
     !headers.iter().flatten().all(|header| seen.insert(&header.key))
-}
-
-/// The names of values that several runs of one scope hold, each after the scope's prefix.
-fn shared_values(text: Text<'_>, pieces: &[Piece], headers: &[Option<Header>]) -> FxHashSet<Key> {
-    let (mut first_run, mut shared) = (FxHashMap::default(), FxHashSet::default());
-    let mut part = 0;
-    for (run, (piece, header)) in pieces.iter().zip(headers).enumerate() {
-        part += usize::from(matches!(piece.content, Content::Separator));
-        let (Content::Loose, Some(header)) = (&piece.content, header) else { continue };
-        let prefix = key::prefix(&header.key);
-        for name in tokens(text.get(piece.span)).filter(|token| token[0] == b'%') {
-            if *first_run.entry((part, prefix, name)).or_insert(run) != run {
-                shared.insert([prefix, name].concat().into());
-            }
-        }
-    }
-    shared
 }
 
 pub(super) fn split(text: &Bytes, reading: &Reading) -> Result<(Mlir, Vec<Chunk>)> {
@@ -57,14 +41,11 @@ pub(super) fn split(text: &Bytes, reading: &Reading) -> Result<(Mlir, Vec<Chunk>
         let message = format!("`{}` is defined twice", shown(&text[name.range()]));
         return Err(ParseError::new(name.start as usize, message));
     }
-    let mut loose = pieces.iter().filter(|piece| matches!(piece.content, Content::Loose));
-    let has_flag =
-        |piece: &Piece| memmem::find(&text[piece.span.range()], b"\"SemanticInterposition\"");
     let module = Mlir {
         aliases: naming.aliases,
         has_separators,
-        allows_interposition: loose.any(|piece| has_flag(piece).is_some()),
-        shared_values: shared_values(Text(text), &pieces, &headers),
+        flags: ModuleFlags::new(Text(text), &pieces),
+        sharing: Sharing::new(Text(text), &pieces, &headers),
         pure: reading.pure.clone(),
     };
     let chunks = chunks(&module, text, &pieces, headers)?;
@@ -80,8 +61,7 @@ fn chunks(
     let chunk = |(piece, mut header): (&Piece, Option<Header>)| -> Result<Chunk> {
         if let (Content::Symbol(definition), Some(header)) = (&piece.content, &mut header) {
             let (aliases, needed) = (module.aliases(&header.key), header.rooting);
-            let allows_interposition = module.allows_interposition;
-            Defined { text: Text(text), aliases, definition, allows_interposition }
+            Defined { text: Text(text), aliases, definition, flags: module.flags }
                 .describe(header)?;
             if needed != Rooting::Never {
                 header.rooting = needed;
@@ -118,7 +98,10 @@ pub(super) fn resplit(
         None => Cursor::new(text, 0).peek() == END && memmem::find(text, b"// -----").is_none(),
     };
     let (sibling, sibling_text) = old.iter().find_map(|&(header, text)| Some((header?, text)))?;
-    if !old.iter().all(is_plain) || !new.ends_with(b"\n") || new.starts_with(BYTE_ORDER_MARK) {
+    if !old.iter().all(is_plain)
+        || !new.last().is_some_and(is_line_break)
+        || new.starts_with(BYTE_ORDER_MARK)
+    {
         return None;
     }
     let own_name = match &Splitter::run(sibling_text).ok()?.first()?.content {
@@ -143,8 +126,8 @@ pub(super) fn resplit(
     let keeps_names = keys.eq(old.iter().filter_map(|(header, _)| Some(&(*header)?.key)));
     // Blank lines and comments belong to the symbol after them.
     let strands_lines = headers.last()?.is_none() && old.last()?.0.is_some();
-    if strands_lines || headers.iter().all(Option::is_none) || module.has_separators && !keeps_names
-    {
+    let names_matter = module.has_separators || !module.sharing.is_empty();
+    if strands_lines || headers.iter().all(Option::is_none) || names_matter && !keeps_names {
         return None;
     }
     chunks(module, new, &pieces, headers).ok()

@@ -53,10 +53,6 @@ pub(super) struct Syntax {
     pub values: Values,
     /// How deep its regions nest.
     pub depth: usize,
-    /// How many operations have [`Op::restricts`].
-    pub restrictions: usize,
-    /// Any change may free a symbol whose mention the analysis could not tie to an operation.
-    pub is_fragile: bool,
     /// The unknown operation for whose sake the body is kept whole.
     pub doubt: Option<Span>,
 }
@@ -80,7 +76,7 @@ pub(super) struct Def {
     /// Empty unless it is written beside the name.
     pub ty: Span,
     pub value: Option<ValueId>,
-    /// Text that is not understood may use it, so it keeps its name and its place.
+    /// It keeps its name and its place for good.
     pub is_pinned: bool,
     /// Something other than debug info uses it.
     pub is_used: bool,
@@ -126,8 +122,6 @@ pub(super) struct Op {
     pub hides_regions: bool,
     /// It may have taken in the operation after it.
     pub is_doubtful: bool,
-    /// It restricts what may happen to other operations, so without it more may go.
-    pub restricts: bool,
     pub results: Indices,
     /// Those of its successors come last.
     pub uses: Indices,
@@ -138,6 +132,8 @@ pub(super) struct Op {
     pub id: Option<OpId>,
     /// For an operation with regions, the block whose parameters are its results.
     pub join: Option<BlockId>,
+    /// For an operation with regions, the block in which the operations after it go on.
+    pub next: Option<BlockId>,
 }
 
 #[derive(Clone, Copy)]

@@ -10,11 +10,6 @@ use crate::ir::{Constant, Type};
 /// Wider integers are not folded.
 const WIDEST: u32 = 4096;
 
-/// `!llvm.ptr` in address space 0.
-pub(super) fn pointer() -> Type {
-    Type::described(0_u8)
-}
-
 /// The type that the text starts with, if constants of that type can be written.
 pub(super) fn scalar(text: &[u8], aliases: &Aliases) -> Type {
     let mut cursor = Cursor::new(text, 0);
@@ -23,14 +18,14 @@ pub(super) fn scalar(text: &[u8], aliases: &Aliases) -> Type {
         b"index" => Type::INDEX,
         b"f32" => Type::F32,
         b"f64" => Type::F64,
-        b"!llvm.ptr" | b"ptr" if cursor.peek() != b'<' => pointer(),
+        b"!llvm.ptr" | b"ptr" if cursor.peek() != b'<' => Type::POINTER,
         [b'i', digits @ ..] if let Some(width @ 1..=WIDEST) = number(digits) => Type::int(width),
         _ => Type::UNKNOWN,
     }
 }
 
 pub(super) fn is_scalar(ty: Type) -> bool {
-    ty.int_width().is_some() || ty == Type::F32 || ty == Type::F64 || ty == pointer()
+    ty.int_width().is_some() || ty == Type::F32 || ty == Type::F64 || ty == Type::POINTER
 }
 
 /// Any type. Two spellings of one type may differ, which only loses precision.
@@ -106,7 +101,7 @@ pub(super) fn constant(literal: &[u8], ty: Type) -> Option<Constant> {
 }
 
 pub(super) fn zero(ty: Type) -> Option<Constant> {
-    if ty == pointer() { Some(Constant::Null) } else { constant(b"0", ty) }
+    if ty == Type::POINTER { Some(Constant::Null) } else { constant(b"0", ty) }
 }
 
 fn integer(literal: &[u8], width: u32) -> Option<Constant> {

@@ -42,9 +42,10 @@ impl File {
 
 /// The line end that a chunk uses, and the indentation of its item.
 fn new_line(chunk: &str, before_item: &str) -> String {
-    let line = before_item.rsplit_once('\n').map_or("", |(_, line)| line);
+    let line = before_item.rsplit_once(['\n', '\r']).map_or("", |(_, line)| line);
     let indent = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
-    format!("{}{indent:.16}", if chunk.contains("\r\n") { "\r\n" } else { "\n" })
+    let ending = ["\r\n", "\n", "\r"].into_iter().find(|ending| chunk.contains(ending));
+    format!("{}{indent:.16}", ending.unwrap_or("\n"))
 }
 
 impl Reader for File {

@@ -1,7 +1,7 @@
 //! What the rest of a program sees of an item.
 
 use super::{Effect, Item};
-use crate::ir::{Constant, Effects, Exactness, Header, Key, Kind, Linkage, Rooting, Type};
+use crate::ir::{Effects, Exactness, Header, Key, Kind, Linkage, Rooting, Type};
 
 pub(super) const INTEGER: Type = Type::int(64);
 pub(super) const ANY_EFFECT: Effects = Effects::all().difference(Effects::UNWIND);
@@ -49,10 +49,9 @@ pub(super) fn header(item: &Item) -> Header {
             let header = named(Namespace::Function, Kind::Function, signature(parameters.len()));
             Header { effects: ANY_EFFECT, ..defined(header, *exported || name == "main") }
         }
-        Item::Global { value, exported, .. } => Header {
-            initial: Some(Constant::int(*value, 64)),
-            ..defined(named(Namespace::Global, Kind::Global, INTEGER), *exported)
-        },
+        Item::Global { exported, .. } => {
+            defined(named(Namespace::Global, Kind::Global, INTEGER), *exported)
+        }
         Item::ExternalFunction { parameters, effects: declared, .. } => Header {
             effects: effects(declared),
             ..named(Namespace::Function, Kind::Declaration, signature(parameters.len()))

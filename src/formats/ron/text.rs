@@ -21,8 +21,8 @@ pub(super) fn utf8(bytes: &[u8]) -> Result<&str, ParseError> {
 
 /// A file's dialect, and where its value starts.
 pub(super) fn preamble(text: &str) -> Result<(Dialect, usize), ParseError> {
-    let rest = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let reader = Deserializer::from_str(rest)
+    let rest = tokens::with_line_feeds(text.strip_prefix('\u{feff}').unwrap_or(text));
+    let reader = Deserializer::from_str(&rest)
         .map_err(|error| located(tokens::first(text, text.len() - rest.len()), &error.code))?;
     Ok((reader.extensions(), text.len() - reader.remainder().len()))
 }
@@ -59,7 +59,8 @@ pub(super) fn with_item<T: Send>(
 
 fn parse<T: DeserializeOwned>(text: &str, dialect: Dialect) -> Result<T, ParseError> {
     let options = options(dialect | Dialect::IMPLICIT_SOME);
-    let mut reader = Deserializer::from_str_with_options(text, &options)
+    let text = tokens::with_line_feeds(text);
+    let mut reader = Deserializer::from_str_with_options(&text, &options)
         .map_err(|error| located(0, &error.code))?;
     let value = T::deserialize(&mut reader).and_then(|value| reader.end().map(|()| value));
     value.map_err(|error| located(text.len() - reader.remainder().len(), &error))

@@ -1,8 +1,9 @@
 //! Just enough of RON's syntax to tell where values begin and end.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::{memchr, memchr2, memmem};
+use memchr::{memchr_iter, memchr2, memmem};
 
 use crate::formats::ParseError;
 
@@ -36,7 +37,7 @@ impl<'a> Tokens<'a> {
             let rest = self.rest().trim_start_matches(is_blank);
             self.at = self.text.len() - rest.len();
             self.at += match rest.as_bytes() {
-                [b'/', b'/', ..] => memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len()),
+                [b'/', b'/', ..] => memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len()),
                 bytes @ [b'/', b'*', ..] => {
                     block_comment_len(bytes).ok_or_else(|| self.unclosed("comment"))?
                 }
@@ -79,6 +80,21 @@ pub(super) fn first(text: &str, from: usize) -> usize {
 pub(super) fn last(text: &str) -> Option<(Token, Range<usize>)> {
     let mut tokens = Tokens::new(text, 0);
     std::iter::from_fn(|| tokens.next().ok().flatten()).last()
+}
+
+/// The text with a line feed for each lone carriage return between its tokens, since the `ron` crate
+/// lets a comment run on past those.
+pub(super) fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if memchr_iter(b'\r', text.as_bytes()).all(|at| text[at..].starts_with("\r\n")) {
+        return text.into();
+    }
+    let (mut tokens, mut clean) = (Tokens::new(text, 0), String::with_capacity(text.len()));
+    while let Ok(Some((_, token))) = tokens.next() {
+        clean += &text[clean.len()..token.start].replace('\r', "\n");
+        clean += &text[token];
+    }
+    clean += &text[clean.len()..].replace('\r', "\n");
+    clean.into()
 }
 
 fn is_blank(c: char) -> bool {

@@ -11,6 +11,7 @@ memref.global @digest : memref<i32> = dense<0>
 memref.global \"private\" @g0 : memref<i32> = dense<3>
 memref.global \"private\" @g1 : memref<i32> = dense<0>
 memref.global \"private\" @g2 : memref<i32> = dense<1>
+memref.global \"private\" @table : memref<4xi32> = dense<[1, 0, -1, 2]>
 func.func @emit(%x: i32) -> i32 {
   %m = memref.get_global @digest : memref<i32>
   %old = memref.load %m[] : memref<i32>
@@ -275,6 +276,9 @@ impl<'a> Generator<'a> {
             0 => {
                 (self.define(format!("memref.get_global @g{global} : memref<i32>")), String::new())
             }
+            1 if self.rng.bool() => {
+                (self.define("memref.get_global @table : memref<4xi32>".into()), self.index())
+            }
             2.. if known > 0 => self.scope.buffers[self.rng.usize(..known)].clone(),
             _ => {
                 let index = if global == 0 { self.index() } else { String::new() };
@@ -298,9 +302,12 @@ impl<'a> Generator<'a> {
         let [first, second, third] = [(); 3].map(|()| self.yielding(&[], "scf.yield", count));
         let results = if count == 0 { String::new() } else { format!("-> {}", types(count)) };
         let op = match count {
-            _ if is_switch => format!(
-                "scf.index_switch {chooser} {results} case 0 {first} case 2 {second} default {third}"
-            ),
+            _ if is_switch => {
+                let cases = [format!("case 0 {first}"), format!("case 2 {second}")];
+                let cases = cases[..self.rng.usize(..=2)].join(" ");
+                format!("scf.index_switch {chooser} {results} {cases} default {third}")
+            }
+            0 if self.rng.u8(..4) == 0 => format!("scf.if {chooser} {{\n}} else {second}"),
             0 if self.rng.bool() => format!("scf.if {chooser} {first}"),
             _ => format!("scf.if {chooser} -> ({}) {first} else {second}", types(count)),
         };
@@ -309,7 +316,7 @@ impl<'a> Generator<'a> {
 
     fn counted_loop(&mut self, count: usize) {
         let (dialect, bounds) = match self.rng.u8(..4) {
-            0 => ("affine", "0 to 2".to_owned()),
+            0 => ("affine", format!("0 to {}", self.rng.u8(..3))),
             _ => (
                 "scf",
                 format!(
@@ -400,15 +407,17 @@ impl<'a> Generator<'a> {
             arms.extend((label != join).then_some((label, passed)));
         }
         let branch = match &targets[..] {
-            [only] => format!("cf.br {only}"),
-            [yes, no] => format!("cf.cond_br {}, {yes}, {no}", self.condition()),
-            all => format!(
-                "cf.switch {} : i32, [default: {}, 0: {}, -1: {}]",
-                self.integer(),
-                all[0],
-                all[1],
-                all[2]
-            ),
+            [only] if self.rng.bool() => format!("cf.br {only}"),
+            [both] if self.rng.bool() => format!("cf.cond_br {}, {both}, {both}", self.condition()),
+            [yes, no] if self.rng.bool() => format!("cf.cond_br {}, {yes}, {no}", self.condition()),
+            all => {
+                let cases = ["default", "0", "-1"].iter().zip(all);
+                let cases: Vec<_> =
+                    cases.map(|(case, target)| format!("{case}: {target}")).collect();
+                let (left, right) = (self.integer(), self.integer());
+                let flag = self.define(format!("arith.subi {left}, {right} : i32"));
+                format!("cf.switch {flag} : i32, [{}]", cases.join(", "))
+            }
         };
         self.line(branch);
         for (label, passed) in arms {

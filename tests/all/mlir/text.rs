@@ -57,8 +57,10 @@ func.func @api(%a: i32) {
 #[test]
 fn line_ends_and_a_byte_order_mark_stay_and_change_nothing_else() {
     for (name, text) in valid_fixtures() {
-        let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-        assert_eq!(pruned(&saved(&text)), saved(&pruned(&text)), "{name}");
+        for ending in ["\r\n", "\r"] {
+            let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', ending));
+            assert_eq!(pruned(&saved(&text)), saved(&pruned(&text)), "{name}");
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use whylive::{Counts, Options};
 
 use super::generator;
 use crate::support::interpreter::{Halt, Host, parse};
-use crate::support::{LEVELS, load, options, seeds};
+use crate::support::{LEVELS, assert_dead_is_what_goes, load, options, seeds};
 
 /// How many programs did each thing that makes the comparison worth something.
 #[derive(Debug, Default)]
@@ -57,6 +57,7 @@ fn check(seed: u64, text: &str, options: &Options) -> String {
             outputs.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}")).remove(0);
         (String::from_utf8(output.to_vec()).unwrap(), output.removed)
     };
+    assert_dead_is_what_goes("random.ron", text, options);
     let (pruned, removed) = run(text);
     let (again, removed_again) = run(&pruned);
     let context = format_args!("seed {seed} at {:?}:\n{text}\nbecame\n{pruned}", options.level);

@@ -146,3 +146,9 @@ fn lines_ids_and_source_positions_come_back() {
     let path: Vec<_> = path.iter().map(|step| shown(&step.location)).collect();
     assert_eq!(path, [(7, None, None), (9, Some(4), Some(20)), (6, Some(2), None)]);
 }
+
+#[test]
+fn a_lone_carriage_return_ends_a_line_and_its_comment() {
+    let commented = PROGRAM.replace("Const(2)),", "Const(2)), // A comment in a body.");
+    assert_eq!(pruned(&commented.replace('\n', "\r")).unwrap(), PRUNED.replace('\n', "\r"));
+}

@@ -32,3 +32,28 @@ pub fn seeds(count: u64) -> std::ops::Range<u64> {
     let (from, to) = range.split_once("..").expect("WHYLIVE_SEEDS is FROM..TO");
     from.parse().expect("FROM is a number")..to.parse().expect("TO is a number")
 }
+
+/// Checks that `dead` lists just what `prune` removes, and that it lists nothing after that.
+#[track_caller]
+pub fn assert_dead_is_what_goes(file: &str, text: &str, options: &Options) {
+    use whylive::explain::{DeadFilter, DeadKind};
+    let dead =
+        |workspace: &Workspace| workspace.explain().dead(&DeadFilter::default()).unwrap().items;
+    let before = load(file, text, options.clone()).unwrap();
+    let pruned = outputs(&before).unwrap().remove(0);
+    let after = load(file, &pruned, options.clone()).unwrap();
+    let mut listed = whylive::Counts::default();
+    for item in dead(&before) {
+        match item.kind {
+            DeadKind::Symbol(kind) => {
+                assert!(after.is_live(&item.symbol.name).is_err(), "{item:?} stays in\n{pruned}");
+                *listed.symbols.entry(kind).or_default() += 1;
+            }
+            DeadKind::Argument => listed.arguments += 1,
+            DeadKind::Result => listed.results += 1,
+            _ => listed.operations += 1,
+        }
+    }
+    assert_eq!(listed, before.output().unwrap()[0].removed, "{text}");
+    assert_eq!(dead(&after), [], "{pruned}");
+}

@@ -8,7 +8,8 @@ use crate::formats::mlir::text::{in_angles, items, tokens};
 use crate::formats::mlir::tree::{Block, Indices, Op};
 use crate::formats::mlir::types;
 use crate::ir::{
-    BlockFlags, Constant, EdgeFlags, Effects, OpFlags, Opcode, Span, Type, ValueFlags,
+    BlockFlags, Constant, EdgeFlags, Effects, OpFlags, Opcode, Owner, Restriction, Span, Type,
+    ValueFlags,
 };
 
 const PLAIN: EdgeFlags = EdgeFlags::ALONE.union(EdgeFlags::LABEL);
@@ -24,13 +25,16 @@ impl Lowering<'_, '_> {
         match (op.role, ending) {
             (Role::Return, _) => self.end_with(op, Opcode::Return, Effects::empty()),
             (Role::Stop(effects), _) => self.stop(op, effects),
-            (_, Ending::Yield(target, _)) => op.id = Some(self.pass_to(target, op.span)),
-            (_, Ending::Condition(target, _)) => {
-                self.yielded.push(self.operands.remove(0));
+            (_, Ending::Yield(target, _) | Ending::Condition(target, _)) => {
+                if op.role == Role::Condition {
+                    self.yielded.push(self.operands.remove(0));
+                }
+                self.own_references.extend(self.mentions.take(op.span.end));
                 op.id = Some(self.pass_to(target, op.span));
             }
             (Role::Yield | Role::Regions(_), _) => {
                 if op.regions.is_empty() {
+                    self.block_mentions(op.span.end);
                     self.yielded.extend(&self.operands);
                 } else {
                     self.structured(op)?;
@@ -40,6 +44,10 @@ impl Lowering<'_, '_> {
             (Role::Invoke, _) => self.invoke(op, targets)?,
             (Role::IndirectBranch, _) => {
                 self.end_with(op, Opcode::Choice, Effects::empty());
+                // With fewer than two edges it decides nothing, and would not keep its operand.
+                if let Some(id) = op.id.filter(|_| op.successors.len() < 2) {
+                    self.builder.flag_op(id, OpFlags::FIXED);
+                }
                 self.unknown_edges(op, targets);
             }
             _ => self.branch(op, targets)?,
@@ -48,7 +56,14 @@ impl Lowering<'_, '_> {
     }
 
     fn end_with(&mut self, op: &mut Op, opcode: Opcode, effects: Effects) {
-        op.id = Some(self.builder.terminate(opcode, effects, &self.operands, op.span));
+        let id = self.builder.terminate(opcode, effects, &self.operands, op.span);
+        op.id = Some(id);
+        let references = self.mentions.take(op.span.end);
+        // Clean would delete or copy its text with no regard for them.
+        if !references.is_empty() {
+            self.builder.flag_op(id, OpFlags::FIXED);
+        }
+        self.mention_all(references, Owner::Op(id));
     }
 
     fn stop(&mut self, op: &mut Op, effects: Effects) {
@@ -80,12 +95,16 @@ impl Lowering<'_, '_> {
         }
         self.end_with(op, opcode, Effects::empty());
         self.edges(op, targets, [PLAIN; 2]);
+        // A switch without cases is a choice between two equal edges, so it becomes a jump.
+        if op.role == Role::Switch && op.successors.len() == 1 {
+            self.edges(op, targets, [PLAIN; 2]);
+        }
         Ok(())
     }
 
     /// Adds the cases to [`Self::operands`], if they are known.
     pub(super) fn switch_on(&mut self, ty: Type, cases: Option<Vec<Constant>>) -> Opcode {
-        let Some(cases) = cases else { return Opcode::Choice };
+        let Some(cases) = cases.filter(|cases| !cases.is_empty()) else { return Opcode::Choice };
         self.operands.extend(cases.into_iter().map(|case| self.builder.constant(ty, case)));
         Opcode::Switch
     }
@@ -130,8 +149,9 @@ impl Lowering<'_, '_> {
 
     fn unknown_edges(&mut self, op: &Op, targets: &Targets) {
         for successor in &op.successors {
-            let (target, count) = targets[successor.target];
-            self.fill_with_unknowns(count);
+            let (target, args) = targets[successor.target];
+            op.id.into_iter().for_each(|owner| self.pin(args, owner));
+            self.fill_with_unknowns(args.len());
             self.builder.edge(target, &self.operands, EdgeFlags::empty());
         }
     }
@@ -144,8 +164,10 @@ impl Lowering<'_, '_> {
         self.call(op, references);
         let catch = self.builder.terminate(Opcode::Catch, Effects::empty(), &[], op.span);
         self.builder.flag_op(catch, OpFlags::IMPLICIT);
+        let normal = self.builder.body().edges.next_idx();
+        self.edges(op, targets, [PLAIN, EdgeFlags::empty()]);
         // Its result cannot be passed along its own edge, so that edge stays where it is.
-        self.edges(op, targets, [EdgeFlags::ALONE, EdgeFlags::empty()]);
+        self.builder.restrict(catch, Restriction::Edge(normal, EdgeFlags::LABEL));
         Ok(())
     }
 
@@ -171,7 +193,7 @@ impl Lowering<'_, '_> {
             ));
         }
         if let Some(op) = last.filter(|op| !op.successors.is_empty()) {
-            let (choice, way_out) = (Opcode::Choice, self.pinned_block());
+            let (choice, way_out) = (Opcode::Choice, self.builder.block(BlockFlags::PINNED));
             let choice = self.builder.terminate(choice, Effects::empty(), &[], span);
             self.builder.flag_op(choice, OpFlags::FIXED | OpFlags::IMPLICIT);
             self.unknown_edges(op, targets);

@@ -7,11 +7,11 @@ use memchr::memmem::Finder;
 
 use super::{Lowering, REPLACEABLE};
 use crate::formats::llvm_rules::Attributes;
-use crate::formats::mlir::header::llvm_attribute;
-use crate::formats::mlir::text::is_empty;
+use crate::formats::mlir::attributes::{llvm_attribute, without_promises};
+use crate::formats::mlir::text::{is_empty, tokens};
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
-use crate::ir::{OpFlags, Opcode, Owner, Span, Type, ValueFlags};
+use crate::ir::{OpFlags, Opcode, Owner, Restriction, Span, Type, ValueFlags};
 
 /// What the attributes and keywords of a call say.
 #[derive(Default)]
@@ -19,6 +19,7 @@ struct Site {
     callee: Option<u32>,
     attributes: Attributes,
     is_variadic: bool,
+    /// It is promised not to grow the stack.
     is_tail: bool,
     /// The writer could not change its arguments.
     is_fixed: bool,
@@ -67,15 +68,16 @@ impl Lowering<'_, '_> {
         flags.set(OpFlags::FIXED, site.is_fixed || site.is_tail || is_pinned || has_other_types);
         flags.set(OpFlags::RETURNS_TWICE, site.attributes.contains(Attributes::RETURNS_TWICE));
         self.builder.flag_op(id, flags);
-        self.has_fixed_signature |= site.is_tail;
-        op.restricts |= site.is_tail;
+        self.tail_calls.extend(site.is_tail.then_some(id));
+        if op.results.len() > 1 {
+            self.restrict_if_pinned(op.results, Restriction::Fix(id));
+        }
 
         let wanted = if site.is_tail { ValueFlags::empty() } else { REPLACEABLE };
         for (position, ty) in op.result_types(self.text).enumerate() {
             self.result(id, self.scalar(ty), wanted, op.results.get(position));
         }
         for reference in references.filter(|&reference| Some(reference) != callee) {
-            self.syntax.is_fragile = true;
             self.mention_all(reference..reference + 1, Owner::Op(id));
         }
     }
@@ -88,28 +90,31 @@ impl Lowering<'_, '_> {
     fn site(&self, op: &Op) -> Site {
         static RETURNED: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(b"llvm.returned"));
         let (text, is_llvm, mut site) = (self.text, op.is_llvm(self.text), Site::default());
+        let aliases = self.context.aliases;
+        let mut tail_words = Vec::new();
         for entry in op.parts.entries(text) {
             let value = text.get(entry.value);
             match entry.name {
                 b"callee" => site.callee = Some(entry.value.start),
                 b"var_callee_type" => site.is_variadic = true,
-                b"TailCallKind" => site.is_tail |= value.ends_with(b"musttail>"),
-                b"arg_attrs" | b"res_attrs" => site.is_fixed |= value.starts_with(b"#"),
-                b"op_bundle_tags" => site.is_fixed |= value != b"[]",
-                _ if is_llvm => {
-                    site.attributes |= llvm_attribute(entry.name, value, self.context.aliases)
+                b"TailCallKind" | b"CConv" => tail_words.extend(tokens(aliases.resolve(value))),
+                b"arg_attrs" | b"res_attrs" => {
+                    site.is_fixed |= value.starts_with(b"#") || self.mentions.any_in(entry.value)
                 }
-                _ => {}
+                b"op_bundle_tags" => site.is_fixed |= value != b"[]",
+                name if is_llvm => site.attributes |= llvm_attribute(name, value, aliases),
+                name => site.attributes |= without_promises(llvm_attribute(name, value, aliases)),
             }
         }
         if is_llvm {
             if !op.is_generic {
                 site.is_fixed |= op.has_bundles(text);
                 let keywords = Span { end: op.parts.operands.start, ..op.head() };
-                site.is_tail |= text.has_token(keywords, b"musttail");
+                tail_words.extend(tokens(text.get(keywords)));
                 let clauses = Span { start: op.parts.operands.end, end: op.parts.inputs.start };
                 site.is_variadic |= text.has_token(clauses, b"vararg");
             }
+            site.is_tail = is_guaranteed_tail_call(&tail_words);
             // Even a callee that writes no memory may raise floating-point flags.
             if self.attributes.contains(Attributes::STRICT_FLOATS) {
                 site.attributes -= Attributes::NO_WRITE;
@@ -120,4 +125,12 @@ impl Lowering<'_, '_> {
         }
         site
     }
+}
+
+/// By a call's kind and convention. All but the first two conventions need `-tailcallopt` for it.
+fn is_guaranteed_tail_call(words: &[&[u8]]) -> bool {
+    const CONVENTIONS: [&[u8]; 6] =
+        [b"tailcc", b"swifttailcc", b"fastcc", b"cc_10", b"cc_11", b"x86_regcallcc"];
+    words.contains(&&b"musttail"[..])
+        || words.contains(&&b"tail"[..]) && words.iter().any(|word| CONVENTIONS.contains(word))
 }

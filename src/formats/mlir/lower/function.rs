@@ -3,23 +3,23 @@
 use super::{Ending, Lowering};
 use crate::formats::ParseError;
 use crate::formats::llvm_rules::{Attributes, catches_faults};
+use crate::formats::mlir::attributes;
 use crate::formats::mlir::definition::Definition;
-use crate::formats::mlir::header::llvm_attributes;
 use crate::formats::mlir::lexer::Result;
 use crate::formats::mlir::table::Symbol;
 use crate::formats::mlir::text::{items, tokens, unescaped};
-use crate::formats::mlir::tree::Region;
+use crate::formats::mlir::tree::{Op, Region};
 use crate::ir::{
-    BlockFlags, BodyFlags, Builder, Effects, OpFlags, Opcode, Owner, Span, Type, ValueFlags,
+    BlockFlags, BodyFlags, Builder, Effects, OpFlags, Opcode, Owner, Restriction, Span, Type,
+    ValueFlags,
 };
 
 impl Lowering<'_, '_> {
     pub fn function(&mut self, definition: &Definition, region: &mut Region) -> Result<()> {
         let (text, aliases) = (self.text, self.context.aliases);
-        if definition.symbol == Symbol::LlvmFunction {
-            self.attributes = llvm_attributes(&definition.parts, text, aliases);
-            self.llvm_function(definition);
-        }
+        let is_llvm = definition.symbol == Symbol::LlvmFunction;
+        self.attributes = attributes::of_function(&definition.parts, text, aliases, is_llvm);
+        self.follow_attributes(definition);
         let signature = definition.signature(text, aliases)?;
         let (count, args) = (signature.params().count(), region.blocks[0].args);
         // A kernel's further arguments are its buffers.
@@ -27,14 +27,14 @@ impl Lowering<'_, '_> {
             let message = format!("expected {count} named arguments, as in the function's type");
             return Err(ParseError::new(region.span.start as usize, message));
         }
-        let is_aliased = |name| {
-            definition
-                .parts
-                .attribute(text, name)
-                .is_some_and(|list| text.get(list).starts_with(b"#"))
-        };
+        // The writer cannot edit an alias, and no operation owns a reference in a signature.
+        let is_fixed = |list: Span| text.get(list).starts_with(b"#") || self.mentions.any_in(list);
+        let lists = ["arg_attrs", "res_attrs", "function_type"]
+            .map(|name| definition.parts.attribute(text, name).unwrap_or_default());
         self.has_fixed_signature = !signature.is_in_place
-            || ["arg_attrs", "res_attrs"].into_iter().any(is_aliased)
+            || lists.into_iter().any(is_fixed)
+            || self.mentions.any_in(definition.parts.operands)
+            || self.mentions.any_in(definition.parts.outputs)
             || self.attributes.contains(Attributes::FIXES_SIGNATURE);
 
         let entry = self.builder.block(BlockFlags::empty());
@@ -58,22 +58,28 @@ impl Lowering<'_, '_> {
 
         let results = signature.results().count();
         self.region(region, Ending::Return(results))?;
-        self.stray_mentions(region.span.end);
+        self.impose_pins();
         let mut flags = self.attributes.body_flags();
         flags.set(BodyFlags::DROP_RESULTS, !self.has_fixed_signature);
         if self.is_frozen {
             flags |= BodyFlags::FROZEN;
         }
-        for param in params.into_iter().filter(|_| self.has_fixed_signature) {
+        for &param in params.iter().filter(|_| self.has_fixed_signature) {
             self.builder.value_mut(param).flags -= ValueFlags::DROP;
+        }
+        for &call in &self.tail_calls {
+            self.builder.restrict(call, Restriction::KeepResults);
+            for &param in &params {
+                self.builder.restrict(call, Restriction::Value(param, ValueFlags::DROP));
+            }
         }
         self.builder.describe(results, flags);
         Ok(())
     }
 
-    fn llvm_function(&mut self, definition: &Definition) {
+    fn follow_attributes(&mut self, definition: &Definition) {
         let (text, parts) = (self.text, &definition.parts);
-        let personality = definition.attribute(text, self.context.aliases, "personality");
+        let personality = definition.lowered_attribute(text, self.context.aliases, "personality");
         self.is_frozen |= personality.is_some_and(|name| catches_faults(&unescaped(name)));
         if self.attributes.contains(Attributes::NAMES_SYMBOLS) {
             let all = parts.entries(text).filter(|entry| entry.name != b"sym_name");
@@ -102,6 +108,10 @@ impl Lowering<'_, '_> {
                 (def.is_pinned, def.is_used) = (true, true);
             }
         }
+        let holds_shared = |op: &Op| !op.regions.is_empty() && self.names_shared_value(op);
+        if region.blocks[0].ops.iter().any(holds_shared) {
+            self.builder.describe(0, BodyFlags::FROZEN);
+        }
         let entry = self.builder.block(BlockFlags::empty());
         self.start(entry);
         if !region.blocks[0].args.is_empty() {
@@ -111,8 +121,14 @@ impl Lowering<'_, '_> {
             ));
         }
         self.region(region, Ending::Module)?;
-        self.stray_mentions(u32::MAX);
+        self.impose_pins();
         Ok(())
+    }
+
+    /// Whether an operation of a module defines or uses a value that another run of them names too.
+    pub(super) fn names_shared_value(&self, op: &Op) -> bool {
+        let mut names = tokens(self.text.get(op.span)).filter(|token| token[0] == b'%');
+        !self.context.module.sharing.is_empty() && names.any(|name| self.context.is_shared(name))
     }
 }
 

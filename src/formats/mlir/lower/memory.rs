@@ -2,11 +2,12 @@
 
 use super::operations::Meaning;
 use super::{Lowering, REPLACEABLE};
+use crate::formats::mlir::layout::{self, names_shared_buffer};
 use crate::formats::mlir::table::{Regions, Role};
 use crate::formats::mlir::text::{first_token, tokens, unquoted};
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
-use crate::ir::{Constant, Def, Effects, Offset, Opcode, Span, Type, ValueFlags, Width};
+use crate::ir::{Constant, Def, Effects, Opcode, Span, Type, ValueFlags, Width};
 
 impl Lowering<'_, '_> {
     /// `None` for any other operation, and for one whose operands do not fit its role.
@@ -19,9 +20,10 @@ impl Lowering<'_, '_> {
                 self.local(types::sole_element(self.last_type(op), self.context.aliases))
             }
             Role::Alloca if count == 1 => self.alloca(op),
-            Role::View if count > 0 => {
-                Meaning { opcode: Opcode::Offset(Offset::UNKNOWN), ..Meaning::PURE }
-            }
+            // Another thread's stores may be what it reads, so its buffer must count as escaping.
+            Role::Load | Role::Read if self.touches_shared_buffer(op) => Meaning::PURE,
+            Role::View if self.text.get(op.name).ends_with(b"memory_space_cast") => Meaning::PURE,
+            Role::View if count > 0 => self.view(op),
             Role::Read if count > 0 => reads,
             Role::Marker if count > 0 => Meaning::writes(Opcode::Marker),
             Role::Linalg => self.linalg(op),
@@ -30,12 +32,16 @@ impl Lowering<'_, '_> {
             {
                 Meaning::other(Effects::WRITE)
             }
-            Role::Load if count > 0 => match self.whole_type(op, 0).filter(|_| results == 1) {
-                Some(ty) => Meaning::gives(Opcode::Load(Width::UNKNOWN), ty, REPLACEABLE),
+            Role::Load if count > 0 && results == 1 => match self.accessed_type(op, 0) {
+                Some(ty) => Meaning::gives(Opcode::Load(layout::width(ty)), ty, REPLACEABLE),
                 None => reads,
             },
+            Role::Load if count > 0 => reads,
             Role::Store if count > 1 => self.store(op),
             Role::Write(target) if count > usize::from(target) => {
+                self.writes_to(target.into(), Opcode::Write(Width::UNKNOWN))
+            }
+            Role::Transfer(target) if count > 1 && self.touches_shared_buffer(op) => {
                 self.writes_to(target.into(), Opcode::Write(Width::UNKNOWN))
             }
             Role::Transfer(target) if count > 1 => {
@@ -43,6 +49,10 @@ impl Lowering<'_, '_> {
             }
             _ => return None,
         })
+    }
+
+    fn touches_shared_buffer(&self, op: &Op) -> bool {
+        names_shared_buffer(self.text.get(op.parts.types), self.context.aliases)
     }
 
     fn writes_to(&mut self, target: usize, opcode: Opcode) -> Meaning {
@@ -63,12 +73,17 @@ impl Lowering<'_, '_> {
         if words.any(|word| unquoted(word) == b"inalloca") {
             return Meaning::other(Effects::WRITE);
         }
+        // This address space is the workgroup's on every GPU.
+        if tokens(self.last_type(op)).skip(1).eq([&b"<"[..], b"3", b">"]) {
+            return Meaning::PURE;
+        }
         let element = if op.is_generic {
             self.attribute(op, "elem_type")
         } else {
             self.element_after_count(op)
         };
-        let sole = element.filter(|_| self.is_one(op.uses.start as usize));
+        let count = self.literal_at(op.uses.start as usize);
+        let sole = element.filter(|_| count == Some(&Constant::Int(1)));
         self.local(sole.map_or(Type::UNKNOWN, |element| self.described(element)))
     }
 
@@ -79,13 +94,14 @@ impl Lowering<'_, '_> {
         cursor.eat_word(b"x").then(|| cursor.ty().ok())?.map(|ty| self.text.get(ty.whole))
     }
 
-    fn is_one(&self, used: usize) -> bool {
+    /// The constant that a use names.
+    pub(super) fn literal_at(&self, used: usize) -> Option<&Constant> {
         let (values, body) = (&self.syntax.values, self.builder.body());
-        let value = values.uses[used].def.and_then(|def| values.defs[def as usize].value);
-        let Some(Def::Result(op)) = value.map(|value| body.values[value].def) else { return false };
-        body.ops[op].opcode == Opcode::Copy
-            && matches!(body.values[body.operands(op)[0]].def,
-                Def::Constant(id) if body.constants[id] == Constant::Int(1))
+        let value = values.defs[values.uses.get(used)?.def? as usize].value?;
+        let Def::Result(op) = body.values[value].def else { return None };
+        (body.ops[op].opcode == Opcode::Copy).then_some(())?;
+        let Def::Constant(id) = body.values[body.operands(op)[0]].def else { return None };
+        Some(&body.constants[id])
     }
 
     fn between_name_and_types(&self, op: &Op) -> Span {
@@ -108,20 +124,22 @@ impl Lowering<'_, '_> {
         false
     }
 
-    /// The type of an access that may cover a whole local or global.
-    fn whole_type(&self, op: &Op, address: usize) -> Option<Type> {
+    /// The type of an access, once the operand at `address` points to exactly what it covers.
+    fn accessed_type(&mut self, op: &Op, address: usize) -> Option<Type> {
         let ty = match (op.is_llvm(self.text), op.role) {
             // Another thread may write between two operations of this one.
             _ if self.surroundings.is_concurrent => Type::UNKNOWN,
             (true, Role::Load) => self.described(self.last_type(op)),
             (true, _) => self.described(self.first_type(op, 0)),
-            (false, _) => types::sole_element(self.first_type(op, address), self.context.aliases),
+            (false, _) => self.address_element(op, address).unwrap_or_else(|| {
+                types::sole_element(self.first_type(op, address), self.context.aliases)
+            }),
         };
         (ty != Type::UNKNOWN).then_some(ty)
     }
 
     fn store(&mut self, op: &Op) -> Meaning {
-        let Some(ty) = self.whole_type(op, 1) else {
+        let Some(ty) = self.accessed_type(op, 1) else {
             return self.writes_to(1, Opcode::Write(Width::UNKNOWN));
         };
         // Many custom forms leave their result's type unsaid, but a store says it.
@@ -134,7 +152,7 @@ impl Lowering<'_, '_> {
                 None => {}
             }
         }
-        self.writes_to(1, Opcode::Store(Width::UNKNOWN))
+        self.writes_to(1, Opcode::Store(layout::width(ty)))
     }
 
     fn has_buffers(&self, op: &Op) -> bool {

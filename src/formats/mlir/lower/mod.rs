@@ -1,15 +1,18 @@
 //! From the tree of a body to the neutral model.
 
+mod addresses;
 mod branches;
 mod calls;
 mod function;
 mod memory;
 mod operations;
 mod regions;
+mod restrictions;
 
 use rustc_hash::FxHashMap;
 
 pub(super) use self::function::impenetrable;
+use self::restrictions::{LARGEST_GROUP, Pins, Scaffold};
 use super::lexer::Result;
 use super::mentions::Mentions;
 use super::read::Context;
@@ -20,8 +23,8 @@ use super::types;
 use crate::formats::ParseError;
 use crate::formats::llvm_rules::Attributes;
 use crate::ir::{
-    BlockFlags, BlockId, Body, Builder, EdgeFlags, Effects, OpFlags, OpId, Opcode, Owner, Span,
-    Type, UseKind, ValueFlags, ValueId,
+    BlockFlags, BlockId, Body, Builder, EdgeFlags, EdgeId, Effects, OpFlags, OpId, Opcode, Owner,
+    Span, Type, ValueFlags, ValueId,
 };
 
 /// All that may happen to a block's argument.
@@ -43,17 +46,15 @@ enum Ending {
     Gather(BlockId, usize),
 }
 
-/// The blocks of a region, each with its number of arguments.
-type Targets = [(BlockId, usize)];
+/// The blocks of a region, each with its arguments.
+type Targets = [(BlockId, Indices)];
 
 /// What holds throughout a region.
 #[derive(Clone, Copy, Default)]
 struct Surroundings {
-    /// Its values may dominate places where their names mean nothing.
-    is_confined: bool,
     is_concurrent: bool,
-    /// Clean may change its blocks.
-    has_branches: bool,
+    /// It may come to stand in a labelled block, which Clean may remove.
+    is_in_labelled_block: bool,
 }
 
 pub(super) struct Lowering<'s, 'a> {
@@ -67,6 +68,8 @@ pub(super) struct Lowering<'s, 'a> {
     /// The ways of replacing a value that the writer can follow in this body.
     replaceable: ValueFlags,
     has_fixed_signature: bool,
+    /// The calls that must stay in tail position.
+    tail_calls: Vec<OpId>,
     is_frozen: bool,
     surroundings: Surroundings,
     current: BlockId,
@@ -75,6 +78,13 @@ pub(super) struct Lowering<'s, 'a> {
     operands: Vec<ValueId>,
     /// What the open regions have yielded so far, and the condition of a `while`.
     yielded: Vec<ValueId>,
+    pins: Pins,
+    /// Of the innermost operation with regions.
+    scaffold: Scaffold,
+    /// The references in the text of that operation and of its yields.
+    own_references: Vec<usize>,
+    /// A note in each block of the graph that the current labelled block has filled so far.
+    earlier_parts: Vec<OpId>,
 }
 
 impl<'s, 'a> Lowering<'s, 'a> {
@@ -84,6 +94,7 @@ impl<'s, 'a> Lowering<'s, 'a> {
         mentions: &'s mut Mentions<'a>,
         syntax: &'s mut Syntax,
     ) -> Self {
+        syntax.values.defs.iter_mut().for_each(|def| def.is_pinned = def.count > LARGEST_GROUP);
         Self {
             context,
             text: context.text,
@@ -93,34 +104,51 @@ impl<'s, 'a> Lowering<'s, 'a> {
             attributes: Attributes::empty(),
             replaceable: REPLACEABLE,
             has_fixed_signature: false,
+            tail_calls: Vec::new(),
             is_frozen: false,
             surroundings: Surroundings::default(),
             current: Body::ENTRY,
             forwards: FxHashMap::default(),
             operands: Vec::new(),
             yielded: Vec::new(),
+            pins: Pins::default(),
+            scaffold: Scaffold::default(),
+            own_references: Vec::new(),
+            earlier_parts: Vec::new(),
         }
     }
 
     /// Lowers a region whose entry is the current block, with its arguments defined.
     fn region(&mut self, region: &mut Region, ending: Ending) -> Result<()> {
         let outside = self.surroundings;
-        self.surroundings.has_branches |= region.blocks.len() > 1;
         for (index, block) in region.blocks.iter_mut().enumerate() {
             block.id =
                 if index == 0 { self.current } else { self.builder.block(BlockFlags::empty()) };
         }
-        let targets: Vec<_> =
-            region.blocks.iter().map(|block| (block.id, block.args.len())).collect();
+        let targets: Vec<_> = region.blocks.iter().map(|block| (block.id, block.args)).collect();
         for (index, block) in region.blocks.iter_mut().enumerate() {
-            if index > 0 {
-                self.start(block.id);
-                self.block_arguments(block.args);
+            if index == 0 {
+                self.block(block, &targets, ending)?;
+                continue;
             }
+            self.start(block.id);
+            self.pin_if_types_mention(block.label, block.args);
+            self.block_arguments(block.args);
+            self.surroundings.is_in_labelled_block = true;
+            let outer_parts = std::mem::take(&mut self.earlier_parts);
             self.block(block, &targets, ending)?;
+            let own_parts = std::mem::replace(&mut self.earlier_parts, outer_parts);
+            self.hold_last_part(own_parts);
         }
         self.surroundings = outside;
         Ok(())
+    }
+
+    /// Dropping such a value would drop a reference that no operation owns.
+    fn pin_if_types_mention(&mut self, types: Span, defs: Indices) {
+        if self.mentions.any_in(types) {
+            self.pin_for_good(defs);
+        }
     }
 
     fn block_arguments(&mut self, args: Indices) {
@@ -133,7 +161,7 @@ impl<'s, 'a> Lowering<'s, 'a> {
     fn block(&mut self, block: &mut Block, targets: &Targets, ending: Ending) -> Result<()> {
         let count = block.ops.len();
         for (index, op) in block.ops.iter_mut().enumerate() {
-            self.stray_mentions(op.span.start);
+            self.block_mentions(op.span.start);
             let is_last = index + 1 == count;
             let is_terminator = self.classify(op, is_last, ending)?;
             if is_terminator {
@@ -143,19 +171,21 @@ impl<'s, 'a> Lowering<'s, 'a> {
             } else {
                 self.structured(op)?;
             }
-            self.syntax.restrictions += usize::from(op.restricts);
             if is_terminator {
                 return Ok(());
             }
         }
+        self.block_mentions(block.span.end);
         self.unwritten_terminator(block, targets, ending)
     }
 
-    /// Gives the symbol the references up to an offset that no operation has taken.
-    fn stray_mentions(&mut self, until: u32) {
-        for reference in self.mentions.take(until) {
-            self.mentions.add(self.builder, reference, Owner::Symbol, UseKind::Address);
-            self.syntax.is_fragile = true;
+    /// Gives the current block the references up to an offset that no operation has taken.
+    fn block_mentions(&mut self, until: u32) {
+        let references = self.mentions.take(until);
+        if !references.is_empty() {
+            let at = self.mentions.offset(references.start);
+            let note = self.note(Span { start: at, end: at });
+            self.mention_all(references, Owner::Op(note));
         }
     }
 
@@ -225,9 +255,6 @@ impl<'s, 'a> Lowering<'s, 'a> {
         if defs.iter().flatten().any(|&def| self.syntax.values.defs[def].is_pinned) {
             flags -= FREE;
         }
-        if self.surroundings.is_confined {
-            flags |= ValueFlags::CONFINED;
-        }
         flags
     }
 
@@ -284,15 +311,38 @@ impl<'s, 'a> Lowering<'s, 'a> {
         self.current = block;
     }
 
-    fn pinned_block(&mut self) -> BlockId {
-        self.builder.block(BlockFlags::PINNED)
+    /// A block that stands for a part of an operation with regions.
+    fn structural_block(&mut self) -> BlockId {
+        if !self.surroundings.is_in_labelled_block {
+            return self.builder.block(BlockFlags::PINNED);
+        }
+        let block = self.builder.block(BlockFlags::empty());
+        self.scaffold.blocks.push(block);
+        block
+    }
+
+    /// Ends the current block with an operation that leads to a structural block.
+    fn end_part(&mut self, opcode: Opcode, operands: &[ValueId], span: Span) -> OpId {
+        if self.surroundings.is_in_labelled_block {
+            let note = self.note(span);
+            self.earlier_parts.push(note);
+        }
+        self.builder.terminate(opcode, Effects::empty(), operands, span)
+    }
+
+    /// An edge to a structural block, which passes [`Self::operands`].
+    fn structural_edge(&mut self, target: BlockId, mut flags: EdgeFlags) -> EdgeId {
+        flags.set(EdgeFlags::LABEL, self.surroundings.is_in_labelled_block);
+        let edge = self.builder.edge(target, &self.operands, flags);
+        self.scaffold.edges.extend(self.surroundings.is_in_labelled_block.then_some(edge));
+        edge
     }
 
     /// Ends the current block with a jump that has no label, passing [`Self::operands`].
     fn pass_to(&mut self, target: BlockId, span: Span) -> OpId {
-        let jump = self.builder.terminate(Opcode::Jump, Effects::empty(), &[], span);
+        let jump = self.end_part(Opcode::Jump, &[], span);
         self.builder.flag_op(jump, OpFlags::IMPLICIT);
-        self.builder.edge(target, &self.operands, EdgeFlags::empty());
+        self.structural_edge(target, EdgeFlags::empty());
         jump
     }
 

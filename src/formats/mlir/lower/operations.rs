@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::{Ending, Lowering, REPLACEABLE};
 use crate::formats::llvm_rules::{Attributes, Intrinsic};
 use crate::formats::mlir::extent::operation_at;
@@ -70,14 +72,12 @@ impl Lowering<'_, '_> {
     pub(super) fn operation(&mut self, op: &mut Op, is_last: bool, ending: Ending) {
         let mut references = self.mentions.take(op.span.end);
         if op.role == Role::Debug && op.results.is_empty() {
-            let defs = self.syntax.values.uses[op.uses.range()].iter().filter_map(|used| used.def);
-            op.restricts = { defs }.any(|def| !self.syntax.values.defs[def as usize].is_used);
             return;
         }
         self.gather(op.uses);
         if op.role == Role::Part && matches!(ending, Ending::Gather(..)) && op.results.is_empty() {
-            self.syntax.is_fragile |= !references.is_empty();
-            self.mention_all(references, Owner::Symbol);
+            let note = self.note(op.span);
+            self.mention_all(references, Owner::Op(note));
             return self.yielded.extend(&self.operands);
         }
         if op.role == Role::Call && ending != Ending::Module && self.is_well_formed_call(op) {
@@ -89,8 +89,7 @@ impl Lowering<'_, '_> {
         }
         if ending == Ending::Module {
             (meaning.opcode, meaning.value) = (Opcode::Other, ValueFlags::empty());
-            let defs = &self.syntax.values.defs[op.results.range()];
-            if defs.iter().any(|def| self.context.is_shared(self.text.get(def.name))) {
+            if self.names_shared_value(op) {
                 meaning.flags |= OpFlags::FIXED;
             }
         }
@@ -105,10 +104,11 @@ impl Lowering<'_, '_> {
             self.result(id, meaning.ty, meaning.value, Some(def));
         }
         self.mention_all(references, Owner::Op(id));
-        if op.hides_regions || op.is_doubtful {
-            op.restricts |= self.syntax.values.uses[op.uses.range()].iter().any(|used| {
-                used.def.is_some_and(|def| self.syntax.values.defs[def as usize].is_pinned)
-            });
+        // A count that became 1 would show a second run what the local holds.
+        let has_count =
+            op.role == Role::Alloca && self.literal_at(op.uses.start as usize).is_none();
+        if op.hides_regions || op.is_doubtful || has_count {
+            self.pin_used(op.uses, id);
         }
         if self.may_hold_assembly(op) {
             let text = self.text;
@@ -119,7 +119,7 @@ impl Lowering<'_, '_> {
     }
 
     fn may_hold_assembly(&self, op: &Op) -> bool {
-        let holds = |token| unquoted(token) == b"llvm.inline_asm";
+        let holds = |token| Role::of(unquoted(token)) == Role::Assembly;
         op.role == Role::Assembly
             || (op.hides_regions || op.is_doubtful) && tokens(self.text.get(op.span)).any(holds)
     }
@@ -280,8 +280,6 @@ impl Lowering<'_, '_> {
         let may_terminate = is_last && !matches!(ending, Ending::Module | Ending::Yield(..));
         let may_define_symbol =
             op.results.is_empty() && (op.hides_regions || ending == Ending::Module);
-        // The promise covers its own dialect, terminators included, and not what else its regions hold.
-        let dialect = name.split_inclusive(|&byte| byte == b'.').next().unwrap_or(name);
         let is_harmless = |token: Span| {
             let mut cursor = Cursor::new(self.text.0, token.start as usize);
             let Some(role) = (cursor.peek() != b'%').then(|| operation_at(cursor)).flatten() else {
@@ -289,9 +287,29 @@ impl Lowering<'_, '_> {
             };
             let inner = unquoted(self.text.get(token));
             let is_attribute = cursor.token().is_ok() && matches!(cursor.peek(), b'=' | b',');
-            is_attribute || role.is_pure() || is_named(inner) || inner.starts_with(dialect)
+            is_attribute || role.is_pure() || role == Role::Unknown && is_named(inner)
         };
         let holds_no_effects = !op.hides_regions || self.text.tokens(op.head()).all(is_harmless);
-        !may_terminate && !may_define_symbol && holds_no_effects
+        !may_terminate && !may_define_symbol && holds_no_effects && !self.declares_effect(op)
+    }
+
+    /// Whether it, or an operation in it, has an attribute such as `has_side_effect = true`.
+    fn declares_effect(&self, op: &Op) -> bool {
+        let mut words = tokens(self.text.get(op.span)).map(unquoted).peekable();
+        while let Some(word) = words.next() {
+            let letters: Vec<_> =
+                word.iter().filter(|&&byte| byte != b'_').map(u8::to_ascii_lowercase).collect();
+            let holds = |part: &[u8]| memmem::find(&letters, part).is_some();
+            let is_claim = (holds(b"sideeffect") && !holds(b"nosideeffect") && !holds(b"free"))
+                || matches!(&*letters, b"volatile" | b"isvolatile");
+            if !is_claim || matches!(word[0], b'%' | b'^') {
+                continue;
+            }
+            let value = words.next_if_eq(&&b"="[..]).and_then(|_| words.next());
+            if !matches!(value, Some(b"false" | b"0")) {
+                return true;
+            }
+        }
+        false
     }
 }

@@ -9,15 +9,38 @@ use crate::formats::mlir::table::{Regions, Role};
 use crate::formats::mlir::text::array_items;
 use crate::formats::mlir::tree::{Indices, Op};
 use crate::formats::mlir::types;
-use crate::ir::{BlockFlags, BlockId, Constant, EdgeFlags, Effects, Opcode, Type, ValueFlags};
+use crate::ir::{
+    BlockFlags, BlockId, Constant, Def, EdgeFlags, Effects, Opcode, Owner, Restriction, Type,
+    ValueFlags, ValueId,
+};
+
+const ALONE: EdgeFlags = EdgeFlags::ALONE;
 
 impl Lowering<'_, '_> {
     pub(super) fn structured(&mut self, op: &mut Op) -> Result<()> {
-        // Without it, Clean may find more to do in the blocks round it.
-        op.restricts |= self.surroundings.has_branches;
-        if let Role::Regions(regions) = op.role {
-            return self.whole(op, regions);
+        let outer_scaffold = std::mem::take(&mut self.scaffold);
+        let first_reference = self.own_references.len();
+        self.own_references.extend(self.mentions.take(op.head().end));
+        let labels = op.regions.iter().map(|region| region.blocks[0].label);
+        if labels.chain([op.parts.types]).any(|types| self.mentions.any_in(types)) {
+            self.pin_for_good(op.results);
+            op.regions.iter().for_each(|region| self.pin_for_good(region.blocks[0].args));
         }
+        match op.role {
+            Role::Regions(regions) => self.whole(op, regions)?,
+            _ => self.choice_or_loop(op)?,
+        }
+        op.next = Some(self.current);
+        let scaffold = std::mem::replace(&mut self.scaffold, outer_scaffold);
+        self.hold(scaffold, op);
+        self.own_references.extend(self.mentions.take(op.span.end));
+        for reference in self.own_references.split_off(first_reference) {
+            self.mention_all(reference..reference + 1, op.id.map_or(Owner::Symbol, Owner::Op));
+        }
+        Ok(())
+    }
+
+    fn choice_or_loop(&mut self, op: &mut Op) -> Result<()> {
         let types: Vec<_> = op.result_types(self.text).map(|ty| self.described(ty)).collect();
         if !op.results.is_empty() && op.results.len() != types.len() {
             return Err(self.error(op, &format!("has {} results", types.len())));
@@ -42,17 +65,23 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Putting a region in its operation's place renames the operation's results and arguments.
-    fn way_to_dissolve(&self, op: &Op) -> EdgeFlags {
+    /// Ends the current block with the choice, by [`Self::operands`], that `op` makes.
+    /// Each target comes with whether the operation may be cut down to it.
+    fn decide(&mut self, op: &mut Op, opcode: Opcode, targets: &[(BlockId, bool)]) {
+        let operands = std::mem::take(&mut self.operands);
+        op.id = Some(self.end_part(opcode, &operands, op.span));
+        // Putting a region in its operation's place renames the operation's results and arguments.
+        let renames = matches!(op.role, Role::If | Role::IndexSwitch | Role::While);
         let args = op.regions.iter().map(|region| region.blocks[0].args);
-        let is_pinned = args.chain([op.results]).any(|defs| self.is_pinned(defs));
-        if is_pinned { EdgeFlags::empty() } else { EdgeFlags::ALONE }
-    }
-
-    fn decide(&mut self, op: &mut Op, opcode: Opcode, edges: &[(BlockId, EdgeFlags)]) {
-        op.id = Some(self.builder.terminate(opcode, Effects::empty(), &self.operands, op.span));
-        for &(target, flags) in edges {
-            self.builder.edge(target, &[], flags);
+        let renamed: Vec<_> =
+            args.chain([op.results]).filter(|it| renames && !it.is_empty()).collect();
+        let is_pinned = renamed.iter().any(|&defs| self.is_pinned(defs));
+        for &(target, may_stand_alone) in targets {
+            let flags = if may_stand_alone && !is_pinned { ALONE } else { EdgeFlags::empty() };
+            let edge = self.structural_edge(target, flags);
+            for &defs in &renamed {
+                self.restrict_if_pinned(defs, Restriction::Edge(edge, ALONE));
+            }
         }
     }
 
@@ -66,17 +95,19 @@ impl Lowering<'_, '_> {
     }
 
     fn choice(&mut self, op: &mut Op, types: &[Type]) -> Result<()> {
-        let arms: Vec<_> = op.regions.iter().map(|_| self.pinned_block()).collect();
-        let (join, flags) = (self.pinned_block(), self.way_to_dissolve(op));
-        let mut edges: Vec<_> = arms.iter().map(|&arm| (arm, flags)).collect();
+        let arms: Vec<_> = op.regions.iter().map(|_| self.structural_block()).collect();
+        let join = self.structural_block();
+        let mut edges: Vec<_> = arms.iter().map(|&arm| (arm, true)).collect();
         self.gather(op.uses);
         let opcode = if op.role == Role::IndexSwitch {
             // The default comes last in the custom form only.
             edges.rotate_right(usize::from(!op.is_generic));
+            // Without cases it is a choice between two equal edges, so its region takes its place.
+            edges.resize(edges.len().max(2), edges[0]);
             let cases = self.region_cases(op).filter(|cases| cases.len() + 1 == arms.len());
             self.switch_on(Type::INDEX, cases)
         } else {
-            edges.resize(2, (join, flags));
+            edges.resize(2, (join, true));
             let has_condition = self.text.get(op.name) == b"scf.if" && self.operands.len() == 1;
             if has_condition { Opcode::Branch } else { Opcode::Choice }
         };
@@ -98,13 +129,13 @@ impl Lowering<'_, '_> {
     }
 
     fn counted_loop(&mut self, op: &mut Op, types: &[Type]) -> Result<()> {
-        let [header, body, exit] = [(); 3].map(|()| self.pinned_block());
+        let [header, body, exit] = [(); 3].map(|()| self.structural_block());
         let (args, bounds) = (op.regions[0].blocks[0].args, op.uses.len() - types.len());
         self.gather(op.uses.skip(bounds));
         self.pass_to(header, op.span);
         self.join(op, header, types, args.skip(1));
         self.gather(Indices { end: op.uses.start + bounds as u32, ..op.uses });
-        self.decide(op, Opcode::Choice, &[(body, EdgeFlags::empty()), (exit, EdgeFlags::ALONE)]);
+        self.decide(op, Opcode::Choice, &[(body, false), (exit, true)]);
         self.start(body);
         self.implicit(Effects::empty(), &[], Indices { end: args.start + 1, ..args }, op.span);
         self.region(&mut op.regions[0], Ending::Yield(header, types.len()))?;
@@ -114,15 +145,12 @@ impl Lowering<'_, '_> {
     }
 
     fn open_loop(&mut self, op: &mut Op, types: &[Type]) -> Result<()> {
-        let [before, test, after, exit] = [(); 4].map(|()| self.pinned_block());
+        let [before, test, after, exit] = [(); 4].map(|()| self.structural_block());
         let [carried, passed] = [0, 1].map(|region| op.regions[region].blocks[0].args);
         self.gather(op.uses);
         self.pass_to(before, op.span);
 
-        // The first region dominates all that follows the loop, and its removal frees its values.
-        let outside = self.surroundings;
-        self.surroundings.is_confined = true;
-        op.restricts = true;
+        let first_value = self.builder.body().values.len();
         self.start(before);
         let mut inputs = self.text.items(op.parts.inputs);
         for def in carried.range() {
@@ -130,16 +158,20 @@ impl Lowering<'_, '_> {
             self.param(ty, FREE, [Some(def), None]);
         }
         self.region(&mut op.regions[0], Ending::Condition(test, types.len()))?;
-        self.surroundings = outside;
+        let confined = first_value..self.builder.body().values.len();
 
         self.join(op, test, types, passed);
         self.operands.clear();
         self.operands.extend(self.yielded.pop());
-        self.decide(
-            op,
-            Opcode::Branch,
-            &[(after, EdgeFlags::empty()), (exit, self.way_to_dissolve(op))],
-        );
+        self.decide(op, Opcode::Branch, &[(after, false), (exit, true)]);
+        // The first region dominates all that follows the loop, where its names mean nothing.
+        for value in confined.map(ValueId::new) {
+            let is_named =
+                matches!(self.builder.body().values[value].def, Def::Param(..) | Def::Result(_));
+            if let Some(owner) = op.id.filter(|_| is_named) {
+                self.builder.restrict(owner, Restriction::Confine(value));
+            }
+        }
         self.start(after);
         self.region(&mut op.regions[1], Ending::Yield(before, carried.len()))?;
         self.start(exit);
@@ -149,9 +181,10 @@ impl Lowering<'_, '_> {
     /// A finite loop round the regions. Its test uses the operands and all that the regions yield,
     /// and its results come round the loop, so these stay exactly as long as the operation.
     fn whole(&mut self, op: &mut Op, regions: &Regions) -> Result<()> {
-        let arms: Vec<_> = op.regions.iter().map(|_| self.pinned_block()).collect();
+        let arms: Vec<_> =
+            op.regions.iter().map(|_| self.builder.block(BlockFlags::PINNED)).collect();
         let (header, exit, count) =
-            (self.pinned_block(), self.pinned_block(), op.results.len() + 1);
+            (self.structural_block(), self.structural_block(), op.results.len() + 1);
         self.fill_with_unknowns(count);
         self.pass_to(header, op.span);
         self.start(header);
@@ -161,12 +194,13 @@ impl Lowering<'_, '_> {
         }
         self.gather(op.uses);
         self.operands.push(yielded);
-        let edges = arms.iter().map(|&arm| (arm, EdgeFlags::empty()));
-        self.decide(op, Opcode::Choice, &Vec::from_iter(edges.chain([(exit, EdgeFlags::ALONE)])));
+        let edges = arms.iter().map(|&arm| (arm, false));
+        self.decide(op, Opcode::Choice, &Vec::from_iter(edges.chain([(exit, true)])));
 
         let (effects, span) = (self.own_effects(op, regions), op.span);
         let (outside, pending) = (self.surroundings, std::mem::take(&mut self.yielded));
         self.surroundings.is_concurrent |= regions.is_concurrent;
+        self.surroundings.is_in_labelled_block = false;
         for (region, arm) in op.regions.iter_mut().zip(arms) {
             self.start(arm);
             self.implicit(effects, &[], region.blocks[0].args, span);

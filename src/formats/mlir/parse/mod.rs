@@ -184,10 +184,6 @@ impl<'a> Parser<'a> {
                     return Err(problem("is the entry, which no branch may lead to"));
                 }
                 if !is_understood {
-                    self.names.values.defs[params.range()]
-                        .iter_mut()
-                        .for_each(|def| def.is_pinned = true);
-                    op.restricts = true;
                     successor.args = Indices::default();
                 } else if op.is_generic {
                     successor.args = rest.skip(rest.len().saturating_sub(params.len()));
@@ -234,7 +230,6 @@ impl<'a> Parser<'a> {
             is_generic,
             hides_regions: false,
             is_doubtful: false,
-            restricts: false,
             results,
             uses: Indices::default(),
             parts: Parts::default(),
@@ -242,6 +237,7 @@ impl<'a> Parser<'a> {
             regions: Box::default(),
             id: None,
             join: None,
+            next: None,
         })
     }
 

@@ -155,9 +155,6 @@ impl<'a> Names<'a> {
         let Values { defs, uses, .. } = &mut self.values;
         let group = &mut defs[first as usize..];
         let count = usize::from(group[0].count);
-        if usage == Usage::Possible && !group[0].is_pinned {
-            group[..count].iter_mut().for_each(|def| def.is_pinned = true);
-        }
         let Some(def) = group[..count].get_mut(number as usize) else {
             let missing = || error(self.text, uses[index].span, "is not defined");
             return if usage == Usage::Possible { Ok(()) } else { Err(missing()) };

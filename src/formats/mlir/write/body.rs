@@ -5,54 +5,15 @@ use rustc_hash::FxHashMap;
 use super::Rest;
 use super::constants::{Constants, Style};
 use super::edits::{Edits, Output};
+use super::fates::{Fate, Planned};
 use super::names::Names;
 use super::signature;
 use crate::formats::mlir::lexer::{indentation, line_end};
 use crate::formats::mlir::table::{Role, Symbol};
-use crate::formats::mlir::text::{Text, is_empty};
+use crate::formats::mlir::text::{Text, is_empty, shown};
 use crate::formats::mlir::tree::{Block, Op, Region, Syntax};
-use crate::formats::{Item, KeyOf};
-use crate::ir::{BlockFate, BlockId, Body, Exit, OpId, Opcode, Plan, Span};
-
-/// A body as it was read, with its plan.
-#[derive(Clone, Copy)]
-pub(super) struct Planned<'a> {
-    pub text: Text<'a>,
-    pub syntax: &'a Syntax,
-    pub body: &'a Body,
-    pub plan: &'a Plan,
-}
-
-pub(super) enum Fate<'a> {
-    Kept,
-    Removed,
-    /// The operations of this block of its regions take its place.
-    Inlined(&'a Block),
-}
-
-impl Planned<'_> {
-    /// For an operation in a block that stays.
-    pub fn fate<'o>(&self, op: &'o Op) -> Fate<'o> {
-        let Some(id) = op.id else { return Fate::Kept };
-        if op.regions.is_empty() {
-            return if self.plan.removal(id).is_some() { Fate::Removed } else { Fate::Kept };
-        }
-        if self.plan.exit(self.body.ops[id].block) == Exit::AsRead {
-            return Fate::Kept;
-        }
-        let mut entries = op.regions.iter().map(|region| &region.blocks[0]);
-        entries.find(|entry| self.plan.has_block(entry.id)).map_or(Fate::Removed, Fate::Inlined)
-    }
-
-    pub fn is_dropped(&self, def: usize) -> bool {
-        self.syntax.values.defs[def].value.is_some_and(|value| self.plan.dropped(value).is_some())
-    }
-
-    pub fn is_invoke(&self, op: OpId) -> bool {
-        let end = self.body.terminator(self.body.ops[op].block);
-        end == op + 1 && self.body.ops[end].opcode == Opcode::Catch
-    }
-}
+use crate::formats::{Item, KeyOf, ParseError};
+use crate::ir::{BlockFate, BlockId, Body, Exit, Plan, Span, ValueId};
 
 /// The blocks of a region that has several, by where they start and end in the graph.
 #[derive(Default)]
@@ -68,17 +29,9 @@ pub(super) struct Writer<'a> {
     pub out: Output<'a>,
     /// Of the function.
     style: Style,
-    /// Reading the output may show more than reading the input did.
-    pub again: bool,
 }
 
-/// `None` if the text stays as it is.
-pub(super) fn write(
-    item: Item<'_>,
-    syntax: &Syntax,
-    plan: &Plan,
-    key_of: KeyOf<'_>,
-) -> Option<Rest> {
+pub(super) fn write(item: Item<'_>, syntax: &Syntax, plan: &Plan, key_of: KeyOf<'_>) -> Rest {
     let planned = Planned { text: Text(item.text), syntax, body: &item.parsed.lowered.body, plan };
     let mut edits = Edits::new(planned.text);
     if let Some(definition) = &syntax.definition {
@@ -90,16 +43,34 @@ pub(super) fn write(
         is_llvm: syntax.definition.is_some_and(|own| own.symbol == Symbol::LlvmFunction),
         is_generic: syntax.definition.is_some_and(|own| own.is_generic),
     };
-    let again = syntax.is_fragile || names.restrictions < syntax.restrictions;
-    let mut writer =
-        Writer { planned, names, constants, out: Output::new(item.text), style, again };
+    let out = Output::new(item.text, stale_uses(planned, &constants));
+    let mut writer = Writer { planned, names, constants, out, style };
     let mut edits = edits.sorted();
     writer.out.apply(&mut edits, syntax.region.span.start);
     writer.region(&syntax.region);
     writer.out.apply(&mut edits, u32::MAX);
     writer.out.copy_to(planned.text.all().end);
-    let Writer { out, again, .. } = writer;
-    (out.bytes != **item.text).then(|| Rest { text: out.bytes.into(), again })
+    let Output { bytes, copied_stale_use, .. } = writer.out;
+    if let Some(at) = copied_stale_use {
+        let name = planned.text.cursor(Span { start: at, ..planned.text.all() }).sigil_name();
+        let (name, symbol) = (shown(planned.text.get(name)), &item.header.name);
+        let message = format!(
+            "internal error: `{symbol}` would lose `{name}` and still use it, so nothing is written"
+        );
+        return Err(ParseError::new(at as usize, message));
+    }
+    Ok(if bytes == **item.text { item.text.clone() } else { bytes.into() })
+}
+
+/// Where the text uses values that the output does not define. This checks the reader, which the
+/// analysis cannot: that sees only the operands that it was told of.
+fn stale_uses(planned: Planned<'_>, constants: &Constants<'_>) -> Vec<u32> {
+    let values = &planned.syntax.values;
+    let is_stale = |value: &ValueId| !constants.is_defined(planned, *value);
+    let stale = values.uses.iter().filter(|used| {
+        used.def.and_then(|def| values.defs[def as usize].value).as_ref().is_some_and(is_stale)
+    });
+    stale.map(|used| used.span.start).collect()
 }
 
 impl<'a> Writer<'a> {
@@ -111,10 +82,10 @@ impl<'a> Writer<'a> {
         self.out.copy_to(first.span.start);
         let mut end = first.span.start;
         for block in &region.blocks {
-            match self.planned.plan.block(block.id) {
-                BlockFate::Kept => end = self.chain(block, &blocks, end),
-                BlockFate::Merged => {}
-                BlockFate::Removed(_) => self.remains_of(block),
+            match self.planned.start(block).map(|start| self.planned.plan.block(start)) {
+                Some(BlockFate::Merged) => {}
+                Some(_) => end = self.chain(block, &blocks, end),
+                None => self.remains_of(block),
             }
         }
         self.out.jump_to(last.span.end);
@@ -123,7 +94,7 @@ impl<'a> Writer<'a> {
     fn index(&self, region: &'a Region) -> Blocks<'a> {
         let mut blocks = Blocks::default();
         for block in region.blocks.iter().skip(1) {
-            blocks.by_start.insert(block.id, block);
+            blocks.by_start.extend(self.planned.start(block).map(|start| (start, block)));
             let last = block.ops.last().filter(|op| op.role == Role::Branch);
             blocks
                 .by_end
@@ -198,17 +169,30 @@ impl<'a> Writer<'a> {
         };
         let Planned { body, plan, .. } = self.planned;
         let from = body.ops[id].block;
+        let becomes_call = last.role == Role::Invoke && plan.exit(from) != Exit::AsRead;
+        let leaves_call = becomes_call && plan.removal(id).is_none();
+        if leaves_call {
+            self.call_for_invoke(last, id);
+        }
+        // Where the terminator goes: after that call, or in the place of the operation.
+        let place =
+            if leaves_call { Span { start: last.span.end, ..last.span } } else { last.span };
         let target = plan.edges(body, from).first().map(|edge| plan.target(body, edge));
         if let Some(merged) = target.filter(|&target| plan.block(target) == BlockFate::Merged) {
-            self.out.remove(last.span);
+            if !leaves_call {
+                self.out.remove(last.span);
+            }
             return blocks.by_start.get(&merged).copied();
+        }
+        if leaves_call {
+            self.out.replace(place, &self.out.line_break(last.span.start));
         }
         match plan.exit(from) {
             Exit::AsRead => self.branch(last, id, blocks),
-            Exit::Only(edge, _) => self.jump(last, id, edge, blocks),
+            Exit::Only(edge, _) => self.jump(last, place, edge, blocks),
             Exit::Hoisted(source) => {
                 let branch = *blocks.by_end.get(&source)?;
-                self.out.copy_to(last.span.start);
+                self.out.copy_to(place.start);
                 self.out.jump_to(branch.span.start);
                 self.branch(branch, branch.id?, blocks);
                 self.out.copy_to(branch.span.end);
@@ -220,6 +204,7 @@ impl<'a> Writer<'a> {
 
     fn operation(&mut self, op: &'a Op) {
         match self.planned.fate(op) {
+            Fate::Kept if self.names.is_needless(op) => self.out.remove(op.span),
             Fate::Kept => self.kept(op),
             Fate::Removed => self.removed(op),
             Fate::Inlined(block) => self.inline(op, block),

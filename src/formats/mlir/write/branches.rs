@@ -1,7 +1,8 @@
 //! The edits to terminators that have successors.
 
-use super::body::{Blocks, Planned, Writer};
+use super::body::{Blocks, Writer};
 use super::edits::Edits;
+use super::fates::Planned;
 use crate::formats::mlir::table::Role;
 use crate::formats::mlir::tree::Op;
 use crate::ir::{EdgeId, OpId, Span};
@@ -31,8 +32,9 @@ impl<'a> Writer<'a> {
         let Planned { text, syntax, body, plan } = self.planned;
         let block = blocks.by_start.get(&plan.target(body, edge))?;
         let kept = block.args.range().filter(|&def| !self.planned.is_dropped(def));
-        let values =
-            plan.arguments(body, edge).map(|(_, value)| self.spell(value, at).map(Vec::from));
+        // What enters a later part of a block is for the results of an operation that is gone.
+        let passed = plan.arguments(body, edge).filter(|_| plan.target(body, edge) == block.id);
+        let values = passed.map(|(_, value)| self.spell(value, at).map(Vec::from));
         Some(Target {
             name: text.get(block.name),
             values: values.collect::<Option<_>>()?,
@@ -64,7 +66,8 @@ impl<'a> Writer<'a> {
                 }
             }
         } else if op.role != Role::Invoke && edges.iter().any(|edge| self.has_changed(edge)) {
-            let targets = edges.iter().filter_map(|edge| self.target(edge, op.span.start, blocks));
+            let written = edges.iter().take(op.successors.len());
+            let targets = written.filter_map(|edge| self.target(edge, op.span.start, blocks));
             self.edit_generic_branch(op, &targets.collect::<Vec<_>>(), &mut edits);
         }
         self.out.apply(&mut edits.sorted(), u32::MAX);
@@ -121,9 +124,9 @@ impl<'a> Writer<'a> {
         });
     }
 
-    /// Writes a jump along one of a terminator's edges.
-    pub fn jump(&mut self, op: &Op, id: OpId, edge: EdgeId, blocks: &Blocks<'a>) {
-        let Planned { text, plan, .. } = self.planned;
+    /// Writes, at `place`, a jump along one of a terminator's edges.
+    pub fn jump(&mut self, op: &Op, place: Span, edge: EdgeId, blocks: &Blocks<'a>) {
+        let text = self.planned.text;
         let Some(target) = self.target(edge, op.span.start, blocks) else { return };
         let name = if op.is_llvm(text) { &b"llvm.br"[..] } else { b"cf.br" };
         let jump = if op.is_generic {
@@ -133,12 +136,12 @@ impl<'a> Writer<'a> {
         } else {
             [name, b" ", &target.custom()].concat()
         };
-        let jump = self.with_location(jump, op);
-        // Unlike the edge of an `invoke`, that of a jump may move.
-        self.again |= op.role == Role::Invoke;
-        if op.role != Role::Invoke || plan.removal(id).is_some() {
-            return self.out.replace(op.span, &jump);
-        }
+        self.out.replace(place, &self.with_location(jump, op));
+    }
+
+    /// Writes the call of an `invoke` that cannot unwind.
+    pub fn call_for_invoke(&mut self, op: &Op, id: OpId) {
+        let text = self.planned.text;
         let mut edits = Edits::new(text);
         self.edit_uses(op.own_uses(), &mut edits);
         self.edit_invoke(op, id, false, &mut edits);
@@ -149,7 +152,7 @@ impl<'a> Writer<'a> {
             false => op.successors.last().map_or(0, |successor| successor.span.end),
         };
         edits.delete(op.parts.operands.end, end);
-        edits.insert(op.span.end, [self.out.line_break(op.span.start), jump].concat());
         self.out.apply(&mut edits.sorted(), u32::MAX);
+        self.out.copy_to(op.span.end);
     }
 }

@@ -6,7 +6,7 @@
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::Planned;
+use super::fates::Planned;
 use super::names::Names;
 use crate::formats::KeyOf;
 use crate::formats::mlir::key;
@@ -70,6 +70,13 @@ impl<'a> Constants<'a> {
             }
         }
         constants
+    }
+
+    /// Whether the output defines a value, as it was or as a constant.
+    pub fn is_defined(&self, planned: Planned<'_>, value: ValueId) -> bool {
+        !planned.plan.is_gone(planned.body, value)
+            || self.names.contains_key(&value)
+            || self.in_place.contains(&value)
     }
 
     pub fn definition(&self, style: Style, name: &[u8], constant: &Constant, ty: Type) -> Vec<u8> {

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 
 use crate::formats::mlir::extent::Parts;
-use crate::formats::mlir::lexer::{indentation, line_end, line_start, newline};
+use crate::formats::mlir::lexer::{
+    indentation, is_line_break, line_end, line_start, lines, newline,
+};
 use crate::formats::mlir::text::{Text, array_items, is_empty, number};
 use crate::ir::Span;
 
@@ -130,15 +132,23 @@ pub(super) struct Output<'a> {
     pub bytes: Vec<u8>,
     at: usize,
     newline: &'static [u8],
+    /// The sorted offsets of the uses of values that are gone, none of which may be copied.
+    stale_uses: Vec<u32>,
+    pub copied_stale_use: Option<u32>,
 }
 
 impl<'a> Output<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
-        Self { text, bytes: Vec::with_capacity(text.len()), at: 0, newline: newline(text) }
+    pub fn new(text: &'a [u8], stale_uses: Vec<u32>) -> Self {
+        let (bytes, newline) = (Vec::with_capacity(text.len()), newline(text));
+        Self { text, bytes, at: 0, newline, stale_uses, copied_stale_use: None }
     }
 
     pub fn copy_to(&mut self, end: u32) {
         if let Some(piece) = self.text.get(self.at..end as usize) {
+            let next = self.stale_uses.partition_point(|&used| (used as usize) < self.at);
+            if let Some(&used) = self.stale_uses.get(next).filter(|&&used| used < end) {
+                self.copied_stale_use.get_or_insert(used);
+            }
             self.bytes.extend_from_slice(piece);
             self.at = end as usize;
         }
@@ -201,14 +211,14 @@ impl<'a> Output<'a> {
     }
 
     pub fn end_line(&mut self) {
-        if !self.bytes.ends_with(b"\n") {
+        if !self.bytes.last().is_some_and(is_line_break) {
             self.bytes.extend_from_slice(self.newline);
         }
     }
 
     /// Takes up to `width` bytes of indentation from each line written since `mark`.
     pub fn dedent(&mut self, mark: usize, width: usize) {
-        for line in self.bytes.split_off(mark).split_inclusive(|&byte| byte == b'\n') {
+        for line in lines(&self.bytes.split_off(mark)) {
             let spaces =
                 line.iter().take(width).take_while(|byte| matches!(byte, b' ' | b'\t')).count();
             self.bytes.extend_from_slice(&line[spaces..]);

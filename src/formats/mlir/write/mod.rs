@@ -4,6 +4,7 @@ mod body;
 mod branches;
 mod constants;
 mod edits;
+mod fates;
 mod names;
 mod operations;
 mod signature;
@@ -11,25 +12,15 @@ mod signature;
 use bytes::Bytes;
 use rayon::prelude::*;
 
-use super::lexer::{Cursor, END, indentation, line_of, newline};
+use super::lexer::{Cursor, END, indentation, line_end, line_of, newline};
+use super::syntax;
 use super::text::tokens;
-use super::{Mlir, syntax};
 use crate::formats::stack::with_stack;
-use crate::formats::{Item, KeyOf, Part, Written};
+use crate::formats::{Item, KeyOf, ParseError, Part, Written};
 use crate::ir::{Kind, Plan};
 
 /// What is left of a chunk.
-#[derive(Clone)]
-pub(super) struct Rest {
-    text: Bytes,
-    again: bool,
-}
-
-impl Rest {
-    fn kept(text: Bytes) -> Self {
-        Self { text, again: false }
-    }
-}
+type Rest = Result<Bytes, ParseError>;
 
 /// A module that is being written.
 struct Open {
@@ -38,22 +29,19 @@ struct Open {
     label: Option<Bytes>,
 }
 
-pub(super) fn file(module: &Mlir, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Written {
+pub(super) fn file(parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, ParseError> {
     let rests: Vec<_> = parts.par_iter().map(|part| rest(part, key_of)).collect();
     let (mut written, mut open) = (Written::default(), Vec::<Open>::new());
-    let mut has_changed = false;
     for (part, rest) in parts.iter().zip(rests) {
         let (text, kind) = match part {
             Part::Filler(text) => (*text, None),
             Part::Dead(item) | Part::Live { item, .. } => (item.text, Some(item.header.kind)),
         };
-        has_changed |= rest.text.len() != text.len();
-        written.again |= rest.again;
+        let rest = rest?;
         let is_hidden = open.last().is_some_and(|scope| scope.is_dead);
         if matches!(kind, None | Some(Kind::Loose)) && Cursor::new(text, 0).peek() == b'}' {
             written.pieces.extend(open.pop().and_then(|scope| scope.label));
-        } else if let Some(scope) =
-            open.last_mut().filter(|_| Cursor::new(&rest.text, 0).peek() != END)
+        } else if let Some(scope) = open.last_mut().filter(|_| Cursor::new(&rest, 0).peek() != END)
         {
             scope.label = None;
         }
@@ -61,19 +49,17 @@ pub(super) fn file(module: &Mlir, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Writ
             let is_dead = matches!(part, Part::Dead(_));
             open.push(Open { is_dead, label: label_if_empty(text).filter(|_| !is_dead) });
         }
-        if !is_hidden && !rest.text.is_empty() {
-            written.pieces.push(rest.text);
+        if !is_hidden && !rest.is_empty() {
+            written.pieces.push(rest);
         }
     }
-    // Runs of loose operations that shared a value may have met, or ceased to share it.
-    written.again |= has_changed && !module.shared_values.is_empty();
-    written
+    Ok(written)
 }
 
 fn rest(part: &Part<'_>, key_of: KeyOf<'_>) -> Rest {
     match *part {
-        Part::Filler(text) => Rest::kept(text.clone()),
-        Part::Dead(item) => Rest::kept(comments_before(item)),
+        Part::Filler(text) => Ok(text.clone()),
+        Part::Dead(item) => Ok(comments_before(item)),
         Part::Live { item, plan, .. } => {
             let emitted = item.parsed.syntax.downcast_ref().cloned();
             emitted.unwrap_or_else(|| symbol(item, plan, key_of))
@@ -82,18 +68,15 @@ fn rest(part: &Part<'_>, key_of: KeyOf<'_>) -> Rest {
 }
 
 pub(super) fn symbol(item: Item<'_>, plan: Option<&Plan>, key_of: KeyOf<'_>) -> Rest {
-    let written = plan.zip(syntax(item)).and_then(|(plan, syntax)| {
-        with_stack(syntax.depth, || body::write(item, syntax, plan, key_of))
-    });
-    written.unwrap_or_else(|| Rest::kept(item.text.clone()))
+    let Some((plan, syntax)) = plan.zip(syntax(item)) else { return Ok(item.text.clone()) };
+    with_stack(syntax.depth, || body::write(item, syntax, plan, key_of))
 }
 
 /// The lines of a chunk up to its last comment before the definition.
 fn comments_before(item: Item<'_>) -> Bytes {
-    let lead = &item.text[..line_of(item.text, 0, Cursor::new(item.text, 0).start())];
+    let lead = &item.text[..line_of(item.text, Cursor::new(item.text, 0).start())];
     let last = lead.trim_ascii_end().len();
-    let end = lead[last..].iter().position(|&byte| byte == b'\n').filter(|_| last > 0);
-    item.text.slice(..end.map_or(0, |end| last + end + 1))
+    item.text.slice(..if last == 0 { 0 } else { line_end(lead, last) })
 }
 
 fn label_if_empty(opening: &[u8]) -> Option<Bytes> {

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::{Fate, Planned};
+use super::fates::{Fate, Planned};
 use crate::formats::mlir::table::Role;
 use crate::formats::mlir::text::holds;
 use crate::formats::mlir::tree::{Block, Def, Indices, Op, Region};
@@ -36,8 +36,8 @@ pub(super) struct Names<'a> {
     staying: Vec<(usize, Moves)>,
     /// Values that come to stand, each at an offset, where MLIR may not parse `%r#1`.
     unnumbered: Vec<(ValueId, u32)>,
-    /// How many operations stay that restrict others.
-    pub restrictions: usize,
+    /// The definitions that debug info still uses.
+    debugged: FxHashSet<u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,7 +61,7 @@ impl<'a> Names<'a> {
             next_suffix: 0,
             staying: Vec::new(),
             unnumbered: Vec::new(),
-            restrictions: 0,
+            debugged: FxHashSet::default(),
         };
         for (index, def) in planned.syntax.values.defs.iter().enumerate() {
             if let Some(value) = def.value {
@@ -85,7 +85,7 @@ impl<'a> Names<'a> {
     fn survey(&mut self, region: &Region) {
         let moves = Moves { outwards: false, among_blocks: region.blocks.len() > 1 };
         for (index, block) in region.blocks.iter().enumerate() {
-            if self.planned.plan.has_block(block.id) {
+            if self.planned.start(block).is_some() {
                 // An entry's arguments come before all else in their scope.
                 self.stay(block.args, if index == 0 { Moves::default() } else { moves });
                 self.survey_block(block, moves);
@@ -109,7 +109,10 @@ impl<'a> Names<'a> {
     }
 
     fn survey_kept(&mut self, op: &Op, moves: Moves) {
-        self.restrictions += usize::from(op.restricts);
+        if op.role == Role::Debug {
+            let uses = &self.planned.syntax.values.uses[op.uses.range()];
+            self.debugged.extend(uses.iter().filter_map(|used| used.def));
+        }
         self.stay(op.results, moves);
         if !op.is_generic {
             self.note_unnumbered(op);
@@ -198,8 +201,10 @@ impl<'a> Names<'a> {
                 let edges = kept.flat_map(|block| plan.edges(body, block).iter());
                 self.incoming.extend(edges.map(|edge| (plan.target(body, edge), edge)));
             }
-            let given =
-                self.incoming.get(&block).map(|&edge| body.arguments(edge)[position as usize]);
+            let given = self
+                .incoming
+                .get(&block)
+                .map(|&edge| body.arguments(plan.route(edge))[position as usize]);
             self.aliases.extend(given.map(|given| (value, given)));
         }
     }
@@ -289,6 +294,11 @@ impl<'a> Names<'a> {
     pub fn def_at(&self, value: ValueId, at: u32) -> Option<usize> {
         let inside = self.inside.get(&value).filter(|inside| holds(inside.1, at));
         inside.map(|inside| inside.0).or(self.defs[value]).map(|def| def as usize)
+    }
+
+    /// Whether an operation was there only for debug info that has gone.
+    pub fn is_needless(&self, op: &Op) -> bool {
+        self.planned.is_for_debug_info(op) && !self.debugged.contains(&op.results.start)
     }
 
     pub fn has_changed(&self, def: usize) -> bool {

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::body::{Planned, Writer};
+use super::body::Writer;
 use super::constants::Style;
 use super::edits::{Dropped, Edits};
+use super::fates::Planned;
 use crate::formats::mlir::table::Role;
 use crate::formats::mlir::text::is_empty;
 use crate::formats::mlir::tree::{Indices, Op};
@@ -26,8 +27,7 @@ impl<'a> Writer<'a> {
         if op.role == Role::Debug && op.id.is_none() {
             self.edit_debug_uses(op, &mut edits);
         } else {
-            // A count that proves to be 1 shows what the local holds.
-            self.again |= self.edit_uses(op.uses, &mut edits) && op.role == Role::Alloca;
+            self.edit_uses(op.uses, &mut edits);
         }
         let Planned { body, plan, .. } = self.planned;
         match (op.role, op.id) {
@@ -84,36 +84,31 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Says whether any use changes.
-    pub fn edit_uses(&self, uses: Indices, edits: &mut Edits<'_>) -> bool {
-        let (values, mut has_changed) = (&self.planned.syntax.values, false);
+    pub fn edit_uses(&self, uses: Indices, edits: &mut Edits<'_>) {
+        let values = &self.planned.syntax.values;
         for used in &values.uses[uses.range()] {
             let Some(def) = used.def.map(|def| def as usize) else { continue };
             let Some(value) = values.defs[def].value else { continue };
-            let is_folded = self.planned.plan.folded(value).is_some();
-            if !is_folded && self.names.resolve(value) == value && !self.names.has_changed(def) {
-                continue;
-            }
-            if let Some(name) = self.spell(value, used.span.start) {
+            let (new, is_folded) =
+                (self.names.resolve(value), self.planned.plan.folded(value).is_some());
+            if (is_folded || new != value || self.names.has_changed(def))
+                && self.constants.is_defined(self.planned, new)
+                && let Some(name) = self.spell(value, used.span.start)
+            {
                 edits.replace(used.span, name);
-                has_changed = true;
             }
         }
-        has_changed
     }
 
     /// Debug info for a value that is gone gets its constant, or else poison.
     fn edit_debug_uses(&mut self, op: &Op, edits: &mut Edits<'_>) {
-        let Planned { text, syntax, body, plan } = self.planned;
+        let Planned { text, syntax, body, .. } = self.planned;
         let Some(used) = op.uses.get(0).map(|used| syntax.values.uses[used]) else { return };
         let Some(value) = used.def.and_then(|def| syntax.values.defs[def as usize].value) else {
             return;
         };
         let value = self.names.resolve(value);
-        let is_defined = self.constants.names.contains_key(&value)
-            || self.constants.in_place.contains(&value)
-            || !plan.is_gone(body, value);
-        if is_defined {
+        if self.constants.is_defined(self.planned, value) {
             self.edit_uses(op.uses, edits);
             return;
         }

@@ -1,7 +1,7 @@
 //! The edits to a definition outside its body: its parameters, results and visibility.
 
-use super::body::Planned;
 use super::edits::Edits;
+use super::fates::Planned;
 use crate::formats::llvm_rules::LinkageName;
 use crate::formats::mlir::aliases::Aliases;
 use crate::formats::mlir::definition::Definition;

@@ -31,13 +31,19 @@ thread_local! {
 pub(super) fn lower(mut item: Item, place: Place<'_>) -> Result<(Lowered, Origins), ParseError> {
     let (id, at) = item.origin_mut();
     let origins = Origins::new(Tag { id: *id, position: at.take().map(Arc::new) });
-    let Item::Function { parameters, body, .. } = &item else {
-        return Ok((Lowered::default(), origins));
-    };
     BUILDER.with_borrow_mut(|builder| {
         builder.clear();
         let mut lowering = Lowering::new(builder, origins);
-        lowering.function(parameters, body, place)?;
+        match &item {
+            Item::Function { parameters, body, .. } => {
+                lowering.function(parameters, body, place)?
+            }
+            Item::Global { value, .. } => {
+                let value = lowering.constant(*value);
+                lowering.builder.initialize(0, Width::UNKNOWN, value);
+            }
+            _ => return Ok((Lowered::default(), lowering.origins)),
+        }
         Ok((lowering.builder.finish(), lowering.origins))
     })
 }
