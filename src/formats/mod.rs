@@ -73,6 +73,8 @@ impl ParseError {
 pub(crate) struct Reading {
     /// The names of operations of unknown dialects that have no effects.
     pub pure: globset::GlobSet,
+    /// The globs of `pure`, from the options and the rules.
+    pub pure_globs: Vec<String>,
     /// The JavaScript that loads a WebAssembly module.
     pub glue: Option<Arc<str>>,
     pub detail: Detail,

@@ -17,8 +17,6 @@ pub struct Settings {
     pub options: Options,
     pub linking: Arc<LinkOptions>,
     pub reading: Reading,
-    /// The globs of `reading.pure`, from the options and the rules.
-    pub pure: Vec<String>,
     pub user_rules: Option<UserRules>,
 }
 
@@ -69,6 +67,7 @@ impl Settings {
         }
         let reading = Reading {
             pure: globs.build().map_err(bad_glob)?,
+            pure_globs: pure,
             glue: options.glue.as_deref().map(Arc::from),
             detail: match options.level {
                 Level::Functions => Detail::Mentions,
@@ -81,11 +80,11 @@ impl Settings {
             whole_archive: options.whole_archive,
             rules_add_roots: user_rules.as_ref().is_some_and(|rules| rules.adds_roots),
         };
-        Ok(Self { linking: Arc::new(linking), reading, pure, user_rules, options })
+        Ok(Self { linking: Arc::new(linking), reading, user_rules, options })
     }
 
     pub fn reads_like(&self, other: &Self) -> bool {
-        self.pure == other.pure && self.options.glue == other.options.glue
+        self.reading.pure_globs == other.reading.pure_globs && self.options.glue == other.options.glue
     }
 
     pub fn solver(&self) -> Solver {

@@ -18,6 +18,7 @@ mod mentions;
 mod naming;
 mod parse;
 mod pieces;
+mod pure;
 mod read;
 mod references;
 mod sharing;
@@ -48,7 +49,8 @@ use crate::ir::{Header, Kind, Plan};
 
 pub(crate) fn split(text: Bytes, reading: &Reading) -> Result<Split, ParseError> {
     let (module, chunks) = split::split(&text, reading)?;
-    Ok(Split { reader: Arc::new(module), translated: None, chunks, warnings: Vec::new() })
+    let warnings = pure::warnings(reading, &text);
+    Ok(Split { reader: Arc::new(module), translated: None, chunks, warnings })
 }
 
 struct Mlir {

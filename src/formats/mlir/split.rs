@@ -14,7 +14,7 @@ use super::naming::{Naming, Scope};
 use super::pieces::{Content, Piece, Splitter};
 use super::sharing::Sharing;
 use super::text::{Text, is_empty, shown, unescaped};
-use super::{Mlir, key};
+use super::{Mlir, key, pure};
 use crate::formats::{BYTE_ORDER_MARK, Chunk, ParseError, Reading};
 use crate::ir::{Header, Kind, Linkage, Rooting};
 
@@ -98,7 +98,9 @@ pub(super) fn resplit(
         None => Cursor::new(text, 0).peek() == END && memmem::find(text, b"// -----").is_none(),
     };
     let (sibling, sibling_text) = old.iter().find_map(|&(header, text)| Some((header?, text)))?;
+    let matched_before = old.iter().flat_map(|(_, text)| pure::matched(&module.pure, text));
     if !old.iter().all(is_plain)
+        || pure::matched(&module.pure, new) != matched_before.collect()
         || !new.last().is_some_and(is_line_break)
         || new.starts_with(BYTE_ORDER_MARK)
     {

@@ -122,6 +122,20 @@ fn a_pure_form_that_may_have_taken_in_its_neighbour_stays() {
 }
 
 #[test]
+fn a_pure_glob_that_matches_nothing_gets_a_warning() {
+    let mut options = Options::default();
+    options.pure = vec!["accel.run".into(), "acel.*".into()];
+    let warnings = |workspace: &whylive::Workspace| {
+        workspace.warnings().into_iter().map(|warning| warning.message).collect::<Vec<_>>()
+    };
+    let mut workspace = load(FILE, UNKNOWN_FORMS, options).unwrap();
+    assert_eq!(warnings(&workspace), ["--pure `acel.*` matches no operation"]);
+    let at = UNKNOWN_FORMS.find("accel.run").unwrap();
+    workspace.edit(FILE, at..at + "accel".len(), "acel").unwrap();
+    assert_eq!(warnings(&workspace), ["--pure `accel.run` matches no operation"]);
+}
+
+#[test]
 fn a_function_in_doubt_is_kept_whole_with_a_warning() {
     let doubtful = "\
 func.func private @helper()
