@@ -84,7 +84,8 @@ impl Settings {
     }
 
     pub fn reads_like(&self, other: &Self) -> bool {
-        self.reading.pure_globs == other.reading.pure_globs && self.options.glue == other.options.glue
+        self.reading.pure_globs == other.reading.pure_globs
+            && self.options.glue == other.options.glue
     }
 
     pub fn solver(&self) -> Solver {

@@ -10,7 +10,9 @@ use super::pieces::{Content, Piece};
 use super::table::Symbol;
 use super::text::{Text, first_token, in_angles, is_empty, tokens, unescaped, unquoted};
 use super::types;
-use crate::formats::llvm_rules::{Attributes, Declared, LinkageName, implied_by_lowering, implied_use};
+use crate::formats::llvm_rules::{
+    Attributes, Declared, LinkageName, implied_by_lowering, implied_use,
+};
 use crate::ir::{Exactness, Header, ImpliedBy, Key, Kind, Linkage, Rooting};
 
 /// What a file says about all its symbols.

@@ -408,7 +408,10 @@ impl<'a> Generator<'a> {
         }
         let branch = match &targets[..] {
             [only] if self.rng.bool() => format!("cf.br {only}"),
-            [both] if self.rng.bool() => format!("cf.cond_br {}, {both}, {both}", self.condition()),
+            // MLIR 22 crashes in translating a switch that has no cases and passes values.
+            [both] if both.contains('(') || self.rng.bool() => {
+                format!("cf.cond_br {}, {both}, {both}", self.condition())
+            }
             [yes, no] if self.rng.bool() => format!("cf.cond_br {}, {yes}, {no}", self.condition()),
             all => {
                 let cases = ["default", "0", "-1"].iter().zip(all);
