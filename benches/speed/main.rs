@@ -4,6 +4,7 @@
 
 mod edits;
 mod measure;
+mod native;
 mod peers;
 mod programs;
 mod scaling;
@@ -24,9 +25,10 @@ fn main() -> Outcome {
         ["edits"] => edits::run(),
         ["batch"] => peers::batch(),
         ["peers", folder] => peers::compare(folder.as_ref()),
+        ["native", ref files @ ..] => native::compare(files),
         ["measure", program, ref arguments @ ..] => measure::for_parent(program, arguments),
         _ => {
-            Err("usage: cargo bench -- cold | shapes [NAME] | edits | batch | peers FOLDER".into())
+            Err("usage: cargo bench -- cold | shapes [NAME] | edits | batch | peers FOLDER | native [FILE...]".into())
         }
     }
 }

@@ -22,7 +22,7 @@ const WASM_FEATURES: [&str; 8] = [
 ];
 const BATCH_FILES: usize = 10_000;
 
-fn llvm_tool(name: &str) -> Command {
+pub fn llvm_tool(name: &str) -> Command {
     Command::new(std::env::var_os("LLVM_BIN").map(PathBuf::from).unwrap_or_default().join(name))
 }
 

@@ -67,5 +67,17 @@ pub fn path(unit: UnitRef<'_, Slice<'_>>, file: u32) -> Option<String> {
         }
         path.push_str(part.strip_prefix("./").unwrap_or(&part));
     }
-    Some(path)
+    Some(if path.contains("/../") { without_parents(&path) } else { path })
+}
+
+/// `a/b/../c` is `a/c`. A library that was built in a folder of its own has many such steps.
+fn without_parents(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        let is_folder = |last: &mut &str| part == ".." && !["", ".", ".."].contains(last);
+        if parts.pop_if(is_folder).is_none() {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
 }

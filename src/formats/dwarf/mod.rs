@@ -72,12 +72,20 @@ impl Dwarf {
         self.with_dependent(|_, units| units.frames(address).unwrap_or_default())
     }
 
-    /// Where the function whose code holds an address is declared.
+    /// Where the function whose code holds an address is defined.
     pub fn function(&self, address: u64) -> Option<SourcePosition> {
         self.with_dependent(|_, units| {
             let unit = units.holding(address)?;
-            let declared = || units.declaration(unit, units.scopes(unit).function(address)?.entry);
-            declared().or_else(|| units.frames(address)?.pop())
+            let function = units.scopes(unit).function(address);
+            let first_line = || units.frames(address)?.pop();
+            match function.and_then(|function| units.declaration(unit, function.entry)) {
+                // GCC may give the place of a prototype for that of the definition.
+                Some(declared) if declared.file.ends_with(".h") => {
+                    let defined = first_line().filter(|it| it.line > 0 && it.file != declared.file);
+                    defined.or(Some(declared))
+                }
+                declared => declared.or_else(first_line),
+            }
         })
     }
 

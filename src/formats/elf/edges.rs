@@ -4,11 +4,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::boundaries::Boundaries;
-use super::code;
 use super::image::{FIRST_IMPORT, IMPORT_STRIDE, Image, Pointer, Role, pointers_in};
 use super::parse::Program;
 use super::references::{Certainty, Reference, SMALL_NUMBERS, Use};
 use super::regions::{Content, Region, Regions, is_accidental};
+use super::{code, strings};
 use crate::ir::UseKind;
 
 /// No entry of a procedure linkage table is longer.
@@ -251,7 +251,8 @@ impl Resolver<'_> {
         }
     }
 
-    /// Hand-written code may run on into the next function, or have several entries.
+    /// Hand-written code may run on into the next function, or have several entries. A string may
+    /// run on into a shorter one.
     fn add_continuation(&self, found: &mut Found<'_>) {
         let Found { source, position, .. } = *found;
         let following = self.regions.list.iter().enumerate().skip(position + 1).take(2);
@@ -260,9 +261,13 @@ impl Resolver<'_> {
         else {
             return;
         };
+        let has_tail = || {
+            let whole = || strings::with_tail(self.image(), source.addresses.start, source.len());
+            !source.is_code() && !source.is_named() && whole().len() as u64 > source.len()
+        };
         match source.scan.runs_on {
             Some(at) if region.is_code() => found.add(at, next, UseKind::Call, false),
-            _ if source.continues => found.add(0, next, UseKind::Requires, true),
+            _ if source.continues || has_tail() => found.add(0, next, UseKind::Requires, true),
             _ => {}
         }
     }

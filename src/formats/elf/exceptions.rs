@@ -8,11 +8,12 @@ use std::ops::Range;
 use gimli::{BaseAddresses, CieOrFde, DwEhPe, EhFrame, Reader, RunTimeEndian, UnwindSection};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::arm_index::{self, Entry, Model};
 use super::image::{Image, Machine, Pointer, Role};
 use super::symbols::Symbols;
 use crate::formats::ParseError;
 
-type Slice<'a> = gimli::EndianSlice<'a, RunTimeEndian>;
+pub type Slice<'a> = gimli::EndianSlice<'a, RunTimeEndian>;
 
 #[derive(Default)]
 pub struct Unwinding {
@@ -67,31 +68,27 @@ impl Unwinding {
     }
 
     fn add_arm_index(&mut self, image: &Image, symbols: &Symbols<'_>) {
-        const CANNOT_UNWIND: u64 = 1;
-        const COMPACT: u64 = 1 << 31;
-        let prel31 = |at: u64, word: u64| image.add(at, i64::from((word as i32) << 1 >> 1) as u64);
         let routines = [0, 1, 2].map(|number| {
             let name = format!("__aeabi_unwind_cpp_pr{number}");
             symbols.defined.iter().find(|symbol| symbol.name == name).map(|it| it.address)
         });
-        let is_index = |name: &str| name == ".ARM" || name.starts_with(".ARM.exidx");
-        let indices = image.sections.iter().filter(|it| is_index(&it.name) && it.offset.is_some());
         let mut areas = FxHashSet::default();
-        for at in indices.flat_map(|section| section.addresses.clone().step_by(8)) {
-            let word = |at: u64| image.unsigned_at(at, 4).unwrap_or(CANNOT_UNWIND);
-            let (function, mut place) = (prel31(at, word(at)) & !1, at + 4);
+        for Entry { function, model } in arm_index::entries(image) {
             self.starts.push(function);
-            if word(place) & COMPACT == 0 && word(place) != CANNOT_UNWIND {
-                place = prel31(place, word(place));
-            }
-            if word(place) & COMPACT != 0 {
-                let routine = routines.get((word(place) >> 24 & 15) as usize);
-                self.need(image, function, routine.copied().flatten());
-            } else if word(place) != CANNOT_UNWIND && areas.insert(place) {
-                self.need(image, function, [prel31(place, word(place))]);
-                // The area follows the words of unwind instructions, whose first byte counts them.
-                let area = place + 8 + 4 * (word(place + 4) >> 24);
-                self.need(image, function, caught_types(image, area).unwrap_or_default());
+            match model {
+                Model::Compact { routine, .. } => {
+                    self.need(
+                        image,
+                        function,
+                        routines.get(usize::from(routine)).copied().flatten(),
+                    );
+                }
+                Model::Generic { routine, at } if areas.insert(at) => {
+                    self.need(image, function, [routine]);
+                    let types = caught_types(image, arm_index::data_area(image, at));
+                    self.need(image, function, types.unwrap_or_default());
+                }
+                _ => {}
             }
         }
     }
@@ -106,9 +103,12 @@ impl Unwinding {
     }
 }
 
+pub fn endian(image: &Image) -> RunTimeEndian {
+    if image.is_little_endian { RunTimeEndian::Little } else { RunTimeEndian::Big }
+}
+
 pub fn slice(image: &Image, address: u64) -> Slice<'_> {
-    let endian = if image.is_little_endian { RunTimeEndian::Little } else { RunTimeEndian::Big };
-    Slice::new(image.bytes_from(address), endian)
+    Slice::new(image.bytes_from(address), endian(image))
 }
 
 /// The type information, or the pointers to it, that the `catch` clauses of an LSDA name.

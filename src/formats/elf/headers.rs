@@ -3,14 +3,14 @@
 use std::fmt::Write;
 
 use super::parse::Program;
+use super::references::Certainty;
 use super::regions::Region;
+use super::strings;
 use super::symbols::{Binding, Symbol};
 use crate::ir::{Export, Header, Key, Kind, Linkage, Rooting};
 
 /// How much of a string its name shows.
 const QUOTED_CHARACTERS: usize = 40;
-/// Fewer printable bytes than this are a number, unless a zero ends them.
-const MIN_TEXT_BYTES: usize = 5;
 
 /// The key is left empty.
 pub fn of_region(program: &Program<'_>, region: &Region, root: Option<&'static str>) -> Header {
@@ -47,10 +47,10 @@ fn names(symbols: &[Symbol<'_>], is_wanted: impl Fn(&Symbol<'_>) -> bool) -> Vec
 /// A string is named by its text, and anything else by its place.
 fn made_up_name(program: &Program<'_>, region: &Region) -> String {
     let section = &program.image.sections[region.section as usize];
-    let bytes = program.image.bytes(region.addresses.clone());
-    if let Some(text) =
-        text(bytes).filter(|_| !region.is_code() && region.scan.references.is_empty())
-    {
+    let bytes = strings::with_tail(&program.image, region.addresses.start, region.len());
+    let mut references = region.scan.references.iter();
+    let may_be_text = !region.is_code() && references.all(|it| it.certainty == Certainty::Doubtful);
+    if let Some(text) = strings::text(bytes).filter(|_| may_be_text) {
         let shown: String = text.chars().take(QUOTED_CHARACTERS).collect();
         return format!("{shown:?}{}", if shown.len() < text.len() { "…" } else { "" });
     }
@@ -59,15 +59,4 @@ fn made_up_name(program: &Program<'_>, region: &Region) -> String {
         let _ = write!(name, "+{:#x}", region.addresses.start - section.addresses.start);
     }
     name
-}
-
-/// The text that some bytes start with. Rust's and Go's strings have no zero at their end.
-pub fn text(bytes: &[u8]) -> Option<&str> {
-    let end = memchr::memchr(0, bytes);
-    let text = str::from_utf8(&bytes[..end.unwrap_or(bytes.len())]).ok()?;
-    let is_printable = text.chars().all(|c| !c.is_control() || "\t\n\r\x1b".contains(c));
-    // A short one must be all that is there, or it is more likely the low bytes of a number.
-    let is_alone =
-        end.is_some_and(|end| bytes.len() <= 8 && bytes[end..].iter().all(|&it| it == 0));
-    (is_printable && (text.len() >= MIN_TEXT_BYTES || is_alone && !text.is_empty())).then_some(text)
 }

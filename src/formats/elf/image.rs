@@ -1,8 +1,10 @@
 //! A linked program as it lies in memory: its sections, and the words that the loader fills in.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bytes::Bytes;
+use object::{Object, ObjectSection};
 
 use crate::ir::Storage;
 
@@ -20,6 +22,14 @@ pub enum Machine {
         /// Such code uses the encodings that others give to `cm.push` and `cm.popret`.
         has_doubles: bool,
     },
+}
+
+/// The languages whose programs differ from those of C in ways that matter here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Go,
+    Rust,
+    Other,
 }
 
 /// What a section is for.
@@ -78,6 +88,7 @@ pub struct Image {
     pub file: Bytes,
     /// `None` for one whose code cannot be decoded.
     pub machine: Option<Machine>,
+    pub language: Language,
     /// The size of a pointer in bytes.
     pub word: u64,
     pub is_little_endian: bool,
@@ -108,6 +119,15 @@ impl Image {
 
     pub fn section_named(&self, name: &str) -> Option<&Section> {
         self.sections.iter().find(|section| *section.name == *name)
+    }
+
+    /// The contents of a section that is not loaded, decompressed if need be.
+    pub fn unloaded_section(&self, name: &str) -> Option<Bytes> {
+        let file = object::File::parse(&self.file[..]).ok()?;
+        Some(match file.section_by_name(name)?.uncompressed_data().ok()? {
+            Cow::Borrowed(contents) => self.file.slice_ref(contents),
+            Cow::Owned(contents) => contents.into(),
+        })
     }
 
     /// From an address to the end of its section. Empty where the file holds nothing.

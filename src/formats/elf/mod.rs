@@ -4,10 +4,12 @@
 //! scanning the data. In order: [`parse`] reads the tables, [`regions`] cuts up the sections and
 //! scans them with [`code`], [`edges`] resolves the addresses, and [`roots`] says what is in use.
 
+mod arm_index;
 mod boundaries;
 mod code;
 mod edges;
 mod exceptions;
+mod frames;
 mod graph;
 mod headers;
 mod image;
@@ -16,6 +18,7 @@ mod reader;
 mod references;
 mod regions;
 mod roots;
+mod strings;
 mod symbols;
 
 use bytes::Bytes;

@@ -7,7 +7,9 @@ use object::read::elf::{Crel, Dyn, FileHeader, SectionHeader, SectionTable, Sym,
 use object::{Endianness, SectionIndex, SymbolIndex, elf};
 use rayon::prelude::*;
 
-use super::image::{FIRST_IMPORT, IMPORT_STRIDE, Image, Machine, Mapping, Pointer, Role, Section};
+use super::image::{
+    FIRST_IMPORT, IMPORT_STRIDE, Image, Language, Machine, Mapping, Pointer, Role, Section,
+};
 use super::symbols::{Binding, Import, Symbol, SymbolType, Symbols};
 use crate::formats::ParseError;
 use crate::ir::Storage;
@@ -28,7 +30,6 @@ pub struct Program<'a> {
     pub resolvers: Vec<u64>,
     /// The relocations that `--emit-relocs` kept, sorted.
     pub emitted: Vec<Pointer>,
-    pub is_go: bool,
     pub warnings: Vec<String>,
 }
 
@@ -93,6 +94,7 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
         let image = Image {
             file: self.file.clone(),
             machine: self.machine(),
+            language: self.language(),
             word: if self.header.is_type_64() { 8 } else { 4 },
             is_little_endian: endian == Endianness::Little,
             is_position_independent,
@@ -104,9 +106,7 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
             global_pointer: None,
         };
         let (symbols, initializers, resolvers, emitted) = Default::default();
-        let is_go = image.section_named(".go.buildinfo").is_some();
-        let mut program =
-            Program { image, symbols, initializers, resolvers, emitted, is_go, warnings };
+        let mut program = Program { image, symbols, initializers, resolvers, emitted, warnings };
         let (own, dynamic) = (self.symbols(elf::SHT_SYMTAB)?, self.symbols(elf::SHT_DYNSYM)?);
         program.symbols.is_stripped = own.is_empty();
         self.add_symbols(&own, false, &mut program)?;
@@ -138,6 +138,18 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
             _ => return None,
         };
         (self.endian == Endianness::Little).then_some(machine)
+    }
+
+    fn language(&self) -> Language {
+        let section = |name: &[u8]| Some(self.table.section_by_name(self.endian, name)?.1);
+        let comment = section(b".comment").and_then(|it| it.data(self.endian, &self.file[..]).ok());
+        if section(b".go.buildinfo").is_some() {
+            Language::Go
+        } else if memchr::memmem::find(comment.unwrap_or_default(), b"rustc version").is_some() {
+            Language::Rust
+        } else {
+            Language::Other
+        }
     }
 
     fn is_loaded(&self, section: SectionIndex) -> bool {

@@ -1,12 +1,10 @@
 //! Answers the workspace's questions about the symbols of a linked program.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use object::{Object, ObjectSection};
 
 use super::graph::{Graph, Node, Place};
 use super::image::{Image, Role};
@@ -75,21 +73,14 @@ impl Linked {
         self.node(item.header).source.map(|source| self.graph.sources[source as usize].to_string())
     }
 
-    /// A section that is not loaded, decompressed if need be.
-    pub(super) fn debug_section(&self, name: &str) -> Option<Bytes> {
-        let file = object::File::parse(&self.image.file[..]).ok()?;
-        Some(match file.section_by_name(name)?.uncompressed_data().ok()? {
-            Cow::Borrowed(contents) => self.image.file.slice_ref(contents),
-            Cow::Owned(contents) => contents.into(),
-        })
-    }
-
     fn dwarf(&self) -> &Dwarf {
         self.dwarf.get_or_init(|| {
             let first = self.graph.nodes.first().and_then(|node| node.place.as_ref());
             let has_code_at_zero = self.image.role_at(0) == Some(Role::Code)
                 && first.is_some_and(|it| it.address == 0 && it.content != Content::Data);
-            Dwarf::load(self.image.is_little_endian, has_code_at_zero, |it| self.debug_section(it))
+            Dwarf::load(self.image.is_little_endian, has_code_at_zero, |name| {
+                self.image.unloaded_section(name)
+            })
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::image::{Image, pointers_in};
+use super::strings;
 use crate::ir::UseKind;
 
 /// Where the program starts at address 0, an ordinary number below this looks like an address.
@@ -92,7 +93,9 @@ impl Scan {
             for (word, at) in words.zip(places).filter(|&(word, _)| word != 0) {
                 nonzero += 1;
                 if image.bounds.contains(&word) && image.section_at(word).is_some() {
-                    references.push(reference(at, word, Certainty::Number));
+                    let is_text = strings::ends_text(image, at);
+                    let certainty = if is_text { Certainty::Doubtful } else { Certainty::Number };
+                    references.push(reference(at, word, certainty));
                 }
             }
             if references.len() * SPARSEST_POINTERS < nonzero {

@@ -2,7 +2,7 @@
 
 use super::boundaries::Boundaries;
 use super::edges::Edge;
-use super::image::{Image, Machine, Role};
+use super::image::{Image, Language, Machine, Role};
 use super::parse::Program;
 use super::regions::{Region, Regions};
 
@@ -80,7 +80,7 @@ pub fn presumed(
         Some("the code that may use it cannot be decoded")
     } else if program.resolvers.binary_search(&region.addresses.start).is_ok() {
         Some("it picks a function's implementation when the program is loaded")
-    } else if program.is_go {
+    } else if image.language == Language::Go {
         Some("Go's linker kept it, and the runtime may find it by an offset")
     } else {
         None

@@ -3,6 +3,8 @@
 mod batch;
 mod cargo;
 mod config;
+#[cfg(all(feature = "elf", target_os = "linux"))]
+mod elf;
 #[cfg(unix)]
 mod faults;
 mod guide;

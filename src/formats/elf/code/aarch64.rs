@@ -13,6 +13,7 @@ pub struct AArch64<'a>(pub Code<'a>);
 impl Decoder for AArch64<'_> {
     const STACK: u32 = 1 << SP_OR_ZERO | 1 << 29;
     const RESULTS: u32 = 0b11;
+    const ARGUMENTS: &[Register] = &[0, 1, 2, 3, 4, 5, 6, 7];
 
     fn decode(&mut self, address: u64) -> Instruction {
         let instruction = match self.0.word(address) {
@@ -49,6 +50,12 @@ fn with_immediate(word: u32, address: u64) -> Instruction {
             let number = i64::from(bits(word, 10, 12) << if bit(word, 22) { 12 } else { 0 });
             let number = if bit(word, 30) { -number } else { number };
             Effect::Add(to, Operand::register(rn), Operand::signed(number))
+        }
+        // `movz` and `movn` of 32 bits, and `movn` of 64.
+        0b0_1010_0101 | 0b0_0010_0101 | 0b1_0010_0101 => {
+            let number = i64::from(bits(word, 5, 16)) << (16 * bits(word, 21, 2));
+            let number = if bit(word, 30) { number } else { !number };
+            Effect::Constant(to, if bit(word, 31) { number } else { (number as i32).into() })
         }
         0b1_1010_0101 | 0b1_1110_0101 => Effect::Half {
             to,
@@ -130,6 +137,8 @@ fn with_registers(word: u32) -> Instruction {
     let is_conditional_compare = word & 0x1fe0_0000 == 0x1a40_0000;
     if rd == SP_OR_ZERO || is_conditional_compare {
         Instruction::OTHER
+    } else if word & 0x7fff_ffe0 == 0x2a1f_03e0 {
+        Instruction::constant(rd, 0)
     } else if word & 0xffe0_ffe0 == 0xaa00_03e0 {
         Instruction::of(Effect::Move(rd as Register, Operand::register(rm)))
     } else if word >> 24 == 0x8b {

@@ -26,6 +26,7 @@ impl<'a> Arm<'a> {
 impl Decoder for Arm<'_> {
     const STACK: u32 = 1 << SP;
     const RESULTS: u32 = 0b11;
+    const ARGUMENTS: &[Register] = &[0, 1, 2, 3];
 
     fn decode(&mut self, address: u64) -> Instruction {
         if address & 1 == 0 {
@@ -174,6 +175,8 @@ fn computation(word: u32, pc: Pc) -> Instruction {
         8..=11 => Instruction::OTHER.clobbering(rd, !bit(word, 20)),
         2 | 4 if has_immediate => add(rd, pc.operand(rn), directed(number, bit(word, 23))),
         4 => add(rd, pc.operand(rn), unshifted(word, pc)),
+        13 if has_immediate => Instruction::constant(rd, number.into()),
+        15 if has_immediate => Instruction::constant(rd, (!number).into()),
         13 if !has_immediate && bits(word, 4, 8) == 0 => match rd {
             PC => exchange(rm, pc),
             _ => Instruction::of(Effect::Move(rd as Register, Operand::register(rm))),

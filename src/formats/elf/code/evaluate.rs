@@ -14,6 +14,8 @@ pub struct Evaluator<'a> {
     pub at: u32,
     /// The registers that locals are addressed by, one bit each.
     pub stack: u32,
+    /// Only arguments need the numbers that are no addresses.
+    pub follows_constants: bool,
 }
 
 impl Evaluator<'_> {
@@ -23,12 +25,16 @@ impl Evaluator<'_> {
         }
         let result = match instruction.effect {
             // If it does not run, the registers stay as they are.
-            Effect::None if instruction.is_conditional => return,
+            Effect::None | Effect::Constant(..) if instruction.is_conditional => return,
             Effect::None | Effect::Padding | Effect::Undecodable => None,
             Effect::Move(to, Operand::Register(from)) => Some((to, self.register(from))),
             Effect::Move(to, from) => {
                 let whole = self.value(from).map(|value| Value { form: Form::Whole, ..value });
                 Some((to, whole.map(|value| self.take(value, false))))
+            }
+            Effect::Constant(to, number) => {
+                let value = Value { made_at: self.at, ..Value::number(number as u64, Form::Bits) };
+                Some((to, self.follows_constants.then_some(value)))
             }
             Effect::Upper(to, from) => {
                 Some((to, self.value(from).map(|value| Value { form: Form::Upper, ..value })))
@@ -97,7 +103,7 @@ impl Evaluator<'_> {
 
     /// Notes that an address is taken.
     fn take(&mut self, value: Value, is_derived: bool) -> Value {
-        Value { reference: self.refer(Use::Address, value, is_derived), ..value }
+        Value { reference: self.refer(Use::Address, value, is_derived), made_at: self.at, ..value }
     }
 
     pub fn withdraw(&mut self, value: Value) {
@@ -108,7 +114,9 @@ impl Evaluator<'_> {
 
     fn with_half(&mut self, rest: Option<Register>, bits: u16, shift: u8) -> Option<Value> {
         let half = u64::from(bits) << shift;
-        let Some(rest) = rest else { return Some(Value::number(half, Form::Bits)) };
+        let Some(rest) = rest else {
+            return Some(Value { made_at: self.at, ..Value::number(half, Form::Bits) });
+        };
         let before = self.register(rest).filter(|value| value.is_number)?;
         self.withdraw(before);
         Some(self.take(Value::number(before.bits & !(0xffff << shift) | half, Form::Whole), false))

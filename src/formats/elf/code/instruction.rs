@@ -33,6 +33,8 @@ pub enum Effect {
     Undecodable,
     /// Copies a register, or sets a whole address or number.
     Move(Register, Operand),
+    /// Sets a number that is no address.
+    Constant(Register, i64),
     /// Sets the upper part of an address, to which a later instruction adds the rest.
     Upper(Register, Operand),
     /// Sets 16 bits at a shift. The other bits stay if `keeps_rest`, and are else cleared.
@@ -121,6 +123,10 @@ impl Instruction {
         Self::OTHER.then(Flow::Call(Operand::Relative(target)))
     }
 
+    pub fn constant(to: u32, number: i64) -> Self {
+        Self::of(Effect::Constant(to as Register, number))
+    }
+
     pub fn add(to: u32, left: Operand, right: Operand) -> Self {
         Self::of(Effect::Add(to as Register, left, right))
     }
@@ -174,6 +180,8 @@ pub trait Decoder {
     const STACK: u32;
     /// The registers that a call leaves its result in, one bit each.
     const RESULTS: u32;
+    /// The registers that pass integers and pointers to a call, in order.
+    const ARGUMENTS: &[Register];
 
     /// On ARM, an odd address is that of Thumb code.
     fn decode(&mut self, address: u64) -> Instruction;

@@ -6,6 +6,7 @@
 //! enough, since the parts of an address are the same on every path.
 
 mod aarch64;
+mod arguments;
 mod arm;
 mod evaluate;
 mod instruction;
@@ -19,6 +20,8 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
+pub use self::arguments::Argument;
+use self::arguments::Arguments;
 use self::evaluate::Evaluator;
 use self::instruction::{Code, Decoder, Effect, Flow, Instruction, Operand};
 use self::registers::{Form, Registers, Value};
@@ -27,22 +30,38 @@ use super::references::{Certainty, Reference, Scan, Use};
 
 /// Decodes the code at some addresses.
 pub fn scan(image: &Image, range: Range<u64>, is_thumb: bool) -> Scan {
+    traverse(image, range, is_thumb, None)
+}
+
+/// The constant arguments of the calls in the code at some addresses.
+pub fn arguments(image: &Image, range: Range<u64>, is_thumb: bool) -> Vec<Argument> {
+    let mut arguments = Arguments::default();
+    traverse(image, range, is_thumb, Some(&mut arguments));
+    arguments.finish()
+}
+
+fn traverse(
+    image: &Image,
+    range: Range<u64>,
+    is_thumb: bool,
+    arguments: Option<&mut Arguments>,
+) -> Scan {
     let code = Code { start: range.start, bytes: image.bytes(range) };
     match image.machine {
         Some(Machine::X86_64) => {
             let absolute = if image.is_position_independent { 0..0 } else { image.bounds.clone() };
-            Traversal::run(image, code, x86::X86::new(code, absolute), false)
+            Traversal::new(image, code, x86::X86::new(code, absolute), arguments).run(false)
         }
-        Some(Machine::AArch64) => Traversal::run(image, code, aarch64::AArch64(code), false),
-        Some(Machine::Arm) => Traversal::run(image, code, arm::Arm::new(code), is_thumb),
+        Some(Machine::AArch64) => {
+            Traversal::new(image, code, aarch64::AArch64(code), arguments).run(false)
+        }
+        Some(Machine::Arm) => {
+            Traversal::new(image, code, arm::Arm::new(code), arguments).run(is_thumb)
+        }
         Some(Machine::RiscV { has_doubles }) => {
             let (word, global_pointer) = (image.word as u8, image.global_pointer);
-            Traversal::run(
-                image,
-                code,
-                riscv::RiscV { code, word, has_doubles, global_pointer },
-                false,
-            )
+            let decoder = riscv::RiscV { code, word, has_doubles, global_pointer };
+            Traversal::new(image, code, decoder, arguments).run(false)
         }
         None => Scan::default(),
     }
@@ -60,46 +79,60 @@ struct Traversal<'a, D> {
     /// The offset of the last instruction that is no padding, and whether control runs past it.
     last: Option<(u32, bool)>,
     scan: Scan,
+    /// `None` unless they were asked for.
+    arguments: Option<&'a mut Arguments>,
 }
 
 impl<'a, D: Decoder> Traversal<'a, D> {
-    fn run(image: &'a Image, code: Code<'a>, decoder: D, is_thumb: bool) -> Scan {
+    fn new(
+        image: &'a Image,
+        code: Code<'a>,
+        decoder: D,
+        arguments: Option<&'a mut Arguments>,
+    ) -> Self {
         let (registers, references) = Default::default();
-        let mut this = Self {
+        let (stack, follows_constants) = (D::STACK, arguments.is_some());
+        Self {
             code,
             decoder,
-            evaluator: Evaluator { image, registers, references, at: 0, stack: D::STACK },
+            evaluator: Evaluator { image, registers, references, at: 0, stack, follows_constants },
             visited: FixedBitSet::with_capacity(code.bytes.len()),
             pending: Vec::new(),
             switches: BTreeMap::new(),
             last: None,
             scan: Scan::default(),
-        };
-        let data = this.mark_mapped_data();
+            arguments,
+        }
+    }
+
+    fn run(mut self, is_thumb: bool) -> Scan {
+        let (image, code) = (self.evaluator.image, self.code);
+        let data = self.mark_mapped_data();
         let alignment = match image.machine {
             Some(Machine::X86_64) => 1,
             Some(Machine::AArch64) => 4,
             _ => 2,
         };
         let mut next = 0;
-        while let Some(offset) = this.first_unvisited(next) {
+        while let Some(offset) = self.first_unvisited(next) {
             next = offset + 1;
             let address = code.start + offset as u64;
             if address.is_multiple_of(alignment) {
                 // What no jump was seen to reach is most often a case of the switch before it.
-                let switch = this.switches.range(..address).next_back();
-                let switch = switch.or(this.switches.first_key_value());
+                let switch = self.switches.range(..address).next_back();
+                let switch = switch.or(self.switches.first_key_value());
                 let registers = switch.map(|(_, registers)| registers.clone()).unwrap_or_default();
                 let is_thumb =
                     image.mapping_at(address).map_or(is_thumb, |it| it == Mapping::Thumb);
-                this.pending.push((address | u64::from(is_thumb), registers));
-                while let Some((address, registers)) = this.pending.pop() {
-                    this.evaluator.registers = registers;
-                    this.follow(address);
+                self.pending.push((address | u64::from(is_thumb), registers));
+                while let Some((address, registers)) = self.pending.pop() {
+                    self.evaluator.registers = registers;
+                    self.add_label(address);
+                    self.follow(address);
                 }
             }
         }
-        this.finish(&data)
+        self.finish(&data)
     }
 
     fn first_unvisited(&self, from: usize) -> Option<usize> {
@@ -146,6 +179,9 @@ impl<'a, D: Decoder> Traversal<'a, D> {
             self.evaluator.execute(&instruction);
             self.note(&instruction, offset as u32);
             address = address.wrapping_add(instruction.len.into());
+            if instruction.is_conditional && matches!(instruction.flow, Flow::Next) {
+                self.add_label(address);
+            }
             match instruction.flow {
                 Flow::Next => continue,
                 Flow::Call(target) => {
@@ -159,6 +195,19 @@ impl<'a, D: Decoder> Traversal<'a, D> {
             if !instruction.is_conditional {
                 break;
             }
+        }
+    }
+
+    fn add_label(&mut self, address: u64) {
+        let offset = self.evaluator.image.without_mode(address).wrapping_sub(self.code.start);
+        if let Some(arguments) = &mut self.arguments {
+            arguments.add_label(offset as u32);
+        }
+    }
+
+    fn add_arguments(&mut self) {
+        if let Some(arguments) = &mut self.arguments {
+            arguments.add_call(self.evaluator.at, D::ARGUMENTS, &self.evaluator.registers);
         }
     }
 
@@ -194,11 +243,16 @@ impl<'a, D: Decoder> Traversal<'a, D> {
     }
 
     fn call(&mut self, target: Operand) {
+        self.add_arguments();
         match self.known(target) {
             Some(callee) => self.transfer(callee),
             None => self.scan.indirect_calls.push(self.evaluator.at),
         }
         self.evaluator.registers.forget_results(D::RESULTS);
+        if self.arguments.is_some() {
+            // The callee may have overwritten them, so they are no arguments of the next call.
+            D::ARGUMENTS.iter().for_each(|&it| self.evaluator.registers.forget(1 << it));
+        }
     }
 
     fn transfer(&mut self, callee: Value) {
@@ -212,9 +266,12 @@ impl<'a, D: Decoder> Traversal<'a, D> {
         let image = self.evaluator.image;
         if let Some(target) = self.known(target) {
             match self.offset(image.without_mode(target.bits)) {
-                Some(offset) if self.visited.contains(offset) => {}
+                Some(offset) if self.visited.contains(offset) => self.add_label(target.bits),
                 Some(_) => self.pending.push((target.bits, self.evaluator.registers.clone())),
-                None => self.transfer(target),
+                None => {
+                    self.add_arguments();
+                    self.transfer(target);
+                }
             }
             return;
         }

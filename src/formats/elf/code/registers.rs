@@ -9,7 +9,7 @@ const MAX_KNOWN: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// Some of the bits of a number. Further instructions set the others.
+    /// A number that is no address, unless further instructions set more of its bits.
     Bits,
     /// The upper part of an address. An addition or an access gives the rest.
     Upper,
@@ -29,11 +29,13 @@ pub struct Value {
     /// The position of the reference that says that this address was taken. A later use may show
     /// that it is only called, or that it is an offset.
     pub reference: Option<u32>,
+    /// The offset of the instruction that completed it. Copies keep that.
+    pub made_at: u32,
 }
 
 impl Value {
     pub fn address(bits: u64, form: Form) -> Self {
-        Self { bits, form, is_number: false, reference: None }
+        Self { bits, form, is_number: false, reference: None, made_at: 0 }
     }
 
     pub fn number(bits: u64, form: Form) -> Self {

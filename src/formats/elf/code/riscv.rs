@@ -22,6 +22,7 @@ pub struct RiscV<'a> {
 impl Decoder for RiscV<'_> {
     const STACK: u32 = 1 << SP;
     const RESULTS: u32 = 0b11 << 10;
+    const ARGUMENTS: &[Register] = &[10, 11, 12, 13, 14, 15, 16, 17];
 
     fn decode(&mut self, address: u64) -> Instruction {
         let (len, instruction) = match (self.code.half(address), self.code.word(address)) {
@@ -91,6 +92,7 @@ impl RiscV<'_> {
             _ if rd == ZERO => Instruction::OTHER,
             0x37 => upper_part(Operand::Number(self.near(0, upper))),
             0x17 => upper_part(Operand::Relative(self.near(address, upper))),
+            0x13 if function == 0 && rs1 == ZERO => Instruction::constant(rd, number),
             0x13 if function == 0 => Instruction::add(rd, self.base(rs1), Operand::signed(number)),
             0x33 if function == 0 && word >> 25 == 0 => {
                 Instruction::add(rd, Operand::register(rs1), Operand::register(rs2))
@@ -137,6 +139,7 @@ impl RiscV<'_> {
                 let upper = Operand::Number(self.near(0, number << 12));
                 Instruction::of(Effect::Upper(rd as Register, upper))
             }
+            (1, 2) if rd != ZERO => Instruction::constant(rd, number),
             (1, 1..=3) | (2, 0) => Instruction::writes(rd),
             (1, 4) => Instruction::writes(high),
             (1, 5) => Instruction::jump(target()),

@@ -33,7 +33,8 @@ fn narrow(half: u32, pc: Pc) -> Instruction {
         0x1800..0x1a00 => Instruction::add(rd, base, Operand::register(rm)),
         0x1c00..0x2000 => Instruction::add(rd, base, directed(rm, !bit(half, 9))),
         0x0040..0x1800 | 0x1a00..0x1c00 => Instruction::writes(rd),
-        0x2000..0x2800 | 0xa800..0xb000 => Instruction::writes(high),
+        0x2000..0x2800 => Instruction::constant(high, byte.into()),
+        0xa800..0xb000 => Instruction::writes(high),
         0x3000..0x4000 => {
             Instruction::add(high, Operand::register(high), directed(byte, !bit(half, 11)))
         }
@@ -115,6 +116,8 @@ fn wide(first: u32, second: u32, pc: Pc) -> Instruction {
             _ => written,
         },
         0xf000..0xf800 => match bits(first, 5, 4) {
+            2 if rn == PC => Instruction::constant(rd, expanded(number).into()),
+            3 if rn == PC => Instruction::constant(rd, (!expanded(number)).into()),
             operation @ (8 | 13) if rd != PC => Instruction::add(
                 rd,
                 Operand::register(rn),

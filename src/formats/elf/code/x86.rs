@@ -6,6 +6,13 @@ use iced_x86::{self as iced, DecoderOptions, Mnemonic, OpKind};
 
 use super::instruction::{Code, Decoder, Effect, Flow, Instruction, Operand, Register, TARGET};
 
+/// One bit for each register.
+const RAX: u32 = 1;
+const RCX: u32 = 1 << 1;
+const RDX: u32 = 1 << 2;
+const RSI: u32 = 1 << 6;
+const RDI: u32 = 1 << 7;
+
 pub struct X86<'a> {
     decoder: iced::Decoder<'a>,
     decoded: iced::Instruction,
@@ -95,10 +102,35 @@ impl<'a> X86<'a> {
             (None, Some(to), None) if is_move && let Some(number) = immediate.take() => {
                 Effect::Move(to, Operand::Number(number))
             }
+            (None, Some(to), None) if is_move => match decoded.op1_kind() {
+                OpKind::Immediate32 => Effect::Constant(to, (decoded.immediate32() as i32).into()),
+                OpKind::Immediate32to64 | OpKind::Immediate64 => {
+                    Effect::Constant(to, decoded.immediate(1) as i64)
+                }
+                _ => Effect::None,
+            },
+            (None, Some(to), Some(from)) if mnemonic == Mnemonic::Xor && to == from => {
+                Effect::Constant(to, 0)
+            }
             _ => Effect::None,
         };
-        let clobbers = written.map_or(0, |register| 1 << register);
+        let clobbers = written.map_or(0, |register| 1 << register) | self.also_written(mnemonic);
         Instruction { effect, clobbers, immediate, ..Instruction::OTHER }
+    }
+
+    /// The registers that an instruction writes besides its first operand, one bit each.
+    fn also_written(&self, mnemonic: Mnemonic) -> u32 {
+        use Mnemonic::{Cdq, Cpuid, Cqo, Div, Idiv, Imul, Mul, Rdtsc, Syscall, Xadd, Xchg};
+        match mnemonic {
+            Cdq | Cqo => RDX,
+            Div | Idiv | Mul | Imul | Rdtsc if self.decoded.op_count() <= 1 => RAX | RDX,
+            Cpuid | Syscall => RAX | RCX | if mnemonic == Cpuid { RDX } else { 0 },
+            Xchg | Xadd => self.register(1).map_or(0, |second| 1 << second),
+            _ if self.decoded.op0_kind() == OpKind::MemoryESRDI => {
+                RCX | RDI | if self.decoded.op1_kind() == OpKind::MemorySegRSI { RSI } else { 0 }
+            }
+            _ => 0,
+        }
     }
 
     fn immediate(&self) -> Option<u64> {
@@ -118,7 +150,8 @@ impl<'a> X86<'a> {
 
 impl Decoder for X86<'_> {
     const STACK: u32 = 1 << 4 | 1 << 5;
-    const RESULTS: u32 = 1 | 1 << 2;
+    const RESULTS: u32 = RAX | RDX;
+    const ARGUMENTS: &[Register] = &[7, 6, 2, 1, 8, 9];
 
     fn decode(&mut self, address: u64) -> Instruction {
         if self.decoder.ip() != address {
