@@ -31,6 +31,7 @@ pub use error::{Error, ErrorKind, Position};
 pub use explain::questions::Explainer;
 pub use formats::{Format, ron};
 pub use ir::{Kind, Reason, SourcePosition, Unit};
+pub use link::LinkerScript;
 pub use workspace::{
     Changes, Counts, Input, Options, Output, QueryStats, RuleFile, RuleStats, Stats, Workspace,
 };

@@ -23,6 +23,9 @@ pub struct Config {
     /// Load every member of an archive, and not only those that a linker would
     #[arg(long)]
     pub whole_archive: bool,
+    /// Take roots, kept sections and provided names from a linker script
+    #[arg(long = "linker-script", short = 'T', value_name = "FILE")]
+    pub linker_scripts: Vec<PathBuf>,
     /// Datalog rules that add roots, references or relations
     #[arg(long, value_name = "FILE")]
     pub rules: Vec<PathBuf>,
@@ -52,7 +55,9 @@ impl Config {
             let offset = error.span().map_or(0, |span| span.start);
             bad_input(path)(error.message()).at(Position::in_text([text.as_bytes()], offset))
         })?;
-        for named in config.rules.iter_mut().chain(&mut config.glue) {
+        for named in
+            config.rules.iter_mut().chain(&mut config.linker_scripts).chain(&mut config.glue)
+        {
             *named = path.parent().unwrap_or(path).join(&*named);
         }
         Ok(config)
@@ -68,6 +73,7 @@ impl Config {
             roots: either(self.roots, other.roots),
             drop_roots: either(self.drop_roots, other.drop_roots),
             whole_archive: self.whole_archive || other.whole_archive,
+            linker_scripts: either(self.linker_scripts, other.linker_scripts),
             rules: either(self.rules, other.rules),
             pure: either(self.pure, other.pure),
             glue: self.glue.or(other.glue),

@@ -16,11 +16,12 @@ const MAP_FROM: u64 = 4 << 20;
 
 /// A copy, which stays as it is whatever happens to the file.
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let attempt = || {
-        let file = File::open(path)?;
-        read_within_limit(&file, file.metadata()?.len())
-    };
-    attempt().map_err(cannot_read(path))
+    of_path(path).map_err(cannot_read(path))
+}
+
+pub fn of_path(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    read_within_limit(&file, file.metadata()?.len())
 }
 
 /// For a command that runs once, on files that nothing is writing to.

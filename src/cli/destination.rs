@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use object::{Object, ObjectKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::atomic::{self, folder_of};
@@ -35,6 +34,11 @@ impl Destination {
 
     /// `None` if no file or folder was named.
     pub fn targets(&self, sources: &[Source]) -> Result<Option<Targets>, Error> {
+        // A folder gets a copy of each native object, so that it holds all that is not in an archive.
+        let is_written = |source: &&Source| {
+            !source.is_native_object() || self.out_dir.is_some() && !source.in_archive
+        };
+        let sources = &Vec::from_iter(sources.iter().filter(is_written).cloned())[..];
         let paths = match (&self.output, &self.out_dir, sources) {
             (Some(path), _, _) if path.is_dir() => {
                 return Err(in_file(path)("this is a folder: use --out-dir"));
@@ -55,11 +59,7 @@ impl Destination {
 
 /// Says so before any analysis, with what to do instead.
 pub fn refuse_linked_programs(sources: &[Source]) -> Result<(), Error> {
-    let is_linked = |source: &&Source| {
-        source.format(None) == Ok(Format::Elf)
-            && object::File::parse(&*source.contents)
-                .is_ok_and(|file| file.kind() != ObjectKind::Relocatable)
-    };
+    let is_linked = |it: &&Source| it.format(None) == Ok(Format::Elf) && !Format::is_elf_object(&it.contents);
     let advice = "a linked program can be explained, but cannot be pruned: `dead` lists what it \
         does not use. To lose that, compile with `-ffunction-sections -fdata-sections` and link \
         with `--gc-sections`, or prune the objects of an `-flto` build";
@@ -67,6 +67,10 @@ pub fn refuse_linked_programs(sources: &[Source]) -> Result<(), Error> {
         Some(program) => Err(Error::new(advice).in_file(&program.name)),
         None => Ok(()),
     }
+}
+
+pub fn without_native_objects(sources: &[Source]) -> Vec<Source> {
+    sources.iter().filter(|source| !source.is_native_object()).cloned().collect()
 }
 
 pub fn needs_out_dir(sources: &[Source]) -> Error {
@@ -124,6 +128,7 @@ impl Targets {
     }
 
     pub fn in_place(sources: &[Source]) -> Result<Self, Error> {
+        let sources = &without_native_objects(sources)[..];
         match sources.iter().find(|source| source.is_member || source.is_stream()) {
             Some(source) => {
                 Err(Error::new("only plain files can be pruned in place").in_file(&source.name))
@@ -149,6 +154,7 @@ impl Targets {
             }
             atomic::stage(path, |file| output.write_to(file))
         };
-        atomic::commit(outputs.iter().map(stage).collect::<Result<_, _>>()?)
+        let outputs = outputs.iter().filter(|output| self.paths.contains_key(&output.name));
+        atomic::commit(outputs.map(stage).collect::<Result<_, _>>()?)
     }
 }

@@ -51,6 +51,11 @@ impl Source {
         Format::detect(&self.path.to_string_lossy(), &self.contents, stated)
     }
 
+    /// It takes part in the link, but is never changed.
+    pub fn is_native_object(&self) -> bool {
+        cfg!(feature = "elf") && Format::is_elf_object(&self.contents)
+    }
+
     fn is_llvm(&self) -> bool {
         self.format(None) == Ok(Format::Llvm)
     }
@@ -66,7 +71,7 @@ pub enum Purpose<'a> {
     Watch { output: Option<&'a Path> },
 }
 
-/// Reads files, the IR in folders, and the members of archives. Each counts once.
+/// Reads files, the IR and objects in folders, and the members of archives. Each counts once.
 pub fn gather(paths: &[PathBuf], purpose: Purpose) -> Result<Vec<Source>, Error> {
     let (rewrites, output) = match purpose {
         Purpose::Read => (false, None),
@@ -97,12 +102,17 @@ pub fn gather(paths: &[PathBuf], purpose: Purpose) -> Result<Vec<Source>, Error>
             "passed over{others}, so what only it uses looks dead: {NATIVE_ADVICE}"
         )));
     }
-    if let Some(member) = sources.iter().find(|source| source.in_archive).filter(|_| rewrites) {
-        let advice = "link all the pruned objects, with no archive: a member that is not loaded is written empty";
+    let is_rewritten = |source: &&Source| rewrites && !source.is_native_object();
+    if let Some(member) = sources.iter().filter(is_rewritten).find(|source| source.in_archive) {
+        let advice = "link all the pruned objects, with no archive of IR: a member that is not loaded is written empty";
         terminal::warn(&Error::new(advice).in_file(&member.name));
     }
-    if sources.is_empty() {
-        return Err(Error::new("there is no IR in the input").of_kind(ErrorKind::Input));
+    match sources.first() {
+        None => return Err(Error::new("there is no IR in the input").of_kind(ErrorKind::Input)),
+        Some(first) if rewrites && sources.iter().all(Source::is_native_object) => {
+            return Err(Error::new(NATIVE_ADVICE).of_kind(ErrorKind::Input).in_file(&first.name));
+        }
+        Some(_) => {}
     }
     Ok(sources)
 }
@@ -154,7 +164,10 @@ impl Search {
     }
 
     fn add(&mut self, source: Source, via: Via) {
-        if via == Via::default() || is_ir(&source.path, &source.contents) {
+        if via == Via::default()
+            || source.is_native_object()
+            || is_ir(&source.path, &source.contents)
+        {
             self.found.push((source, via));
         } else if is_object(&source.path, &source.contents) {
             self.unread.push(source.name);
@@ -172,7 +185,8 @@ impl Search {
             }
         }
         if is_empty {
-            let advice = "no IR in this folder: build with clang and `-flto`, or `-S -emit-llvm`";
+            let advice =
+                "no IR or object in this folder: build with clang and `-flto`, or `-S -emit-llvm`";
             return Err(bad_input(folder)(advice));
         }
         Ok(())
@@ -211,14 +225,20 @@ impl Search {
 
     /// The sources in the order of a link, and the names of the objects that cannot be read.
     fn finish(mut self) -> (Vec<Source>, Vec<String>) {
-        // Beside LLVM IR, a file of another format is an object, a product or an asset.
-        if self.found.iter().any(|(source, _)| source.is_llvm()) {
-            let is_other =
-                |(source, via): &mut (Source, Via)| *via != Via::default() && !source.is_llvm();
-            let others = self.found.extract_if(.., is_other).map(|(source, _)| source);
-            let objects = others.filter(|source| is_object(&source.path, &source.contents));
-            self.unread.extend(objects.map(|source| source.name));
-        }
+        let is_linkable = |source: &Source| source.is_llvm() || source.is_native_object();
+        let is_whole_program = |(source, _): &(Source, Via)| {
+            !is_linkable(source) && source.format(None) != Ok(Format::Ron)
+        };
+        let links = self.found.iter().any(|(source, _)| source.is_llvm())
+            || self.found.iter().any(|(source, _)| source.is_native_object())
+                && !self.found.iter().any(is_whole_program);
+        // What does not go with the rest is an object, a product or an asset.
+        let is_other = |(source, via): &mut (Source, Via)| {
+            *via != Via::default() && is_linkable(source) != links
+        };
+        let others = self.found.extract_if(.., is_other).map(|(source, _)| source);
+        let objects = others.filter(|source| is_object(&source.path, &source.contents));
+        self.unread.extend(objects.map(|source| source.name));
         // A folder says nothing of the order, and builds give archives last.
         self.found.sort_by_key(|(_, via)| via.folder && via.archive);
         (without_repeats(self.found), self.unread)

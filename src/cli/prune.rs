@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use super::destination::{Destination, Targets, needs_out_dir, refuse_linked_programs};
+use super::destination::{Destination, Targets, needs_out_dir, refuse_linked_programs, without_native_objects};
 use super::inputs::{self, Purpose, STREAM, Source};
 use super::summary::Summary;
 use super::{Outcome, Shared, Status, patch, terminal};
@@ -55,7 +55,8 @@ impl Prune {
         terminal::warn_of_all(outputs.iter().flat_map(|output| &output.warnings));
 
         let mut summary = Summary::default();
-        for (source, output) in sources.iter().zip(&outputs) {
+        let pruned = sources.iter().zip(&outputs).filter(|(source, _)| !source.is_native_object());
+        for (source, output) in pruned.clone() {
             summary += &Summary::of(&source.contents, output);
             if self.diff {
                 patch::print(source, shared.format, output)?;
@@ -63,7 +64,9 @@ impl Prune {
         }
         match sink {
             Sink::Files(targets) => targets.write(&outputs)?,
-            Sink::StandardOutput => terminal::print_bytes(|out| outputs[0].write_to(out))?,
+            Sink::StandardOutput => terminal::print_bytes(|out| {
+                pruned.clone().try_for_each(|(_, only)| only.write_to(&mut *out))
+            })?,
             Sink::Nowhere => {}
         }
         if shared.json {
@@ -87,6 +90,7 @@ impl Prune {
         } else if prints_a_report {
             return Ok(Sink::Nowhere);
         }
+        let sources = &without_native_objects(sources)[..];
         let [source] = sources else { return Err(needs_out_dir(sources)) };
         if Format::of_magic(&source.contents).is_some() && io::stdout().is_terminal() {
             return Err(Error::new("the output is binary: give -o FILE, or --diff to read it")

@@ -8,7 +8,7 @@ use super::config::Config;
 use super::inputs::{self, Purpose};
 use super::{bad_input, contents, stats, terminal};
 use crate::workspace::Use;
-use crate::{Error, Format, Input, Options, RuleFile, Workspace};
+use crate::{Error, Format, Input, LinkerScript, Options, RuleFile, Workspace};
 
 // No doc comment: clap would make it the description of every command.
 #[derive(clap::Args, Clone, Default)]
@@ -50,8 +50,17 @@ impl Shared {
 
     /// The settings, with the files that they name read.
     pub fn options(&self) -> Result<Options, Error> {
-        let Config { level, roots, drop_roots, whole_archive, rules, pure, glue, tuple_limit } =
-            self.settings()?;
+        let Config {
+            level,
+            roots,
+            drop_roots,
+            whole_archive,
+            linker_scripts,
+            rules,
+            pure,
+            glue,
+            tuple_limit,
+        } = self.settings()?;
         let rule_file =
             |path: &PathBuf| Ok(RuleFile::new(path.to_string_lossy(), read_text(path)?));
         Ok(Options {
@@ -59,6 +68,10 @@ impl Shared {
             roots,
             drop_roots,
             whole_archive,
+            linker_scripts: linker_scripts
+                .iter()
+                .map(|path| read_script(path))
+                .collect::<Result<_, _>>()?,
             rules: rules.iter().map(rule_file).collect::<Result<_, Error>>()?,
             pure,
             glue: glue.as_deref().map(read_text).transpose()?,
@@ -106,6 +119,10 @@ pub fn advise(workspace: &Workspace) {
             "all visible symbols are roots; if this is the whole program, try --root main",
         );
     }
+}
+
+pub fn read_script(path: &Path) -> Result<LinkerScript, Error> {
+    LinkerScript::read(&path.to_string_lossy(), |path| contents::of_path(path.as_ref()))
 }
 
 pub fn read_text(path: &Path) -> Result<String, Error> {

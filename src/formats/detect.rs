@@ -41,7 +41,7 @@ pub enum Format {
     /// WebAssembly: `.wat`, or the binary format.
     #[cfg_attr(feature = "cli", value(alias = "wat"))]
     Wasm,
-    /// A linked ELF program or shared library, which can be explained but not pruned.
+    /// An ELF program, shared library or object, which can be explained but not pruned.
     Elf,
 }
 
@@ -60,9 +60,9 @@ impl Format {
         NATIVE_MAGICS.iter().any(|magic| contents.starts_with(magic))
     }
 
-    /// Any ELF file but a relocatable object, so that a broken one gets an error with its offset.
-    fn is_linked_elf(contents: &[u8]) -> bool {
-        contents.starts_with(ELF_MAGIC) && !matches!(contents.get(16..18), Some([1, 0] | [0, 1]))
+    /// Whether these first bytes are those of a relocatable ELF object, in either byte order.
+    pub(crate) fn is_elf_object(contents: &[u8]) -> bool {
+        contents.starts_with(ELF_MAGIC) && matches!(contents.get(16..18), Some([1, 0] | [0, 1]))
     }
 
     pub(crate) fn of_name(name: &Path) -> Option<Self> {
@@ -81,7 +81,7 @@ impl Format {
         contents: &[u8],
         stated: Option<Self>,
     ) -> Result<Self, &'static str> {
-        if Self::is_linked_elf(contents) {
+        if contents.starts_with(ELF_MAGIC) {
             return Ok(Self::Elf);
         } else if Self::is_native(contents) {
             return Err(NATIVE_ADVICE);

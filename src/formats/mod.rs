@@ -16,6 +16,8 @@ pub(crate) mod llvm;
 mod llvm_rules;
 #[cfg(feature = "mlir")]
 pub(crate) mod mlir;
+#[cfg(any(feature = "elf", feature = "llvm", feature = "mlir"))]
+mod platform;
 pub mod ron;
 mod stack;
 mod traits;
@@ -29,7 +31,8 @@ use bytes::Bytes;
 
 pub use detect::Format;
 #[cfg(feature = "cli")]
-pub(crate) use detect::{MAX_FILE_BYTES, NATIVE_ADVICE};
+pub(crate) use detect::MAX_FILE_BYTES;
+pub(crate) use detect::NATIVE_ADVICE;
 
 pub(crate) use traits::{Editor, Reader, SourceMap, Writer};
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::{AnySyntax, Chunk, Detail, Item, KeyOf, ParseError, Parsed, Part, Reuse, Written};
-use crate::ir::{Header, OpFlags, Origin, Plan, Sections, Unit};
+use crate::ir::{CallArgument, Header, OpFlags, Origin, Plan, Sections, Unit};
 
 /// Reads the symbols of one file, and holds what they share, such as its types.
 ///
@@ -54,6 +54,27 @@ pub(crate) trait Reader: Any + Send + Sync {
     /// No two symbols may count the same byte: of aliases and folded functions, one has the size.
     fn section_of(&self, _item: Item<'_>) -> Option<usize> {
         None
+    }
+
+    /// The bytes of stack that a function takes, if they are known and fixed.
+    fn stack_frame(&self, _item: Item<'_>) -> Option<u64> {
+        None
+    }
+
+    /// The text that a constant holds, if it is a string.
+    fn string(&self, _item: Item<'_>) -> Option<String> {
+        None
+    }
+
+    /// Only for a body without operations, since those show their own arguments.
+    fn call_arguments(&self, _item: Item<'_>) -> Vec<CallArgument> {
+        Vec::new()
+    }
+
+    /// Whether the file can be linked with others. The key of each symbol that is not private must
+    /// then be the name that a linker sees.
+    fn is_linkable(&self) -> bool {
+        false
     }
 
     /// `None` for a format that can be explained but not pruned.

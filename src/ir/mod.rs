@@ -3,6 +3,7 @@
 //! Nothing here knows a file format, salsa or Datalog.
 
 mod address;
+mod arguments;
 mod body;
 mod builder;
 mod constant;
@@ -19,6 +20,7 @@ mod symbol;
 pub mod verify;
 
 pub use address::{Field, Offset, Width};
+pub use arguments::{ArgumentValue, CallArgument};
 pub use body::{
     Block, BlockFlags, Body, BodyFlags, Def, Edge, EdgeFlags, Op, OpFlags, Owner, Span, Spans,
     SymbolUse, UseKind, Value, ValueFlags,

@@ -98,6 +98,8 @@ bitflags! {
         const REPLACEABLE = 2;
         /// It has code run at start-up or exit, merely by being linked.
         const CONSTRUCTOR = 4;
+        /// A native definition of which the linker keeps one copy and never looks at the others.
+        const COMDAT = 8;
     }
 }
 

@@ -62,8 +62,10 @@ impl Selection {
             is_guessing: false,
         };
         search.load_what_is_named();
+        search.load_what_scripts_name();
         let has_unresolved = search.has_unresolved();
         search.load_what_is_implied(has_unresolved);
+        search.load_what_scripts_name();
         Self {
             loaders: search.loaders(),
             has_unresolved: has_unresolved || linker.selection.has_ir,
@@ -131,6 +133,36 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// A name under `PROVIDE` counts only once a file that is loaded leaves it undefined.
+    fn load_what_scripts_name(&mut self) {
+        let (linker, scripts) = (self.linker, &self.linker.options.roots.scripts);
+        loop {
+            let is_loaded =
+                |&id: &SymbolId| self.files[linker.table[id].file] != Inclusion::LeftOut;
+            let is_used = |name: &&[u8]| linker.table.with_key(name).iter().any(is_loaded);
+            let is_undefined =
+                |name: &[u8]| !matches!(self.names.get(name), Some(State::Defined { .. }));
+            let named = scripts.references.iter().map(|name| &name[..]);
+            let named = named.chain(scripts.provided_names().into_iter().filter(is_used));
+            let mut is_done = true;
+            for name in scripts.with_provided(named, is_undefined) {
+                match self.names.get(name) {
+                    Some(&State::Lazy(member)) if !scripts.defines(name) => {
+                        is_done = false;
+                        self.load(member, None);
+                    }
+                    None if scripts.entry.as_deref() == Some(name) => {
+                        self.names.insert(name, State::Undefined(None));
+                    }
+                    _ => {}
+                }
+            }
+            if is_done {
+                return;
+            }
+        }
+    }
+
     /// Loads a file, and depth first the members that it needs.
     fn load(&mut self, file: usize, by: Option<SymbolId>) {
         let mut references = Vec::new();
@@ -173,7 +205,7 @@ impl<'a> Search<'a> {
                 self.names.insert(key, State::Defined { is_strong });
             } else if needs_definition(header) {
                 references.push((key, id, true));
-                references.extend(linker.other_names(key).into_iter().map(|it| (it, id, false)));
+                references.extend(indirect::other_names(key).map(|it| (it, id, false)));
             }
             if header.linkage != Linkage::Private && linker.indirect.is_wrapped(key) {
                 let wrapper = linker.table.with_key(&indirect::wrapper_of(key)).first();

@@ -1,11 +1,13 @@
-//! Names that the linker ties to other symbols: those of `--wrap`, import pointers, and the bounds
-//! of sections.
+//! Names that the linker ties to other symbols: those of `--wrap`, import pointers, the bounds of
+//! sections, and those that a script provides.
 //!
 //! The linker's flags are not known here, so such a name keeps both what it would mean with the
 //! flag and what it would mean without.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::archives::Inclusion;
+use super::table::Entry;
 use super::{LinkOptions, Linker};
 use crate::ir::{Header, Key, Linkage, SymbolId};
 
@@ -23,9 +25,10 @@ pub struct IndirectNames {
 }
 
 impl IndirectNames {
-    pub fn update(&mut self, _: &LinkOptions, id: SymbolId, header: &Header, has_come: bool) {
+    pub fn update(&mut self, options: &LinkOptions, id: SymbolId, header: &Header, has_come: bool) {
         let list = |set: &mut FxHashSet<_>| if has_come { set.insert(id) } else { set.remove(&id) };
-        if header.linkage == Linkage::Elsewhere && is_indirect(&header.key) {
+        let is_provided = || options.roots.scripts.provides(&header.key);
+        if header.linkage == Linkage::Elsewhere && (is_indirect(&header.key) || is_provided()) {
             list(&mut self.declarations);
         }
         if let Some(section) = header.section.as_deref().and_then(bounded_section) {
@@ -71,10 +74,10 @@ fn verbatim(key: &[u8]) -> &[u8] {
 
 /// The names that a reference to this one may end up at. On 32-bit Windows, the name within that
 /// of an import pointer has an underscore more.
-fn other_names(key: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn other_names(key: &[u8]) -> impl Iterator<Item = &[u8]> {
     let imported = verbatim(key).strip_prefix(b"__imp_");
     let undecorated = imported.and_then(|name| name.strip_prefix(b"_"));
-    [key.strip_prefix(REAL), imported, undecorated].into_iter().flatten()
+    [key.strip_prefix(REAL), key.strip_prefix(&[1]), imported, undecorated].into_iter().flatten()
 }
 
 /// The section that `__start_NAME`, or Mach-O's `section$start$SEGMENT$NAME`, is a bound of.
@@ -93,7 +96,8 @@ fn bounded_section(section: &str) -> Option<Key> {
 impl Linker {
     /// Visits the symbols that the linker may give an undefined name in a file the address of.
     pub(super) fn follow(&self, file: usize, key: &[u8], keep: &mut impl FnMut(SymbolId)) {
-        other_names(key).for_each(|name| self.keep_named(file, name, keep));
+        let names = other_names(key).chain(self.provided_by(key));
+        names.for_each(|name| self.keep_named(file, name, keep));
         let members = section_of_bound(key).and_then(|name| self.indirect.sections.get(name));
         let mut members: Vec<_> = members.into_iter().flatten().copied().collect();
         members.sort_unstable();
@@ -115,8 +119,18 @@ impl Linker {
         named.into_iter().for_each(keep);
     }
 
-    pub(super) fn other_names<'a>(&'a self, key: &'a [u8]) -> Vec<&'a [u8]> {
-        other_names(key).collect()
+    /// The names that a script's `PROVIDE` makes one stand for, unless an input defines that.
+    pub(super) fn provided_by<'a>(&'a self, key: &'a [u8]) -> Vec<&'a [u8]> {
+        let defines = |&id: &SymbolId| {
+            let Entry { file, header, .. } = &self.table[id];
+            header.linkage != Linkage::Elsewhere && self.selection.files[*file] == Inclusion::Loaded
+        };
+        let is_undefined = |key: &[u8]| !self.table.with_key(key).iter().any(defines);
+        let scripts = &self.options.roots.scripts;
+        if !scripts.provides(key) {
+            return Vec::new();
+        }
+        scripts.with_provided([key], is_undefined).split_off(1)
     }
 
     /// Whether a name needs no definition in any input.
@@ -126,11 +140,13 @@ impl Linker {
             etext _etext edata _edata __bss_start __ehdr_start __executable_start __global_pointer$
             __preinit_array_start __preinit_array_end __init_array_start __init_array_end
             __fini_array_start __fini_array_end __exidx_start __exidx_end";
-        is_indirect(key) || RESERVED.split_ascii_whitespace().any(|name| name.as_bytes() == key)
+        is_indirect(key)
+            || self.options.roots.scripts.defines(key)
+            || RESERVED.split_ascii_whitespace().any(|name| name.as_bytes() == key)
     }
 
     /// Whether the linker may send the uses of a name somewhere else.
     pub(super) fn is_redirected(&self, key: &[u8]) -> bool {
-        self.indirect.is_wrapped(key)
+        self.indirect.is_wrapped(key) || self.options.roots.scripts.assigns(key)
     }
 }

@@ -10,12 +10,14 @@ mod indirect;
 mod links;
 mod resolution;
 mod roots;
+mod script;
 mod table;
 
 use std::sync::Arc;
 
 pub use links::{Links, Target, TargetFlags};
 pub use roots::{RootReason, RootStatus, Roots};
+pub use script::LinkerScript;
 pub use {RootReason as Rooted, RootStatus as Standing};
 
 use crate::Error;
@@ -52,7 +54,7 @@ pub struct Linker {
     table: SymbolTable,
     indirect: IndirectNames,
     selection: Selection,
-    /// How many symbols each glob of the roots matches.
+    /// How many symbols each [pattern](Roots::patterns) of the roots matches.
     matches: Vec<usize>,
     /// The symbols that came or went since the last update.
     changed: Vec<SymbolId>,
@@ -65,7 +67,7 @@ impl Linker {
             table: SymbolTable::new(files.len()),
             indirect: IndirectNames::default(),
             selection: Selection::everything(&files),
-            matches: vec![0; options.roots.globs()],
+            matches: vec![0; options.roots.patterns()],
             changed: Vec::new(),
             is_selection_stale: true,
             options,
@@ -129,7 +131,7 @@ impl Linker {
                 changed.extend(self.table.invalidate_file(file));
             }
         }
-        self.table.resolve(&self.selection.files, &mut changed);
+        self.table.resolve(&self.files, &self.selection.files, &mut changed);
         if is_all_changed || had_conflicts != self.table.has_conflicts() {
             changed.extend(self.table.ids());
         } else if !changed.is_empty() {
@@ -163,6 +165,11 @@ impl Linker {
     /// Whether nothing outside the program uses any symbol but the roots.
     pub fn is_closed(&self) -> bool {
         self.options.roots.is_closed()
+    }
+
+    /// Whether any input can be pruned.
+    pub fn has_ir(&self) -> bool {
+        self.selection.has_ir
     }
 
     /// An error if a root would match nothing after these symbols went and those came. `headers`

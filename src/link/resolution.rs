@@ -3,13 +3,14 @@
 //! A strong definition overrides weak ones. Among weak copies, such as those of an inline function,
 //! the order of the real link decides, which is not known here. So every use goes to the first copy,
 //! and that one keeps the others: they live or die as one, at a cost that is linear in their number.
+//! Native code is never pruned, so there the order of the inputs is taken for that of the link.
 
 use super::archives::Inclusion;
 use super::table::{Entry, Global};
 use super::{Linker, Links, RootReason, Target, TargetFlags};
 use crate::ir::{
     BodyFlags, Exactness, Header, ImpliedBy, Kind, LinkFlags, Linkage, Lowered, Rooting, Routine,
-    SymbolId,
+    SymbolId, UseKind,
 };
 
 impl Linker {
@@ -19,8 +20,8 @@ impl Linker {
         // An alias names a body and not a name, and so may assembly text and LLVM's own lists.
         let binds_locally =
             header.kind == Kind::Alias || matches!(header.rooting, Rooting::Needed(_));
-        let is_unlinked =
-            status.dropped_exports.iter().any(|&at| header.exports[at as usize].on_demand);
+        let is_unlinked = self.is_discarded(id, lowered)
+            || status.dropped_exports.iter().any(|&at| header.exports[at as usize].on_demand);
         let (names, mut namesakes) = (&lowered.names, Vec::new());
         let targets = names.slots().map(|slot| {
             if is_unlinked {
@@ -93,7 +94,7 @@ impl Linker {
         if let Some(global) = self.global_of(header) {
             match global.candidates[..] {
                 [first, ref copies @ ..] if first == id && !global.is_strong => {
-                    required.extend(copies)
+                    required.extend(copies.iter().filter(|&&copy| self.is_copy(copy)))
                 }
                 [first, ..] if self.is_copy(id) || self.is_native_reference_to_ir(id) => {
                     required.push(first)
@@ -117,7 +118,8 @@ impl Linker {
         let is_visible = header.linkage != Linkage::Private;
         let is_redirected = is_visible && self.is_redirected(&header.key);
         let is_exact = !is_redirected && self.is_exact(id, is_root);
-        let is_open = is_root || header.pinned || !is_exact || is_visible && !self.is_closed();
+        let is_used_outside = || !self.is_closed() || self.is_used_natively(header);
+        let is_open = is_root || header.pinned || !is_exact || is_visible && is_used_outside();
         let mut flags = TargetFlags::empty();
         flags.set(TargetFlags::EXACT, is_exact);
         flags.set(TargetFlags::OPEN, is_open);
@@ -128,7 +130,9 @@ impl Linker {
         flags.set(TargetFlags::RETURNS_TWICE, header.returns_twice);
         flags.set(TargetFlags::HOLDS_POINTERS, header.holds_pointers);
         flags.set(TargetFlags::WEAK, header.linkage == Linkage::Weak);
-        let routine = if is_redirected { Routine::Unknown } else { header.routine };
+        let is_provided = || self.options.roots.scripts.provides(&header.key);
+        let is_known = header.routine != Routine::Unknown && !is_redirected && !is_provided();
+        let routine = if is_known { header.routine } else { Routine::Unknown };
         Target { id, ty: header.ty, effects: header.effects, routine, flags }
     }
 
@@ -165,7 +169,7 @@ impl Linker {
                     "it loads an archive member that has other effects",
                 ));
             } else if self.is_native_reference_to_ir(id) {
-                return Some(RootReason::Needed("a native object does not link without it"));
+                return Some(RootReason::Needed("its native object is linked as it is"));
             }
         }
         let reason = match status.implied_by {
@@ -174,7 +178,54 @@ impl Linker {
             .then_some(RootReason::Visible),
             _ => status.claim,
         };
-        reason.filter(|_| self.overrider(id).is_none())
+        let overrides = || {
+            let reason = RootReason::Needed("it overrides the default of a native object");
+            self.overrides_native_default(id).then_some(reason)
+        };
+        reason.filter(|_| self.overrider(id).is_none()).or_else(overrides)
+    }
+
+    fn is_native(&self, id: SymbolId) -> bool {
+        self.files[self.table[id].file].is_native
+    }
+
+    fn is_used_natively(&self, header: &Header) -> bool {
+        self.selection.has_native && self.global_of(header).is_some_and(|it| it.is_used_natively)
+    }
+
+    /// Without such a definition in IR the program would still link, and run the default instead.
+    fn overrides_native_default(&self, id: SymbolId) -> bool {
+        let header = &self.table[id].header;
+        let is_default = |&other: &SymbolId| {
+            let Entry { file, header, .. } = &self.table[other];
+            self.is_native(other)
+                && header.linkage != Linkage::Elsewhere
+                && !self.is_left_out(*file)
+        };
+        !self.is_native(id)
+            && self.is_used_natively(header)
+            && self.definition(&header.key) == Some(id)
+            && self.same_name(id).iter().any(is_default)
+    }
+
+    /// The definition that prevails over a weak native one, for coming first in a native file.
+    fn earlier_native(&self, id: SymbolId) -> Option<SymbolId> {
+        let Entry { file, header, .. } = &self.table[id];
+        let is_weak = self.is_native(id) && header.linkage == Linkage::Weak;
+        let first =
+            (is_weak && !self.is_left_out(*file)).then(|| self.definition(&header.key))??;
+        let is_loaded = self.selection.files[self.table[first].file] == Inclusion::Loaded;
+        (first != id && self.is_native(first) && is_loaded && !self.table.has_conflicts())
+            .then_some(first)
+    }
+
+    /// Whether a symbol is in a native comdat of which the linker takes another file's copy.
+    fn is_discarded(&self, id: SymbolId, lowered: &Lowered) -> bool {
+        let Entry { file, header, .. } = &self.table[id];
+        let groups = lowered.body.symbol_uses.iter().filter(|it| it.kind == UseKind::Member);
+        let groups = groups.filter_map(|it| self.find(*file, lowered.names.key(it.slot)));
+        header.link_flags.contains(LinkFlags::COMDAT)
+            && groups.chain([id]).any(|it| self.earlier_native(it).is_some())
     }
 
     /// Native code says what it uses, so only IR and what is missing from the link can add to that.
@@ -193,13 +244,10 @@ impl Linker {
     /// Native code is not pruned, so even its dead parts need their definitions in order to link.
     fn is_native_reference_to_ir(&self, id: SymbolId) -> bool {
         let Entry { file, header, .. } = &self.table[id];
-        if !self.files[*file].is_native
-            || header.linkage != Linkage::Elsewhere
-            || header.link_flags.contains(LinkFlags::WEAK_REFERENCE)
-        {
+        if !self.is_native(id) || header.linkage != Linkage::Elsewhere || !self.selection.has_ir {
             return false;
         }
-        let is_ir = |id: SymbolId| !self.files[self.table[id].file].is_native;
+        let is_ir = |id: SymbolId| !self.is_native(id);
         let mut found = self.definition(&header.key).is_some_and(is_ir);
         self.follow(*file, &header.key, &mut |other| found |= is_ir(other));
         found
@@ -225,9 +273,10 @@ impl Linker {
         header.linkage != Linkage::Elsewhere
             && !self.is_left_out(*file)
             && self.global_of(header).is_some_and(is_copy)
+            && self.overrider(id).is_none()
     }
 
-    /// The strong definition for whose sake this weak one can go. Where definitions conflict the
+    /// The definition for whose sake this weak one can go. Where definitions conflict the
     /// files are several programs, some of which may still use the weak one.
     pub fn overrider(&self, id: SymbolId) -> Option<SymbolId> {
         let Entry { file, header, .. } = &self.table[id];
@@ -235,7 +284,10 @@ impl Linker {
             && !self.table.has_conflicts()
             && !self.is_left_out(*file);
         let global = can_go.then(|| self.global_of(header))??;
-        global.candidates.first().copied().filter(|_| global.is_strong)
+        if global.is_strong {
+            return global.candidates.first().copied();
+        }
+        self.earlier_native(id).filter(|_| !header.link_flags.contains(LinkFlags::COMDAT))
     }
 
     /// The definitions and declarations of a symbol's name in all files.

@@ -1,14 +1,18 @@
 //! Which symbols and exports are roots.
 
-use super::LinkFile;
-use crate::Error;
-use crate::ir::{Header, ImpliedBy, Rooting};
+use super::script::Scripts;
+use super::{LinkFile, LinkerScript};
+use crate::ir::{Header, ImpliedBy, Linkage, Rooting};
 use crate::names::Patterns;
+use crate::{Error, ErrorKind};
 
-/// The globs of `--root`, then those of `--drop-root`.
+/// What the options say about roots.
 pub struct Roots {
-    patterns: Patterns,
+    /// Those of `--root`, then those of `--drop-root`.
+    globs: Patterns,
+    /// How many are those of `--root`.
     choosing: usize,
+    pub(super) scripts: Scripts,
 }
 
 /// Why a symbol is a root.
@@ -33,37 +37,84 @@ pub struct RootStatus {
     /// It is asked for by name, as with the linker's `-u`.
     pub(super) loads_member: bool,
     pub dropped_exports: Box<[u32]>,
-    /// The positions of the globs that match it or its exports.
+    /// The positions of the [patterns](Roots::patterns) that match it or its exports.
     pub(super) matched: Box<[u32]>,
 }
 
 impl Roots {
-    pub fn new(roots: &[String], drop_roots: &[String]) -> Self {
-        Self { patterns: Patterns::globs(&[roots, drop_roots].concat()), choosing: roots.len() }
+    pub fn new(
+        roots: &[String],
+        drop_roots: &[String],
+        scripts: &[LinkerScript],
+    ) -> Result<Self, Error> {
+        let globs = Patterns::globs(&[roots, drop_roots].concat());
+        Ok(Self { globs, choosing: roots.len(), scripts: Scripts::new(scripts)? })
     }
 
-    pub fn globs(&self) -> usize {
-        self.patterns.texts().len()
+    /// How many things can match a symbol: each glob, and after them the entry point.
+    pub fn patterns(&self) -> usize {
+        self.entry_pattern() + 1
+    }
+
+    fn entry_pattern(&self) -> usize {
+        self.globs.texts().len()
     }
 
     /// Whether nothing outside the program uses any symbol but the roots.
     pub fn is_closed(&self) -> bool {
-        self.choosing > 0
+        self.choosing > 0 || self.scripts.entry.is_some()
     }
 
-    pub(super) fn status(&self, _: &LinkFile, header: &Header) -> RootStatus {
+    /// The script's entry point, if that alone closes the world.
+    fn sole_entry(&self) -> Option<&[u8]> {
+        self.scripts.entry.as_deref().filter(|_| self.choosing == 0)
+    }
+
+    /// A symbol's rooting, with what the linker scripts add to it or rule out.
+    fn rooting(&self, file: &LinkFile, header: &Header) -> Rooting {
+        let is_kept = || self.scripts.keeps(file, header);
+        let kept = || is_kept().then_some("the linker script has KEEP for its section");
+        let is_visible = header.linkage != Linkage::Private;
+        match header.rooting {
+            Rooting::Needed(_) => header.rooting,
+            _ if let Some(why) = self.scripts.use_of(header).or_else(kept) => {
+                Rooting::Implied(ImpliedBy::Placement, why)
+            }
+            Rooting::Implied(ImpliedBy::Section, _)
+                if self.scripts.rules_out_walking(file, header) =>
+            {
+                if is_visible {
+                    Rooting::Visible
+                } else {
+                    Rooting::IfChosen
+                }
+            }
+            // The compiler's driver often adds the start-up code, which is then not among the inputs.
+            Rooting::Visible if self.sole_entry().is_some() && &*header.name == "main" => {
+                Rooting::Implied(ImpliedBy::Runtime, "start-up code calls it")
+            }
+            rooting => rooting,
+        }
+    }
+
+    pub(super) fn status(&self, file: &LinkFile, header: &Header) -> RootStatus {
         let mut matched = Vec::new();
+        let is_start = |entry| header.own_names().any(|it| it.as_bytes() == entry || it == "main");
+        if header.linkage != Linkage::Elsewhere && self.sole_entry().is_some_and(is_start) {
+            matched.push(self.entry_pattern() as u32);
+        }
         // Whether the names are chosen, and whether they are dropped.
-        let mut judge = |names: &[Option<&str>]| {
+        let mut judge = |names: &mut dyn Iterator<Item = &str>| {
             let first = matched.len();
-            matched.extend(names.iter().flatten().flat_map(|name| self.patterns.matching(name)));
+            matched.extend(names.flat_map(|name| self.globs.matching(name)));
             let chooses = |&glob: &u32| (glob as usize) < self.choosing;
             (matched[first..].iter().any(chooses), !matched[first..].iter().all(chooses))
         };
+        let rooting = self.rooting(file, header);
         let (is_chosen, is_dropped) =
-            judge(&[(header.rooting != Rooting::Never).then_some(&header.name)]);
+            judge(&mut header.own_names().filter(|_| rooting != Rooting::Never));
         let mut implied_by = None;
-        let mut claim = match header.rooting {
+        let mut claim = match rooting {
             Rooting::Needed(why) => Some(RootReason::Needed(why)),
             _ if is_dropped => None,
             _ if is_chosen => Some(RootReason::Chosen),
@@ -76,7 +127,8 @@ impl Roots {
         };
         let mut dropped_exports = Vec::new();
         for (export, position) in header.exports.iter().zip(0..) {
-            let (is_chosen, is_dropped) = judge(&[Some(&export.name), export.alias.as_deref()]);
+            let (is_chosen, is_dropped) =
+                judge(&mut [&*export.name].into_iter().chain(export.alias.as_deref()));
             let stays = !self.is_closed() || export.stays.is_some();
             if !is_dropped && (is_chosen || stays) {
                 claim.get_or_insert(RootReason::Exported(position));
@@ -88,18 +140,27 @@ impl Roots {
             root: None,
             claim,
             implied_by,
-            loads_member: is_chosen && !is_dropped,
+            loads_member: !is_dropped && (is_chosen || self.scripts.is_external(&header.key)),
             dropped_exports: dropped_exports.into(),
             matched: matched.into(),
         }
     }
 
-    /// `matches` counts the symbols that each glob matches.
+    /// `matches` counts the symbols that each pattern matches.
     pub fn check<'a>(
         &self,
         matches: &[usize],
         headers: impl Iterator<Item = &'a Header>,
     ) -> Result<(), Error> {
+        let is_missing =
+            |entry: &&[u8]| matches[self.entry_pattern()] == 0 && !self.scripts.defines(entry);
+        if let Some(entry) = self.sole_entry().filter(is_missing) {
+            let entry = String::from_utf8_lossy(entry);
+            return Err(Error::new(format!(
+                "no input defines `{entry}`, the linker script's ENTRY: give the start-up code, or --root"
+            ))
+            .of_kind(ErrorKind::NotFound));
+        }
         let unmatched = matches[..self.choosing].iter().position(|&count| count == 0);
         unmatched.map_or(Ok(()), |glob| Err(self.no_match("--root", glob, headers)))
     }
@@ -109,7 +170,7 @@ impl Roots {
         matches: &[usize],
         headers: impl Iterator<Item = &'a Header> + Clone,
     ) -> Vec<Error> {
-        let unmatched = (self.choosing..matches.len()).filter(|&glob| matches[glob] == 0);
+        let unmatched = (self.choosing..self.entry_pattern()).filter(|&glob| matches[glob] == 0);
         unmatched.map(|glob| self.no_match("--drop-root", glob, headers.clone())).collect()
     }
 
@@ -126,6 +187,6 @@ impl Roots {
                 .flat_map(|export| [Some(&*export.name), export.alias.as_deref()]);
             exports.chain([(header.rooting != Rooting::Never).then_some(&*header.name)]).flatten()
         });
-        Error::not_found(&format!("nothing matches {flag}"), &self.patterns.texts()[glob], names)
+        Error::not_found(&format!("nothing matches {flag}"), &self.globs.texts()[glob], names)
     }
 }

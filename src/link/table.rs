@@ -9,8 +9,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::archives::Inclusion;
-use super::{RootReason, RootStatus};
-use crate::ir::{Header, Key, Linkage, SymbolId};
+use super::{LinkFile, RootReason, RootStatus};
+use crate::ir::{Header, Key, LinkFlags, Linkage, SymbolId};
 
 pub struct Entry {
     pub file: usize,
@@ -31,6 +31,8 @@ pub struct Global {
     pub is_strong: bool,
     /// The first definition in an archive member that is not loaded.
     pub lazy: Option<SymbolId>,
+    /// A native object in the link has the name, and not merely as one of several equal copies.
+    pub is_used_natively: bool,
     is_stale: bool,
 }
 
@@ -39,12 +41,12 @@ impl Global {
         self.is_strong && self.candidates.len() > 1
     }
 
-    fn resolve(&mut self, entries: &Entries, files: &[Inclusion]) {
+    fn resolve(&mut self, entries: &Entries, files: &[LinkFile], inclusions: &[Inclusion]) {
         let entry = |id: SymbolId| entries[id].as_ref().map(|it| (it.file, it.header.linkage));
         self.symbols.sort_unstable_by_key(|&id| entry(id).map(|(file, _)| file));
         (self.candidates, self.is_strong, self.lazy, self.is_stale) = Default::default();
         for (id, (file, linkage)) in self.symbols.iter().filter_map(|&id| Some((id, entry(id)?))) {
-            match (linkage, files[file]) {
+            match (linkage, inclusions[file]) {
                 (Linkage::Elsewhere, _) => {}
                 (_, Inclusion::LeftOut) => _ = self.lazy.get_or_insert(id),
                 (Linkage::Strong, Inclusion::Loaded) => {
@@ -56,6 +58,12 @@ impl Global {
                 _ => self.candidates.extend((!self.is_strong).then_some(id)),
             }
         }
+        let mut all = self.symbols.iter().filter_map(|&id| entries[id].as_ref());
+        self.is_used_natively = all.any(|Entry { file, header, .. }| {
+            files[*file].is_native
+                && inclusions[*file] != Inclusion::LeftOut
+                && (self.is_strong || !header.link_flags.contains(LinkFlags::COMDAT))
+        });
     }
 }
 
@@ -143,11 +151,16 @@ impl SymbolTable {
     }
 
     /// Picks the definitions of each stale name, and adds all symbols of those names to `changed`.
-    pub fn resolve(&mut self, files: &[Inclusion], changed: &mut Vec<SymbolId>) {
+    pub fn resolve(
+        &mut self,
+        files: &[LinkFile],
+        inclusions: &[Inclusion],
+        changed: &mut Vec<SymbolId>,
+    ) {
         for key in std::mem::take(&mut self.stale) {
             let Some(global) = self.globals.get_mut(&key) else { continue };
             self.conflicts -= usize::from(global.is_conflict());
-            global.resolve(&self.entries, files);
+            global.resolve(&self.entries, files, inclusions);
             self.conflicts += usize::from(global.is_conflict());
             changed.extend(&global.symbols);
             if global.symbols.is_empty() {

@@ -195,7 +195,9 @@ pub fn located<'a>(
 
 /// An error at an offset into a file as it was given.
 pub fn located_in_input(file: &str, contents: &[u8], error: &ParseError) -> Error {
-    let is_binary = Format::of_magic(contents).is_some() || contents.first() == Some(&0);
+    let is_binary = Format::of_magic(contents).is_some()
+        || Format::is_native(contents)
+        || contents.first() == Some(&0);
     let position = if is_binary {
         Position::Binary { offset: error.offset }
     } else {

@@ -77,10 +77,10 @@ pub fn load(
 }
 
 fn check_linkable(files: &[File]) -> Result<(), Error> {
-    let links = |file: &File| file.format == Format::Llvm;
+    let links = |file: &File| file.reader.is_linkable();
     let misfit = files.iter().skip(1).find(|file| !links(file) || !links(&files[0]));
     misfit.map_or(Ok(()), |file| {
-        let message = "only files of LLVM IR can be linked: give this one alone";
+        let message = "only LLVM IR and ELF objects can be linked: give this one alone";
         Err(Error::new(message).of_kind(ErrorKind::Link).in_file(&file.name))
     })
 }

@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use crate::analysis::Level;
 use crate::formats::Format;
+use crate::link::LinkerScript;
 
 /// One file of a program.
 #[derive(Clone, Debug)]
@@ -61,6 +62,8 @@ pub struct Options {
     pub drop_roots: Vec<String>,
     /// Every [archive member](Input::in_archive) is loaded, as with the linker's flag of this name.
     pub whole_archive: bool,
+    /// They give roots, kept sections and provided names. An `ENTRY` closes the world.
+    pub linker_scripts: Vec<LinkerScript>,
     /// Rules that add roots, references and relations.
     pub rules: Vec<RuleFile>,
     /// Globs of MLIR operations that have no effects.
@@ -78,6 +81,7 @@ impl Default for Options {
             roots: Vec::new(),
             drop_roots: Vec::new(),
             whole_archive: false,
+            linker_scripts: Vec::new(),
             rules: Vec::new(),
             pure: Vec::new(),
             glue: None,

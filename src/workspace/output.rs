@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::file::File;
 use super::{Error, Use, Workspace};
 use crate::analysis::map_all;
-use crate::formats::{ParseError, Part, Writer, Written};
+use crate::formats::{NATIVE_ADVICE, ParseError, Part, Writer, Written};
 use crate::ir::{Body, Kind, Lowered, Plan, Removal, SymbolId, verify};
 
 /// One file, pruned.
@@ -103,6 +103,7 @@ impl Output {
 
 impl Workspace {
     /// Every file, pruned, in the order of the inputs. Two files that define one symbol are an error.
+    /// A native object beside LLVM IR comes back as it is.
     pub fn output(&self) -> Result<Vec<Output>, Error> {
         self.output_of(&self.program.files.iter().map(|file| &file.name).collect::<Vec<_>>())
     }
@@ -186,10 +187,20 @@ impl Workspace {
         })
     }
 
+    /// A native object takes part in the link, and stays as it is.
+    fn unchanged(&self, file: &File) -> Result<Output, Error> {
+        if !self.program.linker.has_ir() {
+            let read_only = "this format can be explained, but not pruned";
+            let message = if file.reader.is_linkable() { NATIVE_ADVICE } else { read_only };
+            return Err(Error::new(message).in_file(&file.name));
+        }
+        let (removed, warnings) = Default::default();
+        Ok(Output { name: file.name.clone(), removed, warnings, pieces: file.good_pieces() })
+    }
+
     fn write_file(&self, file: usize) -> Result<(Output, bool), Error> {
         let (program, file) = (&self.program, &self.program.files[file]);
-        let read_only = || Error::new("this format can be explained, but not pruned");
-        let writer = file.reader.writer().ok_or_else(|| read_only().in_file(&file.name))?;
+        let Some(writer) = file.reader.writer() else { return Ok((self.unchanged(file)?, false)) };
         let plans = map_all(file.chunks.all(), |chunk| {
             let id = chunk.symbol?;
             let state = self.analysis.solver.live().get(id)?;

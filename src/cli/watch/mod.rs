@@ -12,6 +12,7 @@ use serde_json::json;
 use super::destination::Destination;
 use super::inputs::{self, STREAM};
 use super::questions::text::{total, whole};
+use super::shared::read_script;
 use super::summary::counted;
 use super::terminal::{self, DIM, GREEN, RED};
 use super::{Outcome, Shared, Status, stats};
@@ -76,6 +77,10 @@ impl Watch {
         let settings = shared.settings().unwrap_or_else(|_| shared.analysis.clone());
         let mut files = settings.rules;
         files.extend(settings.glue.into_iter().chain(shared.config_file()));
+        for script in settings.linker_scripts {
+            let included = read_script(&script).map(|script| script.paths).unwrap_or_default();
+            files.extend(included.into_iter().map(PathBuf::from).chain([script]));
+        }
         files.extend(session.paths().cloned());
         for input in &self.inputs {
             if input.is_dir() {

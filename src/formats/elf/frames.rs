@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use bytes::Bytes;
 use gimli::{
     BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, Reader, Register, UnwindContext,
     UnwindSection, Vendor,
 };
 
 use super::arm_index;
-use super::exceptions::{Slice, endian, slice};
+use super::exceptions::{Slice, endian};
 use super::image::{Image, Machine};
 
 /// Some code, and the size of its frame if that is known.
@@ -18,9 +19,15 @@ type Frame = (Range<u64>, Option<u64>);
 pub struct Frames([Vec<Frame>; 4]);
 
 impl Frames {
-    pub fn read(image: &Image) -> Self {
-        let mut tables =
-            [stated(image), by_debug_frame(image), by_eh_frame(image), by_arm_index(image)];
+    /// `contents` gives those of a section by its name.
+    pub fn read(image: &Image, contents: impl Fn(&str) -> Option<Bytes>) -> Self {
+        let section = |name| contents(name).unwrap_or_default();
+        let mut tables = [
+            stated(image, &section(".stack_sizes")),
+            by_debug_frame(image, &section(".debug_frame")),
+            by_eh_frame(image, &section(".eh_frame")),
+            by_arm_index(image),
+        ];
         tables.iter_mut().for_each(|table| table.sort_unstable_by_key(|frame| frame.0.start));
         Self(tables)
     }
@@ -35,9 +42,8 @@ impl Frames {
 }
 
 /// What `-fstack-size-section` wrote. It leaves out a function whose frame has no fixed size.
-fn stated(image: &Image) -> Vec<Frame> {
-    let contents = image.unloaded_section(".stack_sizes").unwrap_or_default();
-    let mut rest = Slice::new(&contents, endian(image));
+fn stated(image: &Image, contents: &[u8]) -> Vec<Frame> {
+    let mut rest = Slice::new(contents, endian(image));
     let return_address = if image.machine == Some(Machine::X86_64) { 8 } else { 0 };
     let next = || {
         let start = image.without_mode(rest.read_address(image.word as u8).ok()?);
@@ -47,9 +53,8 @@ fn stated(image: &Image) -> Vec<Frame> {
     std::iter::from_fn(next).collect()
 }
 
-fn by_debug_frame(image: &Image) -> Vec<Frame> {
-    let contents = image.unloaded_section(".debug_frame").unwrap_or_default();
-    let mut section = DebugFrame::new(&contents, endian(image));
+fn by_debug_frame(image: &Image, contents: &[u8]) -> Vec<Frame> {
+    let mut section = DebugFrame::new(contents, endian(image));
     section.set_address_size(image.word as u8);
     section.set_vendor(vendor(image));
     let mut frames = by_call_frame_information(image, &section, &BaseAddresses::default());
@@ -58,11 +63,11 @@ fn by_debug_frame(image: &Image) -> Vec<Frame> {
     frames
 }
 
-fn by_eh_frame(image: &Image) -> Vec<Frame> {
+fn by_eh_frame(image: &Image, contents: &[u8]) -> Vec<Frame> {
     let Some(start) = image.section_named(".eh_frame").map(|it| it.addresses.start) else {
         return Vec::new();
     };
-    let mut section = EhFrame::from(slice(image, start));
+    let mut section = EhFrame::new(contents, endian(image));
     section.set_address_size(image.word as u8);
     section.set_vendor(vendor(image));
     by_call_frame_information(image, &section, &BaseAddresses::default().set_eh_frame(start))

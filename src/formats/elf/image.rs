@@ -1,4 +1,4 @@
-//! A linked program as it lies in memory: its sections, and the words that the loader fills in.
+//! A program or an object as it lies in memory: its sections, and the words that the loader fills in.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -8,6 +8,8 @@ use object::{Object, ObjectSection};
 
 use crate::ir::Storage;
 
+/// A section that shares its addresses with another, as `.tbss` does, is moved to unused ones.
+pub const FIRST_MOVED: u64 = 0x7000_0000_0000_0000;
 /// Imports have no address, so each is given a stretch of unused ones, from here on.
 pub const FIRST_IMPORT: u64 = 0x8000_0000_0000_0000;
 pub const IMPORT_STRIDE: u64 = 1 << 24;
@@ -121,8 +123,8 @@ impl Image {
         self.sections.iter().find(|section| *section.name == *name)
     }
 
-    /// The contents of a section that is not loaded, decompressed if need be.
-    pub fn unloaded_section(&self, name: &str) -> Option<Bytes> {
+    /// The contents of any section of the file, decompressed if need be.
+    pub fn contents_of(&self, name: &str) -> Option<Bytes> {
         let file = object::File::parse(&self.file[..]).ok()?;
         Some(match file.section_by_name(name)?.uncompressed_data().ok()? {
             Cow::Borrowed(contents) => self.file.slice_ref(contents),

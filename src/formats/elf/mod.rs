@@ -1,4 +1,5 @@
-//! Linked ELF programs and shared libraries, which can be explained but not pruned.
+//! ELF files, which can be explained but not pruned. [`relocatable`] reads objects, and the rest of
+//! this module reads linked programs and shared libraries.
 //!
 //! Linking has turned names into addresses, so references are found again by decoding the code and
 //! scanning the data. In order: [`parse`] reads the tables, [`regions`] cuts up the sections and
@@ -9,6 +10,7 @@ mod boundaries;
 mod code;
 mod edges;
 mod exceptions;
+mod file;
 mod frames;
 mod graph;
 mod headers;
@@ -17,6 +19,7 @@ mod parse;
 mod reader;
 mod references;
 mod regions;
+mod relocatable;
 mod roots;
 mod strings;
 mod symbols;
@@ -26,9 +29,12 @@ use bytes::Bytes;
 use self::graph::Graph;
 use self::parse::Program;
 use self::reader::Linked;
-use super::{ParseError, Reading, Split};
+use super::{Format, ParseError, Reading, Split};
 
 pub(crate) fn split(contents: Bytes, _: &Reading) -> Result<Split, ParseError> {
+    if Format::is_elf_object(&contents) {
+        return relocatable::split(contents);
+    }
     let mut program = parse::parse(&contents)?;
     let (graph, headers) = Graph::new(&mut program)?;
     let limits = [machine_warning(&program), stripped_warning(&program)];

@@ -3,21 +3,15 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use object::read::elf::{Crel, Dyn, FileHeader, SectionHeader, SectionTable, Sym, SymbolTable};
+use object::read::elf::{Dyn, FileHeader, SectionHeader, Sym, SymbolTable};
 use object::{Endianness, SectionIndex, SymbolIndex, elf};
 use rayon::prelude::*;
 
-use super::image::{
-    FIRST_IMPORT, IMPORT_STRIDE, Image, Language, Machine, Mapping, Pointer, Role, Section,
-};
+use super::file::{ElfFile, broken, mapping};
+use super::image::{FIRST_IMPORT, FIRST_MOVED, IMPORT_STRIDE, Image, Machine, Pointer, Role, Section};
 use super::symbols::{Binding, Import, Symbol, SymbolType, Symbols};
 use crate::formats::ParseError;
-use crate::ir::Storage;
 
-/// A section that shares its addresses with another, as `.tbss` does, is moved to unused ones.
-const FIRST_MOVED: u64 = 0x7000_0000_0000_0000;
-/// No section is larger, so that moving sections and adding sizes cannot overflow.
-const MAX_SECTION_BYTES: u64 = 1 << 40;
 /// Nothing lies at this address.
 const UNKNOWN_TARGET: u64 = FIRST_MOVED - 1;
 
@@ -49,69 +43,33 @@ pub fn parse(file: &Bytes) -> Result<Program<'_>, ParseError> {
     }
 }
 
-fn broken(offset: usize) -> impl Fn(object::Error) -> ParseError {
-    move |error| ParseError::new(offset, format!("the ELF file is cut short or broken: {error}"))
-}
-
 struct Parser<'a, Elf: FileHeader> {
-    file: &'a Bytes,
-    header: &'a Elf,
-    endian: Endianness,
-    table: SectionTable<'a, Elf>,
+    elf: ElfFile<'a, Elf>,
     /// For each section that is loaded, what to add to its symbols' values.
     shifts: Vec<Option<u64>>,
 }
 
 impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
     fn new(file: &'a Bytes) -> Result<Self, ParseError> {
-        let header = Elf::parse(&file[..]).map_err(broken(0))?;
-        let endian = header.endian().map_err(broken(0))?;
-        if ![elf::ET_EXEC, elf::ET_DYN].contains(&header.e_type(endian)) {
-            return Err(ParseError::new(16, "this ELF file is no executable or shared library"));
-        }
-        let offset = header.e_shoff(endian).into().min(file.len() as u64) as usize;
-        let table = header.sections(endian, &file[..]).map_err(broken(offset))?;
-        if table.is_empty() {
-            let message = "the ELF file has no section headers: give it as it was linked";
-            return Err(ParseError::new(offset, message));
-        }
-        Ok(Self { file, header, endian, table, shifts: vec![None; table.len()] })
-    }
-
-    /// Where a header or a symbol stands in the file.
-    fn offset_of<T>(&self, part: &T) -> usize {
-        std::ptr::from_ref(part).addr() - self.file.as_ptr().addr()
+        let elf = ElfFile::new(file)?;
+        Ok(Self { shifts: vec![None; elf.table.len()], elf })
     }
 
     fn program(mut self) -> Result<Program<'a>, ParseError> {
-        let (endian, mut warnings) = (self.endian, Vec::new());
+        let (endian, mut warnings) = (self.elf.endian, Vec::new());
         let sections = self.sections(&mut warnings)?;
         let placed = sections.iter().filter(|it| !is_moved(it)).map(|it| &it.addresses);
         let bounds = placed.clone().next().map_or(0, |first| first.start)
             ..placed.clone().next_back().map_or(0, |last| last.end);
-        let is_position_independent = self.header.e_type(endian) == elf::ET_DYN;
-        let entry = self.header.e_entry(endian).into();
-        let image = Image {
-            file: self.file.clone(),
-            machine: self.machine(),
-            language: self.language(),
-            word: if self.header.is_type_64() { 8 } else { 4 },
-            is_little_endian: endian == Endianness::Little,
-            is_position_independent,
-            entry: Some(entry).filter(|&entry| entry != 0 || !is_position_independent),
-            sections,
-            bounds,
-            relocated: Vec::new(),
-            mappings: Vec::new(),
-            global_pointer: None,
-        };
+        let image = Image { sections, bounds, ..self.elf.image() };
         let (symbols, initializers, resolvers, emitted) = Default::default();
         let mut program = Program { image, symbols, initializers, resolvers, emitted, warnings };
-        let (own, dynamic) = (self.symbols(elf::SHT_SYMTAB)?, self.symbols(elf::SHT_DYNSYM)?);
+        let (own, dynamic) =
+            (self.elf.symbols(elf::SHT_SYMTAB)?, self.elf.symbols(elf::SHT_DYNSYM)?);
         program.symbols.is_stripped = own.is_empty();
         self.add_symbols(&own, false, &mut program)?;
         let imports = self.add_symbols(&dynamic, true, &mut program)?;
-        for section in self.table.iter() {
+        for section in self.elf.table.iter() {
             if section.sh_flags(endian).contains(elf::SHF_ALLOC) {
                 self.add_dynamic(section, &dynamic, &imports, &mut program)?;
             } else if self.is_loaded(section.info_link(endian)) {
@@ -126,47 +84,21 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
         Ok(program)
     }
 
-    fn machine(&self) -> Option<Machine> {
-        const RISCV_FLOAT_ABI_DOUBLE: u32 = 4;
-        let machine = match self.header.e_machine(self.endian) {
-            elf::EM_X86_64 => Machine::X86_64,
-            elf::EM_AARCH64 => Machine::AArch64,
-            elf::EM_ARM => Machine::Arm,
-            elf::EM_RISCV => Machine::RiscV {
-                has_doubles: self.header.e_flags(self.endian).0 & RISCV_FLOAT_ABI_DOUBLE != 0,
-            },
-            _ => return None,
-        };
-        (self.endian == Endianness::Little).then_some(machine)
-    }
-
-    fn language(&self) -> Language {
-        let section = |name: &[u8]| Some(self.table.section_by_name(self.endian, name)?.1);
-        let comment = section(b".comment").and_then(|it| it.data(self.endian, &self.file[..]).ok());
-        if section(b".go.buildinfo").is_some() {
-            Language::Go
-        } else if memchr::memmem::find(comment.unwrap_or_default(), b"rustc version").is_some() {
-            Language::Rust
-        } else {
-            Language::Other
-        }
-    }
-
     fn is_loaded(&self, section: SectionIndex) -> bool {
         self.shifts.get(section.0).is_some_and(Option::is_some)
     }
 
     fn sections(&mut self, warnings: &mut Vec<String>) -> Result<Vec<Section>, ParseError> {
         let mut found = Vec::new();
-        for (index, header) in self.table.enumerate() {
-            found.extend(self.section(header)?.map(|section| (index.0, header, section)));
+        for (index, header) in self.elf.table.enumerate() {
+            found.extend(self.elf.section(header)?.map(|section| (index.0, header, section)));
         }
         found.sort_by_key(|(_, _, section)| section.offset);
         let mut file_end = 0;
         for (_, header, section) in &found {
             let Some(offset) = section.offset else { continue };
             if offset < file_end {
-                return Err(ParseError::new(self.offset_of(*header), "two sections overlap"));
+                return Err(ParseError::new(self.elf.offset_of(*header), "two sections overlap"));
             }
             file_end = offset + (section.addresses.end - section.addresses.start) as usize;
         }
@@ -200,50 +132,11 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
         Ok(found.into_iter().map(|(_, _, section)| section).collect())
     }
 
-    /// `None` for a section that takes no room in memory.
-    fn section(&self, header: &Elf::SectionHeader) -> Result<Option<Section>, ParseError> {
-        let (endian, at) = (self.endian, self.offset_of(header));
-        let (flags, start, size) =
-            (header.sh_flags(endian), header.sh_addr(endian).into(), header.sh_size(endian).into());
-        if !flags.contains(elf::SHF_ALLOC) || size == 0 {
-            return Ok(None);
-        }
-        header.data(endian, &self.file[..]).map_err(broken(at))?;
-        let is_reserved = |address| (FIRST_MOVED..FIRST_IMPORT + (1 << 60)).contains(&address);
-        // Readers look a few bytes past a section's end.
-        let end = u64::checked_add(start, size).and_then(|end| end.checked_add(64));
-        if size >= MAX_SECTION_BYTES || end.is_none_or(is_reserved) || is_reserved(start) {
-            return Err(ParseError::new(at, "a section lies outside the address space"));
-        }
-        let name = self.table.section_name(endian, header).map_err(broken(at))?;
-        let name = String::from_utf8_lossy(name);
-        let offset = header.file_range(endian).map(|(offset, _)| offset as usize);
-        let is_code = flags.contains(elf::SHF_EXECINSTR);
-        Ok(Some(Section {
-            role: role(&name, header.sh_type(endian), is_code),
-            name: name.into(),
-            addresses: start..start + size,
-            offset,
-            storage: match offset {
-                _ if is_code || !flags.contains(elf::SHF_WRITE) => Storage::Text,
-                Some(_) => Storage::Data,
-                None => Storage::Bss,
-            },
-            is_thread_local: flags.contains(elf::SHF_TLS),
-        }))
-    }
-
-    fn symbols(&self, kind: elf::SectionType) -> Result<SymbolTable<'a, Elf>, ParseError> {
-        let header = self.table.iter().find(|header| header.sh_type(self.endian) == kind);
-        let at = header.map_or(0, |header| self.offset_of(header));
-        self.table.symbols(self.endian, &self.file[..], kind).map_err(broken(at))
-    }
-
     /// Of a symbol that is defined in a loaded section.
     fn address(&self, table: &SymbolTable<'a, Elf>, index: SymbolIndex) -> Option<u64> {
         let symbol = table.symbol(index).ok()?;
-        let section = table.symbol_section(self.endian, symbol, index).ok()??;
-        Some((*self.shifts.get(section.0)?)?.wrapping_add(symbol.st_value(self.endian).into()))
+        let section = table.symbol_section(self.elf.endian, symbol, index).ok()??;
+        Some((*self.shifts.get(section.0)?)?.wrapping_add(symbol.st_value(self.elf.endian).into()))
     }
 
     /// Returns the indices of the table's imports, in the order of their stand-in addresses.
@@ -253,12 +146,13 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
         is_dynamic: bool,
         program: &mut Program<'a>,
     ) -> Result<Vec<usize>, ParseError> {
-        let (endian, Program { image, symbols, .. }) = (self.endian, program);
-        let versions = self.table.versions(endian, &self.file[..]).ok().flatten();
+        let (endian, Program { image, symbols, .. }) = (self.elf.endian, program);
+        let versions = self.elf.table.versions(endian, &self.elf.file[..]).ok().flatten();
         let (mut imports, mut file) = (Vec::new(), None);
         symbols.defined.reserve(table.len());
         for (index, symbol) in table.enumerate().skip(1) {
-            let name = table.symbol_name(endian, symbol).map_err(broken(self.offset_of(symbol)))?;
+            let name =
+                table.symbol_name(endian, symbol).map_err(broken(self.elf.offset_of(symbol)))?;
             let binding = match symbol.st_bind() {
                 elf::STB_LOCAL => Binding::Local,
                 elf::STB_WEAK => Binding::Weak,
@@ -309,22 +203,6 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
         Ok(imports)
     }
 
-    /// Calls `visit` with each relocation of a section, and whether it has an addend of its own.
-    fn for_each_relocation(
-        &self,
-        section: &Elf::SectionHeader,
-        mut visit: impl FnMut(Crel, bool),
-    ) -> Result<(), ParseError> {
-        let (endian, data, at) = (self.endian, &self.file[..], self.offset_of(section));
-        if let Some((all, _)) = section.rel(endian, data).map_err(broken(at))? {
-            all.iter().for_each(|one| visit(Crel::from_rel(one, endian), false));
-        } else if let Some((all, _)) = section.rela(endian, data).map_err(broken(at))? {
-            let is_mips64el = self.header.is_mips64el(endian);
-            all.iter().for_each(|one| visit(Crel::from_rela(one, endian, is_mips64el), true));
-        }
-        Ok(())
-    }
-
     /// Takes what a loaded section tells the dynamic loader.
     fn add_dynamic(
         &self,
@@ -333,10 +211,10 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
         imports: &[usize],
         program: &mut Program<'a>,
     ) -> Result<(), ParseError> {
-        let (endian, data, at) = (self.endian, &self.file[..], self.offset_of(section));
+        let (endian, data, at) = (self.elf.endian, &self.elf.file[..], self.elf.offset_of(section));
         let (image, mut found) = (&program.image, Vec::new());
         let relative = image.machine.map(relative_relocations);
-        self.for_each_relocation(section, |relocation, has_addend| {
+        self.elf.for_each_relocation(section, |relocation, has_addend| {
             let (at, addend) = (relocation.r_offset, relocation.r_addend as u64);
             let target = match relocation.symbol() {
                 Some(symbol) => match imports.binary_search(&symbol.0) {
@@ -377,7 +255,7 @@ impl<'a, Elf: FileHeader<Endian = Endianness>> Parser<'a, Elf> {
         table: &SymbolTable<'a, Elf>,
         program: &mut Program<'a>,
     ) -> Result<(), ParseError> {
-        self.for_each_relocation(section, |relocation, has_addend| {
+        self.elf.for_each_relocation(section, |relocation, has_addend| {
             let Some(index) = relocation.symbol() else { return };
             let is_section = table.symbol(index).is_ok_and(|it| it.st_type() == elf::STT_SECTION);
             let (image, at) = (&program.image, relocation.r_offset);
@@ -400,23 +278,6 @@ fn is_moved(section: &Section) -> bool {
     (FIRST_MOVED..FIRST_IMPORT).contains(&section.addresses.start)
 }
 
-fn role(name: &str, kind: elf::SectionType, is_code: bool) -> Role {
-    const TABLES: [&str; 6] =
-        [".eh_frame", ".gcc_except_table", ".ARM.extab", ".ARM.exidx", ".sframe", ".interp"];
-    match (name, kind) {
-        (".got" | ".got.plt" | ".igot" | ".igot.plt", _) => Role::Got,
-        (".plt" | ".plt.got" | ".plt.sec" | ".iplt", _) if is_code => Role::Plt,
-        (".ctors" | ".dtors" | ".preinit_array" | ".init_array" | ".fini_array", _)
-        | (_, elf::SHT_PREINIT_ARRAY | elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY) => {
-            Role::Constructors
-        }
-        _ if TABLES.iter().any(|start| name.starts_with(start)) => Role::Tables,
-        (_, elf::SHT_PROGBITS) if is_code => Role::Code,
-        (_, elf::SHT_PROGBITS | elf::SHT_NOBITS) => Role::Data,
-        _ => Role::Tables,
-    }
-}
-
 /// The relocation that adds the load address, and the one that also calls what that gives.
 fn relative_relocations(machine: Machine) -> [elf::RelocationType; 2] {
     match machine {
@@ -424,15 +285,6 @@ fn relative_relocations(machine: Machine) -> [elf::RelocationType; 2] {
         Machine::AArch64 => [elf::R_AARCH64_RELATIVE, elf::R_AARCH64_IRELATIVE],
         Machine::Arm => [elf::R_ARM_RELATIVE, elf::R_ARM_IRELATIVE],
         Machine::RiscV { .. } => [elf::R_RISCV_RELATIVE, elf::R_RISCV_IRELATIVE],
-    }
-}
-
-fn mapping(name: &str) -> Option<Mapping> {
-    match name.as_bytes() {
-        [b'$', b'd'] | [b'$', b'd', b'.', ..] => Some(Mapping::Data),
-        [b'$', b't'] | [b'$', b't', b'.', ..] => Some(Mapping::Thumb),
-        [b'$', b'a'] | [b'$', b'a', b'.', ..] | [b'$', b'x', ..] => Some(Mapping::Code),
-        _ => None,
     }
 }
 

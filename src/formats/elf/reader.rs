@@ -5,24 +5,28 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use rustc_hash::FxHashMap;
 
+use super::frames::Frames;
 use super::graph::{Graph, Node, Place};
-use super::image::{Image, Role};
+use super::image::{FIRST_IMPORT, IMPORT_STRIDE, Image, Language, Role};
 use super::regions::Content;
+use super::{code, strings};
 use crate::formats::dwarf::Dwarf;
 use crate::formats::{Chunk, Item, Origin, ParseError, Parsed, Reader, SourceMap, Split, Unit};
-use crate::ir::{Builder, Header, Lowered, Owner, Sections};
+use crate::ir::{ArgumentValue, Builder, CallArgument, Header, Lowered, Owner, Sections, UseKind};
 
 thread_local! {
     static BUILDER: RefCell<Builder> = RefCell::default();
 }
 
 pub struct Linked {
-    pub(super) image: Image,
-    pub(super) graph: Graph,
+    image: Image,
+    graph: Graph,
     /// Where the last symbol ends in the file.
     text_end: usize,
     dwarf: OnceLock<Dwarf>,
+    frames: OnceLock<Frames>,
 }
 
 impl Linked {
@@ -52,11 +56,12 @@ impl Linked {
         }
         // The workspace gets none of the debug info that follows, so it cannot page that in.
         let translated = Some(image.file.slice(..text_end));
-        let reader = Arc::new(Self { image, graph, text_end, dwarf: OnceLock::new() });
+        let (dwarf, frames) = Default::default();
+        let reader = Arc::new(Self { image, graph, text_end, dwarf, frames });
         Split { reader, translated, chunks, warnings }
     }
 
-    pub(super) fn node(&self, header: &Header) -> &Node {
+    fn node(&self, header: &Header) -> &Node {
         let key = header.key[..].try_into().expect("the header is this format's");
         &self.graph.nodes[self.graph.by_key[&u64::from_le_bytes(key)] as usize]
     }
@@ -73,13 +78,22 @@ impl Linked {
         self.node(item.header).source.map(|source| self.graph.sources[source as usize].to_string())
     }
 
+    /// An import has a stand-in for its address.
+    fn address_of(&self, number: usize) -> u64 {
+        let import = || number - self.graph.nodes.partition_point(|node| node.place.is_some());
+        match &self.graph.nodes[number].place {
+            Some(place) => place.address,
+            None => FIRST_IMPORT + import() as u64 * IMPORT_STRIDE,
+        }
+    }
+
     fn dwarf(&self) -> &Dwarf {
         self.dwarf.get_or_init(|| {
             let first = self.graph.nodes.first().and_then(|node| node.place.as_ref());
             let has_code_at_zero = self.image.role_at(0) == Some(Role::Code)
                 && first.is_some_and(|it| it.address == 0 && it.content != Content::Data);
             Dwarf::load(self.image.is_little_endian, has_code_at_zero, |name| {
-                self.image.unloaded_section(name)
+                self.image.contents_of(name)
             })
         })
     }
@@ -124,6 +138,43 @@ impl Reader for Linked {
 
     fn section_of(&self, item: Item<'_>) -> Option<usize> {
         self.place(item).map(|place| place.section as usize)
+    }
+
+    fn stack_frame(&self, item: Item<'_>) -> Option<u64> {
+        let read = || Frames::read(&self.image, |name| self.image.contents_of(name));
+        let address = self.code(item)?.address;
+        self.frames.get_or_init(read).size_at(address)
+    }
+
+    fn string(&self, item: Item<'_>) -> Option<String> {
+        let place = self.place(item).filter(|place| place.content == Content::Data)?;
+        let bytes = if place.is_named {
+            &item.text[..]
+        } else {
+            strings::with_tail(&self.image, place.address, place.size)
+        };
+        strings::text(bytes).map(String::from)
+    }
+
+    fn call_arguments(&self, item: Item<'_>) -> Vec<CallArgument> {
+        // Go passes its arguments in other registers.
+        let place = self.place(item).filter(|_| self.image.language != Language::Go);
+        let Some(&Place { address, size, content: Content::Code { is_thumb }, .. }) = place else {
+            return Vec::new();
+        };
+        // The body has one use for each edge, in their order.
+        let uses = self.node(item.header).edges.iter().zip(item.parsed.lowered.body.symbol_uses.iter());
+        let taken = uses.filter(|(edge, _)| edge.kind == UseKind::Address);
+        let slots: FxHashMap<_, _> =
+            taken.map(|(edge, it)| (self.address_of(edge.to as usize), it.slot)).collect();
+        let describe = |code::Argument { at, position, bits, is_number }| {
+            let slot = slots.get(&bits).or_else(|| slots.get(&self.image.without_mode(bits)));
+            let number = is_number.then_some(ArgumentValue::Integer(bits));
+            let value = slot.copied().map(ArgumentValue::Address).or(number)?;
+            Some(CallArgument { at, position, value })
+        };
+        let arguments = code::arguments(&self.image, address..address + size, is_thumb);
+        arguments.into_iter().filter_map(describe).collect()
     }
 
     fn source_map(&self) -> &dyn SourceMap {

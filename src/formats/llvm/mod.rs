@@ -164,6 +164,10 @@ impl Reader for LlvmModule {
         size.flatten().unwrap_or(0)
     }
 
+    fn is_linkable(&self) -> bool {
+        true
+    }
+
     fn writer(&self) -> Option<&dyn Writer> {
         Some(self)
     }
@@ -184,6 +188,10 @@ impl Writer for LlvmModule {
             written.pieces = vec![bitcode::assemble(&written.pieces)?];
         }
         Ok(written)
+    }
+
+    fn declaration(&self, item: Item<'_>) -> Result<Bytes, ParseError> {
+        write::declaration(item.header.kind, item.text)
     }
 
     fn emit_early(

@@ -118,6 +118,11 @@ impl Declared<'_> {
             LinkFlags::WEAK_REFERENCE,
             self.linkage == LinkageName::ExternWeak || is_intrinsic,
         );
+        // The address space of an alias is that of what it names, which its declaration would lose.
+        let is_plain = !self.in_comdat
+            && self.section.is_none_or(|name| !self.is_walked(name))
+            && !(header.kind == Kind::Alias && self.other_address_space);
+        flags.set(LinkFlags::REPLACEABLE, header.linkage == Linkage::Weak && is_plain);
         flags.set(LinkFlags::CONSTRUCTOR, runs && header.linkage != Linkage::Elsewhere);
         flags
     }

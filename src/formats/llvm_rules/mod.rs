@@ -4,9 +4,9 @@ mod assembly;
 mod attributes;
 mod intrinsics;
 mod linkage;
-mod platform;
 mod spelling;
 
+use super::platform;
 pub(crate) use assembly::assembly_names;
 pub(crate) use attributes::Attributes;
 pub(crate) use intrinsics::Intrinsic;

@@ -82,7 +82,11 @@ impl Cursor {
     }
 
     pub fn expect(&mut self, punctuation: &str) -> Parse {
-        if self.eat(punctuation)? { Ok(()) } else { Err(self.expected(&format!("`{punctuation}`"))) }
+        if self.eat(punctuation)? {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{punctuation}`")))
+        }
     }
 
     /// Passes one of the keywords, which are parted by spaces, if it comes next.

@@ -88,6 +88,17 @@ impl Scripts {
         found
     }
 
+    /// The names under `PROVIDE`, sorted.
+    pub fn provided_names(&self) -> Vec<&[u8]> {
+        let mut names: Vec<_> = self.provided.keys().map(|name| &name[..]).collect();
+        names.sort_unstable();
+        names
+    }
+
+    pub fn defines(&self, name: &[u8]) -> bool {
+        self.provides(name) || self.assigns(name)
+    }
+
     pub fn provides(&self, name: &[u8]) -> bool {
         self.provided.contains_key(name)
     }
@@ -104,7 +115,8 @@ impl Scripts {
     /// Why a definition stays because of its name.
     pub fn use_of(&self, header: &Header) -> Option<&'static str> {
         let is_offered = matches!(header.linkage, Linkage::Strong | Linkage::Weak);
-        self.reasons.get(&header.key).copied().filter(|_| is_offered)
+        let mut names = header.own_names().filter(|_| is_offered && !self.reasons.is_empty());
+        names.find_map(|name| self.reasons.get(name.as_bytes()).copied())
     }
 
     pub fn keeps(&self, file: &LinkFile, header: &Header) -> bool {

@@ -102,7 +102,8 @@ impl Parser<'_> {
             Some("ASSERT") => self.mentions.assertion(&mut self.cursor),
             Some("ENTRY") => self.in_parentheses(|this| {
                 let is_address = |name: &String| name.starts_with(|c: char| c.is_ascii_digit());
-                this.script.entry = Some(this.cursor.name("a symbol")?).filter(|it| !is_address(it));
+                this.script.entry =
+                    Some(this.cursor.name("a symbol")?).filter(|it| !is_address(it));
                 Ok(())
             }),
             Some(keyword) => self.in_parentheses(|this| {
@@ -270,8 +271,8 @@ impl Parser<'_> {
     fn section_type(&mut self) -> Parse<bool> {
         const TYPES: &str = "NOLOAD READONLY DSECT COPY INFO OVERLAY TYPE";
         let start = self.cursor.at;
-        let is_type =
-            self.cursor.eat("(")? && (self.cursor.is_at(")") || self.cursor.keyword(TYPES)?.is_some());
+        let is_type = self.cursor.eat("(")?
+            && (self.cursor.is_at(")") || self.cursor.keyword(TYPES)?.is_some());
         self.cursor.at = start;
         if is_type {
             self.cursor.skip_brackets("(", ")")?;

@@ -80,7 +80,7 @@ fn errors_name_the_member() {
 fn native_objects_get_the_flags_that_are_needed() {
     let project = Project::new(&[("mixed/a.ll", MAIN), ("empty/notes.txt", "")]);
     project.write("native/a.o", elf(OBJECT));
-    project.write("mixed/b.o", elf(OBJECT));
+    project.write("mixed/b.o", b"\xCF\xFA\xED\xFE\0 is the magic of Mach-O");
     project.write("lib.a", archive(&[("a.o", &elf(OBJECT))], false));
     for input in ["native/a.o", "native", "mixed", "lib.a", "empty"] {
         project.run(&format!("prune {input}")).refuses("`-flto`");

@@ -4,6 +4,8 @@ mod archives;
 mod names;
 mod platform;
 mod random;
+mod scripts;
+mod weak;
 
 use std::path::PathBuf;
 use std::process::Command;

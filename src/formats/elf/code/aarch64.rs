@@ -13,7 +13,7 @@ pub struct AArch64<'a>(pub Code<'a>);
 impl Decoder for AArch64<'_> {
     const STACK: u32 = 1 << SP_OR_ZERO | 1 << 29;
     const RESULTS: u32 = 0b11;
-    const ARGUMENTS: &[Register] = &[0, 1, 2, 3, 4, 5, 6, 7];
+    const ARGUMENTS: &'static [Register] = &[0, 1, 2, 3, 4, 5, 6, 7];
 
     fn decode(&mut self, address: u64) -> Instruction {
         let instruction = match self.0.word(address) {

@@ -26,7 +26,7 @@ impl<'a> Arm<'a> {
 impl Decoder for Arm<'_> {
     const STACK: u32 = 1 << SP;
     const RESULTS: u32 = 0b11;
-    const ARGUMENTS: &[Register] = &[0, 1, 2, 3];
+    const ARGUMENTS: &'static [Register] = &[0, 1, 2, 3];
 
     fn decode(&mut self, address: u64) -> Instruction {
         if address & 1 == 0 {

@@ -181,7 +181,7 @@ pub trait Decoder {
     /// The registers that a call leaves its result in, one bit each.
     const RESULTS: u32;
     /// The registers that pass integers and pointers to a call, in order.
-    const ARGUMENTS: &[Register];
+    const ARGUMENTS: &'static [Register];
 
     /// On ARM, an odd address is that of Thumb code.
     fn decode(&mut self, address: u64) -> Instruction;

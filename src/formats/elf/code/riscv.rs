@@ -22,7 +22,7 @@ pub struct RiscV<'a> {
 impl Decoder for RiscV<'_> {
     const STACK: u32 = 1 << SP;
     const RESULTS: u32 = 0b11 << 10;
-    const ARGUMENTS: &[Register] = &[10, 11, 12, 13, 14, 15, 16, 17];
+    const ARGUMENTS: &'static [Register] = &[10, 11, 12, 13, 14, 15, 16, 17];
 
     fn decode(&mut self, address: u64) -> Instruction {
         let (len, instruction) = match (self.code.half(address), self.code.word(address)) {

@@ -151,7 +151,7 @@ impl<'a> X86<'a> {
 impl Decoder for X86<'_> {
     const STACK: u32 = 1 << 4 | 1 << 5;
     const RESULTS: u32 = RAX | RDX;
-    const ARGUMENTS: &[Register] = &[7, 6, 2, 1, 8, 9];
+    const ARGUMENTS: &'static [Register] = &[7, 6, 2, 1, 8, 9];
 
     fn decode(&mut self, address: u64) -> Instruction {
         if self.decoder.ip() != address {

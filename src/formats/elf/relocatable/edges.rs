@@ -133,7 +133,9 @@ impl<'a> Edges<'a> {
             let mut scan = code::scan(&self.object.image, node.addresses.clone(), node.is_thumb);
             let is_relocated = |this: &Self, at: u32| {
                 let address = start + u64::from(at);
-                this.relocations(position, address..address + CALL_BYTES).iter().any(|it| it.is_call)
+                this.relocations(position, address..address + CALL_BYTES)
+                    .iter()
+                    .any(|it| it.is_call)
             };
             scan.indirect_calls.retain(|&at| !is_relocated(self, at));
             self.graph.nodes[piece].indirect_calls = scan.indirect_calls;

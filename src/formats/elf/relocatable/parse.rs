@@ -9,8 +9,8 @@ use object::{Endianness, SectionIndex, SymbolIndex, elf};
 
 use super::relocations::{self, Relocation};
 use crate::formats::ParseError;
+use crate::formats::elf::file::{ElfFile, broken, mapping};
 use crate::formats::elf::image::{Image, Section};
-use crate::formats::elf::parse::{Parser, broken, mapping};
 use crate::formats::elf::symbols::{Binding, Symbol, SymbolType};
 
 /// Each section starts at a multiple of this, with a gap before it.
@@ -78,7 +78,7 @@ pub fn parse(file: &Bytes) -> Result<Object<'_>, ParseError> {
 }
 
 struct ObjectParser<'a, Elf: FileHeader> {
-    file: Parser<'a, Elf>,
+    file: ElfFile<'a, Elf>,
     object: Object<'a>,
     /// For each section of the file, its position in the image.
     positions: Vec<Option<usize>>,
@@ -86,9 +86,8 @@ struct ObjectParser<'a, Elf: FileHeader> {
 
 impl<'a, Elf: FileHeader<Endian = Endianness>> ObjectParser<'a, Elf> {
     fn object(bytes: &'a Bytes) -> Result<Object<'a>, ParseError> {
-        let file = Parser::<Elf>::new(bytes)?;
-        let (image, count) = (file.image(Vec::new()), file.table.len());
-        let image = Image { is_position_independent: true, entry: None, ..image };
+        let file = ElfFile::<Elf>::new(bytes)?;
+        let (image, count) = (file.image(), file.table.len());
         let (sections, symbols, groups, source) = Default::default();
         let object = Object { image, sections, addresses: vec![0; count], symbols, groups, source };
         let mut this = Self { file, object, positions: vec![None; count] };

@@ -10,12 +10,14 @@ use super::debug;
 use super::parse::Object;
 use super::symbols::Node;
 use crate::formats::dwarf::Dwarf;
+use crate::formats::elf::frames::Frames;
+use crate::formats::elf::image::Image;
+use crate::formats::elf::strings;
 use crate::formats::{Chunk, Item, Origin, ParseError, Parsed, Reader, SourceMap, Split, Unit};
 use crate::ir::{Builder, Header, Key, Kind, Owner, Section, Sections, Storage};
 
 pub struct Relocatable {
-    file: Bytes,
-    is_little_endian: bool,
+    image: Image,
     nodes: Vec<Node>,
     by_key: FxHashMap<Key, usize>,
     /// The last is that of the common symbols.
@@ -24,6 +26,7 @@ pub struct Relocatable {
     addresses: Vec<u64>,
     source: Option<String>,
     dwarf: OnceLock<Dwarf>,
+    frames: OnceLock<Frames>,
 }
 
 impl Relocatable {
@@ -39,7 +42,9 @@ impl Relocatable {
         let (mut chunks, mut end) = (Vec::with_capacity(symbols.len()), 0);
         for (bytes, header) in symbols {
             let bytes = bytes.filter(|bytes| bytes.start >= end).unwrap_or(end..end);
-            chunks.extend((bytes.start > end).then(|| Chunk { len: bytes.start - end, header: None }));
+            chunks.extend(
+                (bytes.start > end).then(|| Chunk { len: bytes.start - end, header: None }),
+            );
             chunks.push(Chunk { len: bytes.len(), header: Some(Arc::new(header.clone())) });
             end = bytes.end;
         }
@@ -48,18 +53,19 @@ impl Relocatable {
         let section = |name, storage, size| Section { name, storage, size, padding: 0 };
         let common = nodes.iter().filter(|node| node.section.is_none());
         let common = common.fold(0, |total: u64, node| total.saturating_add(node.size));
-        let placed = image.sections.into_iter();
-        let placed = placed.map(|it| section(it.name, it.storage, it.addresses.end - it.addresses.start));
+        let placed = image.sections.iter();
+        let placed = placed
+            .map(|it| section(it.name.clone(), it.storage, it.addresses.end - it.addresses.start));
         let list = placed.chain([section("COMMON".into(), Storage::Bss, common)]).collect();
         let reader = Self {
-            file: image.file,
-            is_little_endian: image.is_little_endian,
+            image,
             by_key: nodes.iter().map(|node| node.header.key.clone()).zip(0..).collect(),
             nodes,
             sections: Sections { is_linked: false, list },
             addresses,
             source,
             dwarf: OnceLock::new(),
+            frames: OnceLock::new(),
         };
         Split { reader: Arc::new(reader), translated: None, chunks, warnings: Vec::new() }
     }
@@ -74,9 +80,13 @@ impl Relocatable {
         (item.header.kind == kind && !addresses.is_empty()).then_some(addresses.start)
     }
 
+    fn contents_of(&self, name: &str) -> Option<Bytes> {
+        debug::section(&self.image.file, &self.addresses, name)
+    }
+
     fn dwarf(&self) -> &Dwarf {
-        let section = |name: &str| debug::section(&self.file, &self.addresses, name);
-        self.dwarf.get_or_init(|| Dwarf::load(self.is_little_endian, false, section))
+        let load = || Dwarf::load(self.image.is_little_endian, false, |it| self.contents_of(it));
+        self.dwarf.get_or_init(load)
     }
 }
 
@@ -118,6 +128,18 @@ impl Reader for Relocatable {
     fn section_of(&self, item: Item<'_>) -> Option<usize> {
         let node = self.node(item.header);
         node.section.or((node.size > 0).then(|| self.sections.list.len() - 1))
+    }
+
+    fn stack_frame(&self, item: Item<'_>) -> Option<u64> {
+        let read = || Frames::read(&self.image, |name| self.contents_of(name));
+        let address = self.address(item, Kind::Function)?;
+        self.frames.get_or_init(read).size_at(address)
+    }
+
+    fn string(&self, item: Item<'_>) -> Option<String> {
+        let text = strings::text(item.text).filter(|_| item.header.kind == Kind::Global)?;
+        // A section without names may hold many strings.
+        item.text[text.len()..].iter().all(|&byte| byte == 0).then(|| text.to_owned())
     }
 
     fn source_map(&self) -> &dyn SourceMap {

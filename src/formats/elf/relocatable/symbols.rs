@@ -8,6 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::parse::{Home, Object};
+use crate::formats::elf::file::MAX_SECTION_BYTES;
 use crate::formats::elf::symbols::{Binding, Symbol, SymbolType};
 use crate::formats::platform;
 use crate::ir::{Header, ImpliedBy, Key, Kind, LinkFlags, Linkage, Rooting, UseKind};
@@ -79,7 +80,8 @@ impl Graph {
         for group in &object.groups {
             let members = group.sections.iter().filter_map(|&section| graph.cuts[section].whole);
             if let members @ [_, _, ..] = &members.collect::<Vec<_>>()[..] {
-                let header = local(&group.signature, Kind::Group, comdat(object, group.sections[0]));
+                let header =
+                    local(&group.signature, Kind::Group, comdat(object, group.sections[0]));
                 let group = graph.add(header);
                 members.iter().for_each(|&member| graph.connect(member, group, UseKind::Member));
             }
@@ -106,7 +108,8 @@ impl Graph {
             *count += 1;
             header.key.extend(format!("\0{count}").bytes());
             if !header.link_flags.contains(LinkFlags::COMDAT) {
-                header.linkage = Linkage::Private;
+                (header.linkage, header.link_flags) =
+                    (Linkage::Private, header.link_flags - LinkFlags::REPLACEABLE);
             }
         }
         self.by_key.insert(header.key.clone(), self.nodes.len());
@@ -115,7 +118,12 @@ impl Graph {
         self.nodes.len() - 1
     }
 
-    fn add_to_section(&mut self, object: &Object<'_>, position: usize, mut header: Header) -> usize {
+    fn add_to_section(
+        &mut self,
+        object: &Object<'_>,
+        position: usize,
+        mut header: Header,
+    ) -> usize {
         place(&mut header, object, position);
         let node = self.add(header);
         self.nodes[node].section = Some(position);
@@ -132,7 +140,8 @@ impl Graph {
         let (section, input) = (&object.image.sections[position], &object.sections[position]);
         let (all, comdat) = (section.addresses.clone(), comdat(object, position));
         let symbol = |index: usize| &object.symbols[index].symbol;
-        let is_local_label = |it: &Symbol<'_>| (it.kind, it.binding) == (SymbolType::Label, Binding::Local);
+        let is_local_label =
+            |it: &Symbol<'_>| (it.kind, it.binding) == (SymbolType::Label, Binding::Local);
         symbols.retain(|&it| !is_local_label(symbol(it)) || symbol(it).address == all.start);
         let is_table = [".eh_frame", ".sframe"].contains(&&*section.name)
             || section.name.starts_with(".ARM.exidx")
@@ -213,7 +222,8 @@ impl Graph {
     fn add_unplaced(&mut self, object: &Object<'_>, index: usize) {
         let (symbol, home) = (&object.symbols[index].symbol, object.symbols[index].home);
         let is_function = symbol.kind == SymbolType::Function;
-        let mut header = defined(symbol, if is_function { Kind::Function } else { Kind::Global }, None);
+        let mut header =
+            defined(symbol, if is_function { Kind::Function } else { Kind::Global }, None);
         if home == Home::Undefined {
             self.named[index] = self.by_key.get(&header.key).copied();
             if self.named[index].is_some() || symbol.name == "_GLOBAL_OFFSET_TABLE_" {
@@ -224,10 +234,11 @@ impl Graph {
             header.link_flags.set(LinkFlags::WEAK_REFERENCE, symbol.binding == Binding::Weak);
         } else if home == Home::Common {
             (header.linkage, header.section) = (Linkage::Weak, Some("COMMON".into()));
-            header.link_flags |= LinkFlags::REPLACEABLE;
+            header.link_flags |= LinkFlags::REPLACEABLE | LinkFlags::COMDAT;
         }
         let node = self.add(header);
-        self.nodes[node].size = if home == Home::Common { symbol.size.min(1 << 40) } else { 0 };
+        self.nodes[node].size =
+            if home == Home::Common { symbol.size.min(MAX_SECTION_BYTES) } else { 0 };
         self.named[index] = Some(node);
     }
 }

@@ -1,5 +1,6 @@
 //! Writes a module by splicing its own text.
 
+mod declaration;
 mod function;
 mod layout;
 mod signature;
@@ -9,6 +10,7 @@ use bytes::Bytes;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use self::declaration::declaration;
 use self::layout::Layout;
 use self::splice::Splicer;
 use super::cursor::{Cursor, Parse, indent_start};

@@ -10,6 +10,10 @@ fn small_program() -> Project {
     built(&[("graph.c", GRAPH)], "cc -O1 -g -nostdlib -fno-stack-protector graph.c -o app")
 }
 
+fn small_object() -> Project {
+    built(&[("graph.c", GRAPH)], "cc -c -O1 -g -ffunction-sections graph.c -o app")
+}
+
 /// Asks what makes the reader look at all of the file.
 fn explore(contents: Vec<u8>) -> Result<(), Error> {
     let workspace = Workspace::load([Input::new("app", contents)], Options::default())?;
@@ -55,6 +59,10 @@ fn a_truncated_file_is_refused_with_an_offset() {
     for len in (4..64).chain((64..whole.len()).step_by(211)) {
         assert_has_offset(&explore(whole[..len].to_vec()).unwrap_err(), len);
     }
+    let object = fs::read(small_object().path("app")).unwrap();
+    for len in (4..object.len()).step_by(211) {
+        assert_has_offset(&explore(object[..len].to_vec()).unwrap_err(), len);
+    }
     project.write("cut", &whole[..0x100]);
     project.run("top cut").says("cut:0x100").refuses("cut short");
 }
@@ -62,6 +70,7 @@ fn a_truncated_file_is_refused_with_an_offset() {
 #[test]
 fn a_mutated_file_causes_no_panic() {
     mutate(&small_program(), 200);
+    mutate(&small_object(), 200);
 }
 
 #[test]
@@ -70,7 +79,8 @@ fn a_mutated_file_for_any_machine_causes_no_panic() {
     for target in machines::TARGETS {
         mutate(
             &cross_built(target, "-Oz -static -fno-pic -funwind-tables -fstack-size-section"),
-            200,
+            100,
         );
+        mutate(&cross_built(target, "-c -Oz -funwind-tables -fstack-size-section"), 100);
     }
 }

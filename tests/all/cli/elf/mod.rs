@@ -1,8 +1,9 @@
-//! Linked ELF programs, built here by real compilers.
+//! ELF programs and objects, built here by real compilers.
 
 mod broken;
 mod host;
 mod machines;
+mod objects;
 
 use super::*;
 

@@ -316,7 +316,7 @@ pub(crate) fn runs_section(section: &[u8]) -> bool {
 
 /// Whether something may find a variable by its section alone. Start-up code or a linker script can
 /// walk any section, so only the usual ones are known to be safe.
-pub(super) fn may_walk_section(section: &[u8]) -> bool {
+pub(crate) fn may_walk_section(section: &[u8]) -> bool {
     const USUAL: &str = ".text .data .rodata .rdata .bss .tdata .tbss .sdata .sbss llvm.metadata
         __TEXT,__text __TEXT,__const __TEXT,__cstring __DATA,__data __DATA,__const __DATA,__bss";
     let mut suffixes =
