@@ -8,7 +8,9 @@ use object::{Endianness, SectionIndex, SymbolIndex, elf};
 use rayon::prelude::*;
 
 use super::file::{ElfFile, broken, mapping};
-use super::image::{FIRST_IMPORT, FIRST_MOVED, IMPORT_STRIDE, Image, Machine, Pointer, Role, Section};
+use super::image::{
+    FIRST_IMPORT, FIRST_MOVED, IMPORT_STRIDE, Image, Machine, Pointer, Role, Section,
+};
 use super::symbols::{Binding, Import, Symbol, SymbolType, Symbols};
 use crate::formats::ParseError;
 

@@ -163,7 +163,8 @@ impl Reader for Linked {
             return Vec::new();
         };
         // The body has one use for each edge, in their order.
-        let uses = self.node(item.header).edges.iter().zip(item.parsed.lowered.body.symbol_uses.iter());
+        let uses =
+            self.node(item.header).edges.iter().zip(item.parsed.lowered.body.symbol_uses.iter());
         let taken = uses.filter(|(edge, _)| edge.kind == UseKind::Address);
         let slots: FxHashMap<_, _> =
             taken.map(|(edge, it)| (self.address_of(edge.to as usize), it.slot)).collect();

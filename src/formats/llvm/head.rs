@@ -127,7 +127,13 @@ impl<'t> Head<'t> {
         loop {
             match cursor.word() {
                 b"global" | b"constant" => return self.contents(cursor),
-                b"alias" | b"ifunc" => return self.aliasee(cursor),
+                b"alias" | b"ifunc" => {
+                    let start = cursor.at;
+                    self.aliasee(cursor)?;
+                    let words = &cursor.text[start..cursor.end];
+                    self.other_address_space |= memchr::memmem::find(words, b"addrspace").is_some();
+                    return Ok(());
+                }
                 b"" => return Err(cursor.expected("`global`, `constant`, `alias` or `ifunc`")),
                 word => {
                     self.other_address_space |= word == b"addrspace";

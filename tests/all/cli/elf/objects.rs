@@ -24,14 +24,19 @@ fn assert_object_is_explained(project: &Project, build: &str) {
 
 #[test]
 fn an_object_has_chains_with_lines() {
-    let project = built(&[("graph.c", GRAPH)], &format!("cc -c -O2 -g {SECTIONS} graph.c -o app.o"));
+    let project =
+        built(&[("graph.c", GRAPH)], &format!("cc -c -O2 -g {SECTIONS} graph.c -o app.o"));
     assert_object_is_explained(&project, "cc");
 }
 
 #[test]
 #[ignore = "needs clang"]
 fn an_object_of_any_machine_has_chains_with_lines() {
-    let others = ["i386-linux-gnu", "powerpc64-linux-gnu", "x86_64-linux-gnu -Wa,--crel,--allow-experimental-crel"];
+    let others = [
+        "i386-linux-gnu",
+        "powerpc64-linux-gnu",
+        "x86_64-linux-gnu -Wa,--crel,--allow-experimental-crel",
+    ];
     for target in machines::TARGETS.iter().chain(&others) {
         let build = format!("clang --target={target} -c -O2 -g {SECTIONS} graph.c -o app.o");
         assert_object_is_explained(&built(&[("graph.c", GRAPH)], &build), target);
@@ -48,8 +53,11 @@ fn a_section_stays_whole() {
 #[test]
 fn a_folder_of_objects_and_archives_is_linked_without_its_programs() {
     let files = [
-        ("main.c", "void slow(void); __attribute__((weak)) void hook(void) { slow(); }
-            void used(void); int main(void) { hook(); used(); }"),
+        (
+            "main.c",
+            "void slow(void); __attribute__((weak)) void hook(void) { slow(); }
+            void used(void); int main(void) { hook(); used(); }",
+        ),
         ("hook.c", "void hook(void) {} void slow(void) {}"),
         ("used.c", "void used(void) {} void beside(void) {}"),
         ("spare.c", "__attribute__((constructor)) void spare(void) {}"),
@@ -72,7 +80,8 @@ fn only_the_first_copy_of_a_comdat_has_references() {
         ("a.cpp", &*format!("{header} int main() {{ outer(); }}")),
         ("b.cpp", &*format!("{header} void other() {{ outer(); }}")),
     ];
-    let project = built(&files, &format!("clang++ -c {SECTIONS} -O2 a.cpp; clang++ -c {SECTIONS} b.cpp"));
+    let project =
+        built(&files, &format!("clang++ -c {SECTIONS} -O2 a.cpp; clang++ -c {SECTIONS} b.cpp"));
     let dead = |order: &str| dead_functions(&project, &format!("{order} --root main"));
     assert_eq!(Vec::from_iter(dead("a.o b.o")), ["_Z5innerv", "_Z5otherv"]);
     assert_eq!(Vec::from_iter(dead("b.o a.o")), ["_Z5otherv"]);
@@ -91,12 +100,18 @@ fn pruning_beside_native_code_keeps_what_that_may_call() {
     let stay = ["called", "optional", "overriding", "called_by_dead_code"];
     let files = [
         ("app.ll", &*hooks(&[&stay[..], &["called_by_unloaded"]].concat())),
-        ("send.c", "int called(int), called_by_dead_code(int);
+        (
+            "send.c",
+            "int called(int), called_by_dead_code(int);
             __attribute__((weak)) int optional(int);
             __attribute__((weak)) int overriding(int n) { return 0; }
             int send(int n) { return called(n) + optional(n); }
-            int unused(void) { return called_by_dead_code(0); }"),
-        ("spare.c", "int called_by_unloaded(int); int spare(void) { return called_by_unloaded(0); }"),
+            int unused(void) { return called_by_dead_code(0); }",
+        ),
+        (
+            "spare.c",
+            "int called_by_unloaded(int); int spare(void) { return called_by_unloaded(0); }",
+        ),
     ];
     let project = built(&files, &format!("cc -c {SECTIONS} *.c; ar rc vendor.a send.o spare.o"));
     assert_eq!(project.run("prune app.ll vendor.a --root main").ok().stdout, hooks(&stay));
@@ -109,10 +124,14 @@ fn pruning_beside_native_code_keeps_what_that_may_call() {
 
 #[test]
 fn a_reference_that_loads_a_native_constructor_stays() {
-    let unused = "declare void @plugin()\ndefine void @unused() {\n  call void @plugin()\n  ret void\n}\n";
+    let unused =
+        "declare void @plugin()\ndefine void @unused() {\n  call void @plugin()\n  ret void\n}\n";
     let files = [
         ("app.ll", &*[unused, MAIN].concat()),
-        ("plugin.c", "void plugin(void) {} __attribute__((constructor)) static void set_up(void) {}"),
+        (
+            "plugin.c",
+            "void plugin(void) {} __attribute__((constructor)) static void set_up(void) {}",
+        ),
     ];
     let project = built(&files, "cc -c plugin.c; ar rc lib.a plugin.o");
     let pruned = project.run("prune app.ll lib.a --root main").ok().stdout;
