@@ -59,7 +59,8 @@ impl Destination {
 
 /// Says so before any analysis, with what to do instead.
 pub fn refuse_linked_programs(sources: &[Source]) -> Result<(), Error> {
-    let is_linked = |it: &&Source| it.format(None) == Ok(Format::Elf) && !Format::is_elf_object(&it.contents);
+    let is_linked =
+        |it: &&Source| it.format(None) == Ok(Format::Elf) && !Format::is_elf_object(&it.contents);
     let advice = "a linked program can be explained, but cannot be pruned: `dead` lists what it \
         does not use. To lose that, compile with `-ffunction-sections -fdata-sections` and link \
         with `--gc-sections`, or prune the objects of an `-flto` build";

@@ -3,7 +3,9 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use super::destination::{Destination, Targets, needs_out_dir, refuse_linked_programs, without_native_objects};
+use super::destination::{
+    Destination, Targets, needs_out_dir, refuse_linked_programs, without_native_objects,
+};
 use super::inputs::{self, Purpose, STREAM, Source};
 use super::summary::Summary;
 use super::{Outcome, Shared, Status, patch, terminal};

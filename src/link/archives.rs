@@ -6,6 +6,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::table::Entry;
 use super::{Contents, LinkFile, LinkOptions, Linker, RootReason, RootStatus, indirect};
 use crate::Error;
 use crate::ir::{Header, ImpliedBy, LinkFlags, Linkage, Names, SymbolId};
@@ -25,7 +26,7 @@ pub struct Selection {
     pub has_native: bool,
     /// Some name is defined in no input, so the link takes in more than the inputs.
     pub has_unresolved: bool,
-    /// The declarations in IR that must stay for the real link to load the same native members.
+    /// The symbols of IR that must stay for the real link to load the same native members.
     pub loaders: FxHashSet<SymbolId>,
 }
 
@@ -256,6 +257,15 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// A symbol that names a declaration, best one that is a root already. The code generator
+    /// leaves out a declaration that nothing names.
+    fn user_of(&self, declaration: SymbolId) -> Option<SymbolId> {
+        let Entry { file, header, .. } = &self.linker.table[declaration];
+        let names_it = |names: &Names| names.slots().any(|slot| *names.key(slot) == *header.key);
+        let users = self.symbols[*file].iter().filter(|(_, names)| names_it(names));
+        users.map(|&(id, _)| id).min_by_key(|&id| self.linker.status(id).claim.is_none())
+    }
+
     /// Pruning removes the references of dead code, after which the real link may load fewer native
     /// members. That matters for one that has a root, or that changes what a weak name means.
     fn loaders(&self) -> FxHashSet<SymbolId> {
@@ -286,7 +296,7 @@ impl<'a> Search<'a> {
             {
                 file = linker.table[by].file;
                 if !linker.files[file].is_native {
-                    loaders.insert(by);
+                    loaders.extend([Some(by), self.user_of(by)].into_iter().flatten());
                     break;
                 }
             }

@@ -111,6 +111,11 @@ impl Linker {
         self.is_selection_stale = true;
     }
 
+    /// Notes that a body mentions other declared names.
+    pub fn note_new_uses(&mut self) {
+        self.is_selection_stale |= !self.selection.loaders.is_empty();
+    }
+
     /// Whether [`Self::update`] looks at the names that bodies mention.
     pub fn needs_bodies(&self) -> bool {
         archives::is_lazy(&self.options, &self.files)

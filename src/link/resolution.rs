@@ -160,17 +160,8 @@ impl Linker {
         if self.is_left_out(*file) {
             return None;
         }
-        if header.linkage == Linkage::Elsewhere
-            && self.selection.has_native
-            && self.selection.has_ir
-        {
-            if self.selection.loaders.contains(&id) {
-                return Some(RootReason::Needed(
-                    "it loads an archive member that has other effects",
-                ));
-            } else if self.is_native_reference_to_ir(id) {
-                return Some(RootReason::Needed("its native object is linked as it is"));
-            }
+        if self.is_native_reference_to_ir(id) {
+            return Some(RootReason::Needed("its native object is linked as it is"));
         }
         let reason = match status.implied_by {
             Some(by) if !self.may_be_used_by(by, *file) => (header.linkage != Linkage::Private
@@ -178,11 +169,12 @@ impl Linker {
             .then_some(RootReason::Visible),
             _ => status.claim,
         };
-        let overrides = || {
-            let reason = RootReason::Needed("it overrides the default of a native object");
-            self.overrides_native_default(id).then_some(reason)
+        let needed = if self.selection.loaders.contains(&id) {
+            Some("it loads an archive member that has other effects")
+        } else {
+            self.overrides_native_default(id).then_some("it overrides a native object's default")
         };
-        reason.filter(|_| self.overrider(id).is_none()).or_else(overrides)
+        reason.filter(|_| self.overrider(id).is_none()).or(needed.map(RootReason::Needed))
     }
 
     fn is_native(&self, id: SymbolId) -> bool {

@@ -74,6 +74,8 @@ impl<'a> Commit<'a> {
         if let Some(symbol) = symbols[id].as_mut().filter(|symbol| symbol.header == header) {
             if !optional(&symbol.parsed.lowered.names).eq(optional(&parsed.lowered.names)) {
                 linker.note_new_contents();
+            } else if symbol.parsed.lowered.names != parsed.lowered.names {
+                linker.note_new_uses();
             }
             self.analysis.spare_sources.0.extend(symbol.source.replace(source));
             symbol.parsed = parsed;

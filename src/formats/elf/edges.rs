@@ -240,6 +240,11 @@ impl Resolver<'_> {
         }) {
             return;
         }
+        // The function's own jump table is what it seems to be.
+        let first_entry = self.image().pointer_at(target).filter(|_| reference.kind == Use::Load);
+        if first_entry.is_some_and(|case| found.source.addresses.contains(&case)) {
+            return;
+        }
         let next = holder.map_or_else(|| self.regions.after(target), |holder| holder + 1);
         let near = list
             .iter()

@@ -181,7 +181,9 @@ fn nodes_among(
     reasons: &roots::Reasons,
 ) -> Vec<bool> {
     let is_node = |(region, reason): (&Region, &Option<_>)| {
-        region.is_named() || reason.is_some() || region.is_code() && !region.scan.is_padding
+        // Without a decoder, the bytes between functions cannot be told from padding.
+        let is_code = region.is_code() && (region.is_sized || program.image.machine.is_some());
+        region.is_named() || reason.is_some() || is_code && !region.scan.is_padding
     };
     let mut is_node: Vec<_> = regions.iter().zip(reasons).map(is_node).collect();
     is_node.resize(regions.len() + program.symbols.imports.len(), true);

@@ -46,7 +46,10 @@ fn operations(target: &str) -> String {
         }
         let unary =
             "sqrt sin cos tan exp exp2 log log2 log10 floor ceil trunc rint nearbyint round";
-        for name in unary.split(' ') {
+        // LLVM has no routine for these two, and gives up.
+        let is_missing =
+            |name| (target, float) == ("avr", "double") && ["sin", "cos"].contains(&name);
+        for name in unary.split(' ').filter(|&name| !is_missing(name)) {
             bodies.push((float, float, format!("call {float} @llvm.{name}({float} %a)")));
         }
         for name in ["pow", "minnum", "maxnum", "copysign"] {

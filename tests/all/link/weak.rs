@@ -8,9 +8,9 @@ const HELPER: &str = "define internal void @helper() {\n  fence seq_cst\n  ret v
 /// A definition, and the declaration that it becomes.
 const DEFAULTS: [(&str, &str); 7] = [
     (
-        "; A hook.\r\ndefine weak hidden fastcc signext i8 @it(i32 noundef %a, ...) unnamed_addr nounwind \
+        "; A hook.\r\ndefine weak hidden signext i8 @it(i32 noundef %a, ...) unnamed_addr nounwind \
          section \".text.it\" personality ptr @helper {\r\n  ret i8 0\r\n}\r\n",
-        "; A hook.\r\ndeclare hidden fastcc signext i8 @it(i32 noundef %a, ...) unnamed_addr nounwind\r\n",
+        "; A hook.\r\ndeclare hidden signext i8 @it(i32 noundef %a, ...) unnamed_addr nounwind\r\n",
     ),
     (
         "define linkonce { i8, i8 } @it() {\n  call void @helper()\n  unreachable\n}\n",

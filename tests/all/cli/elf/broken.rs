@@ -64,7 +64,7 @@ fn a_truncated_file_is_refused_with_an_offset() {
         assert_has_offset(&explore(object[..len].to_vec()).unwrap_err(), len);
     }
     project.write("cut", &whole[..0x100]);
-    project.run("top cut").says("cut:0x100").refuses("cut short");
+    project.run("top cut").says("offset 0x100").refuses("cut short");
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn every_name_of_a_function_finds_it() {
 fn lines_come_from_any_version_of_dwarf_and_from_compressed_sections() {
     for flags in ["-O2 -gdwarf-4", "-O2 -gdwarf-5", "-O2 -g -gz"] {
         let why = answer(&graph(flags), "why app live_deep");
-        let call = &why["path"].as_array().unwrap().last().unwrap()["location"]["source"];
+        let call = &why["path"].as_array().unwrap().last().unwrap()["source"];
         assert_eq!(call["line"], line_of("the inlined call"), "{flags}");
         assert_eq!(why["definition"]["source"]["line"], line_of("void live_deep"), "{flags}");
     }
@@ -73,7 +73,7 @@ fn a_rust_program_leads_from_a_line_to_the_panic() {
     let source = "fn main() {\n    std::process::exit([1, 2][std::env::args().count()]);\n}";
     let project = built(&[("app.rs", source)], "rustc -O -g app.rs");
     let sites = answer(&project, "why app panic_bounds_check --from app::main")["sites"].take();
-    assert_eq!(sites[0]["location"]["source"]["line"], 2, "{sites}");
+    assert_eq!(sites[0]["source"]["line"], 2, "{sites}");
 }
 
 #[test]
@@ -97,6 +97,6 @@ fn a_go_program_has_chains_and_nothing_dead() {
     let project = built(&[("main.go", source)], "go build -o app main.go");
     let why = answer(&project, "why app main.greet");
     assert!(symbols(&why["path"]).ends_with(&["main.main", "main.greet"]));
-    assert_eq!(why["path"].as_array().unwrap().last().unwrap()["location"]["source"]["line"], 5);
+    assert_eq!(why["path"].as_array().unwrap().last().unwrap()["source"]["line"], 5);
     assert_eq!(answer(&project, "dead app --kind function")["items"], serde_json::json!([]));
 }

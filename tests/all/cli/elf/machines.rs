@@ -22,7 +22,7 @@ fn references_lines_and_sizes_are_found_on_every_machine() {
 
         let why = answer(&project, "why app live_deep");
         assert_eq!(symbols(&why["path"]), ["_start", "live_deep"], "{build}");
-        let call = &why["path"][1]["location"]["source"];
+        let call = &why["path"][1]["source"];
         assert_eq!(call["line"], line_of("the inlined call"), "{build}");
         assert_eq!(call["function"], "inlined", "{build}");
 
@@ -92,7 +92,7 @@ fn a_cortex_m_image_with_newlib_is_explained() {
     for name in ["__aeabi_dmul", "__muldf3"] {
         let why = answer(&project, &format!("why app {name}"));
         assert_eq!(symbols(&why["path"]), ["_start", "main", "__aeabi_dmul"]);
-        assert_eq!(why["path"][2]["location"]["source"]["line"], 4);
+        assert_eq!(why["path"][2]["source"]["line"], 4);
     }
     let file = &answer(&project, "why app fflush")["definition"]["source"]["file"];
     assert!(
@@ -112,7 +112,8 @@ fn a_vector_table_is_a_root_and_text_is_no_pointer() {
         void tick(void) { said = 0; }
         __attribute__((section(\".start\"))) void (*const table[])(void) = {(void *)0x20001000, reset, tick};";
     let script = "ENTRY(reset) SECTIONS { .start 0 : { *(.start) } .text : { *(.text*) . = 0xb00; }
-        .rodata : ALIGN(4) { *(.rodata*) . = ALIGN(4); } .bss 0x20000000 : { *(.bss*) } }";
+        .rodata : ALIGN(4) { *(.rodata*) . = ALIGN(4); } .bss 0x20000000 : { *(.bss*) }
+        /DISCARD/ : { *(.ARM.exidx*) } }";
     let build = "clang --target=thumbv7m-none-eabi -Oz -nostdlib -fuse-ld=lld -T fw.ld fw.c -o app";
     let project = built(&[("fw.c", source), ("fw.ld", script)], build);
     let why = answer(&project, "why app tick");

@@ -18,7 +18,7 @@ fn assert_object_is_explained(project: &Project, build: &str) {
     assert_eq!(Vec::from_iter(dead), ["dead_callee", "dead_caller", "dead_in_table"], "{build}");
     let why = answer(project, "why app.o live_deep --root _start");
     assert_eq!(symbols(&why["path"]), ["_start", "live_deep"], "{build}");
-    let line = &why["path"][1]["location"]["source"]["line"];
+    let line = &why["path"][1]["source"]["line"];
     assert_eq!(*line, line_of("the inlined call"), "{build}");
 }
 
