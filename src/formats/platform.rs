@@ -69,7 +69,7 @@ const TABLE: &[Row] = &[
         __switchu8 __switch16 __switch32 __tablejump2__ __prologue_saves__ __epilogue_restores__
         __x86_indirect_thunk* __x86_return_thunk __llvm_* __clear_cache _GLOBAL_OFFSET_TABLE_
         _fltused __stack_pointer __memory_base __table_base __indirect_function_table _gp_disp
-        emscripten_return_address",
+        .TOC. emscripten_return_address",
     ),
     row(
         CodeGenerator,

@@ -34,7 +34,7 @@ fn an_object_has_chains_with_lines() {
 fn an_object_of_any_machine_has_chains_with_lines() {
     let others = [
         "i386-linux-gnu",
-        "powerpc64-linux-gnu",
+        "s390x-linux-gnu",
         "x86_64-linux-gnu -Wa,--crel,--allow-experimental-crel",
     ];
     for target in machines::TARGETS.iter().chain(&others) {
