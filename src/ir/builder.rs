@@ -32,7 +32,7 @@ pub struct BodyData {
     pub values: IndexVec<ValueId, Value>,
     pub edges: IndexVec<EdgeId, Edge>,
     pub constants: IndexVec<ConstantId, Constant>,
-    symbol_uses: IndexVec<UseId, SymbolUse>,
+    pub symbol_uses: IndexVec<UseId, SymbolUse>,
     lists: Vec<ValueId>,
     flags: BodyFlags,
     results: u32,
@@ -45,6 +45,10 @@ impl BodyData {
 
     pub fn params(&self, block: BlockId) -> &[ValueId] {
         &self.lists[self.blocks[block].params.range()]
+    }
+
+    pub fn arguments(&self, edge: EdgeId) -> &[ValueId] {
+        &self.lists[self.edges[edge].arguments.range()]
     }
 }
 
@@ -265,6 +269,12 @@ impl Builder {
 
     pub fn bind(&mut self, forward: ValueId, value: ValueId) {
         self.forwards[(forward.raw() & !FORWARD) as usize] = Some(value);
+    }
+
+    /// The value that a forward was bound to. Any other value stands for itself.
+    pub fn bound(&self, value: ValueId) -> ValueId {
+        let forward = value.raw().checked_sub(FORWARD);
+        forward.and_then(|forward| self.forwards[forward as usize]).unwrap_or(value)
     }
 
     /// With `required`, it is an error for the file to have no symbol of that key.

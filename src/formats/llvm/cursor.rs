@@ -94,7 +94,7 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn starts_line(&self) -> bool {
-        self.text[self.end..self.at].contains(&b'\n')
+        self.text[self.end..self.at].iter().any(|byte| matches!(byte, b'\n' | b'\r'))
     }
 
     /// From `start` to the end of the last token.

@@ -6,8 +6,8 @@ use super::attributes::{Passing, Prefix};
 use super::constants::{Literal, starts_constant};
 use super::cursor::{Cursor, Name, Parse};
 use super::types::{Signature, Ty};
-use crate::formats::llvm_rules::{Attributes, Declared, LinkageName};
-use crate::ir::{Constant, Header, Key, Kind, Span, Type};
+use crate::formats::llvm_rules::{Attributes, Declared, LinkageName, routine};
+use crate::ir::{Header, Key, Kind, Span, Type};
 
 pub(super) struct Parameter {
     pub ty: Ty,
@@ -22,6 +22,14 @@ pub(super) struct Comdat<'t> {
     pub span: Span,
 }
 
+/// A variable's type and initialiser.
+#[derive(Clone, Copy)]
+pub(super) struct Contents {
+    pub type_at: usize,
+    pub value: Span,
+    pub names_globals: bool,
+}
+
 pub(super) struct Head<'t> {
     pub kind: Kind,
     pub name: Name<'t>,
@@ -34,18 +42,21 @@ pub(super) struct Head<'t> {
     pub attributes: Option<Attributes>,
     /// The number of each attribute group, and where it is named.
     pub groups: SmallVec<[(u32, u32); 1]>,
-    /// The constants that name globals: an initialiser, a personality, prefix data.
+    pub contents: Option<Contents>,
+    pub immutable: bool,
+    pub is_externally_initialized: bool,
+    /// What an alias stands for.
+    pub aliasee: Option<(Ty, Span)>,
+    /// The other constants that name globals: a resolver, a personality, prefix data.
     pub constants: SmallVec<[Span; 1]>,
     pub comdat: Option<Comdat<'t>>,
     /// The name of each attachment, and its node.
     pub attachments: SmallVec<[(&'t [u8], Span); 1]>,
     signature: Option<Type>,
-    section: Option<&'t [u8]>,
+    pub section: Option<&'t [u8]>,
     other_address_space: bool,
     thread_local: bool,
     pinned: bool,
-    immutable: bool,
-    initial: Option<Constant>,
 }
 
 /// Whether a word starts something at the top level of a module.
@@ -76,6 +87,7 @@ impl<'t> Head<'t> {
             parameters: SmallVec::new(),
             attributes: None,
             groups: SmallVec::new(),
+            aliasee: None,
             constants: SmallVec::new(),
             comdat: None,
             attachments: SmallVec::new(),
@@ -85,7 +97,8 @@ impl<'t> Head<'t> {
             thread_local: false,
             pinned: false,
             immutable: false,
-            initial: None,
+            is_externally_initialized: false,
+            contents: None,
         };
         if cursor.peek() == b'@' { head.variable(cursor) } else { head.function(cursor) }?;
         while head.trailer(cursor)? {}
@@ -138,7 +151,7 @@ impl<'t> Head<'t> {
                 word => {
                     self.other_address_space |= word == b"addrspace";
                     self.thread_local |= word == b"thread_local";
-                    self.pinned |= word == b"externally_initialized";
+                    self.is_externally_initialized |= word == b"externally_initialized";
                     self.prefix.add(word, cursor)?;
                 }
             }
@@ -147,32 +160,37 @@ impl<'t> Head<'t> {
 
     fn contents(&mut self, cursor: &mut Cursor<'t>) -> Parse<()> {
         self.immutable = cursor.take_word() == b"constant";
+        let type_at = cursor.at;
         self.ty = cursor.ty()?;
         if !matches!(self.prefix.linkage, Some(LinkageName::External | LinkageName::ExternWeak)) {
             self.kind = Kind::Global;
-            self.initial = self.constant(self.ty, cursor)?.filter(|_| !self.pinned);
+            let start = cursor.at;
+            let names_globals = matches!(cursor.constant(Ty::UNKNOWN)?, Literal::NamesGlobals);
+            self.contents = Some(Contents { type_at, value: cursor.since(start), names_globals });
         }
         Ok(())
     }
 
     fn aliasee(&mut self, cursor: &mut Cursor<'t>) -> Parse<()> {
         (self.kind, self.pinned) = (Kind::Alias, true);
-        cursor.take_word();
+        let is_alias = cursor.take_word() == b"alias";
         cursor.ty()?;
         cursor.skip_arguments()?;
         cursor.expect(b',')?;
-        let ty = if starts_constant(cursor.word()) { Ty::UNKNOWN } else { cursor.ty()? };
-        self.constant(ty, cursor).map(drop)
+        let ty = if starts_constant(cursor.word()) { Ty::POINTER } else { cursor.ty()? };
+        self.constant(ty, cursor)?;
+        if is_alias {
+            self.aliasee = self.constants.pop().map(|constant| (ty, constant));
+        }
+        Ok(())
     }
 
-    fn constant(&mut self, ty: Ty, cursor: &mut Cursor<'t>) -> Parse<Option<Constant>> {
+    fn constant(&mut self, ty: Ty, cursor: &mut Cursor<'t>) -> Parse<()> {
         let start = cursor.at;
-        match cursor.constant(ty)? {
-            Literal::Known(constant) => return Ok(Some(constant)),
-            Literal::NamesGlobals => self.constants.push(cursor.since(start)),
-            Literal::Plain => {}
+        if let Literal::NamesGlobals = cursor.constant(ty)? {
+            self.constants.push(cursor.since(start));
         }
-        Ok(None)
+        Ok(())
     }
 
     /// One of the properties that follow the parameters or the initialiser, if there is one.
@@ -231,13 +249,23 @@ impl<'t> Head<'t> {
         Ok(())
     }
 
+    pub fn is_local(&self) -> bool {
+        self.prefix.linkage.is_some_and(LinkageName::is_local)
+    }
+
     /// The header as far as this text tells it, and the rest of what it depends on.
-    pub fn draft(&self) -> (Header, Declared<'t>) {
+    pub fn partial_header(&self) -> (Header, Declared<'t>) {
         let key = Key::from_slice(&self.name.global_key());
         let mut header = Header::new(key, String::from_utf8_lossy(&self.name.plain()), self.kind);
         header.ty = self.signature.unwrap_or(self.ty.id);
-        (header.pinned, header.immutable) = (self.pinned, self.immutable);
-        header.initial = self.initial.clone();
+        header.pinned = self.pinned || self.is_externally_initialized;
+        header.immutable = self.immutable;
+        let is_declared = self.kind == Kind::Declaration
+            || self.prefix.linkage == Some(LinkageName::AvailableExternally);
+        if is_declared && self.attributes.is_some() {
+            header.routine =
+                routine(&header.name, self.parameters.iter().map(|it| it.ty.is_pointer()));
+        }
         let is_absolute = self.attachments.iter().any(|(name, _)| *name == b"absolute_symbol");
         let declared = Declared {
             linkage: self.prefix.linkage.unwrap_or_default(),

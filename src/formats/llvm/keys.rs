@@ -10,6 +10,7 @@ const COMDAT: &[u8] = b"\0$";
 const ASSEMBLY: &[u8] = b"\0a";
 
 pub(super) const ASSEMBLY_NAME: &str = "module asm";
+pub(super) const LINKER_OPTIONS: &str = "llvm.linker.options";
 
 impl Name<'_> {
     /// Without sigil or quotes.

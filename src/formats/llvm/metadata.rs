@@ -67,15 +67,17 @@ impl<'m> Metadata<'m> {
             .any(|property| property.operands.metadata_string() == Some(b"llvm.loop.mustprogress"))
     }
 
-    /// Whether the list of module flags at the cursor sets this one.
-    pub fn sets_flag(self, flags: Cursor<'m>, name: &[u8]) -> bool {
-        let flags = self.node(flags).into_iter().flat_map(Node::operands);
-        flags.filter_map(|flag| self.node(flag)).any(|flag| {
+    /// The nodes that the node at the cursor lists.
+    pub fn listed(self, list: Cursor<'m>) -> impl Iterator<Item = Node<'m>> {
+        let operands = self.node(list).into_iter().flat_map(Node::operands);
+        operands.filter_map(move |operand| self.node(operand))
+    }
+
+    /// The value that the list of module flags at the cursor gives to this one.
+    pub fn flag(self, flags: Cursor<'m>, name: &[u8]) -> Option<Cursor<'m>> {
+        self.listed(flags).find_map(|flag| {
             let mut operands = flag.operands().skip(1);
-            operands.next().and_then(Cursor::metadata_string) == Some(name)
-                && operands
-                    .next()
-                    .is_some_and(|mut value| value.ty().is_ok() && value.word() != b"0")
+            (operands.next()?.metadata_string()? == name).then(|| operands.next())?
         })
     }
 }

@@ -4,6 +4,7 @@ mod attributes;
 mod bitcode;
 mod constants;
 mod cursor;
+mod data_layout;
 mod head;
 mod keys;
 mod metadata;
@@ -11,10 +12,10 @@ mod origin;
 mod read;
 mod reuse;
 mod scan;
-mod size;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod type_layout;
 mod types;
 mod write;
 
@@ -25,16 +26,19 @@ use bytes::Bytes;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::cursor::{Cursor, Name};
+use self::cursor::{Cursor, Name, unescape};
+use self::data_layout::DataLayout;
+use self::head::Head;
 use self::metadata::{Metadata, Nodes};
-use self::scan::{BLOCK_ADDRESS, Draft, Entity, Piece, Scan};
+use self::scan::{BLOCK_ADDRESS, Entity, PartialHeader, Piece, Scan};
 use self::syntax::Syntax;
+use self::type_layout::NamedType;
 use super::llvm_rules::{Attributes, place_by_pragma};
 use super::{
     AnySyntax, BYTE_ORDER_MARK, Chunk, Editor, Item, KeyOf, Origin, ParseError, Parsed, Part,
     Reader, Reading, Reuse, SourceMap, Split, Writer, Written,
 };
-use crate::ir::{Header, Key, Kind, LinkFlags, Linkage, Plan};
+use crate::ir::{Header, ImpliedBy, Key, Kind, LinkFlags, Linkage, Plan, Rooting, Routine};
 
 /// All that is no symbol. An edit to any of it makes a new module.
 struct LlvmModule {
@@ -44,12 +48,15 @@ struct LlvmModule {
     groups: FxHashMap<u32, Attributes>,
     /// Where the list starts of each group that names symbols.
     naming_groups: FxHashMap<u32, u32>,
-    types: FxHashMap<Name<'static>, u32>,
+    types: FxHashMap<Name<'static>, NamedType>,
     /// The labels that a `blockaddress` names, by the key of their function.
     taken: FxHashMap<Key, FxHashSet<Name<'static>>>,
     /// The lengths of the fillers that a removal may change, so that others are passed unread.
     fragile_lengths: FxHashSet<usize>,
-    data_layout: Box<[u8]>,
+    data_layout: DataLayout,
+    /// The variable that the stack protector reads, if a module flag names one.
+    stack_guard: Option<Box<[u8]>>,
+    has_summary: bool,
     has_interposition: bool,
     /// Any instruction may raise an exception.
     catches_faults: bool,
@@ -81,15 +88,20 @@ impl LlvmModule {
         is_bitcode: bool,
     ) -> Result<Self, ParseError> {
         let fragile = pieces.iter().filter(|piece| matches!(piece.entity, Entity::Fragile));
+        let types =
+            scan.types.into_iter().map(|(name, at)| (name.into_owned(), NamedType::new(at)));
+        let (layout, triple) = (scan.data_layout.unwrap_or_default(), scan.triple);
         let mut module = Self {
             text,
             nodes: Nodes::new(scan.nodes)?,
             groups: FxHashMap::default(),
             naming_groups: scan.naming_groups.into_iter().collect(),
-            types: scan.types.into_iter().map(|(name, at)| (name.into_owned(), at)).collect(),
+            types: types.collect(),
             taken: FxHashMap::default(),
             fragile_lengths: fragile.map(|piece| piece.len).collect(),
-            data_layout: scan.data_layout.unwrap_or_default().into(),
+            data_layout: DataLayout::new(layout, triple.unwrap_or_default()),
+            stack_guard: None,
+            has_summary: scan.has_summary,
             has_interposition: false,
             catches_faults: false,
             is_bitcode,
@@ -102,9 +114,14 @@ impl LlvmModule {
             labels.insert(label.into_owned());
         }
         let flags = scan.module_flags.map(|at| Cursor::new(&module.text, at as usize));
-        let is_set = |name| flags.is_some_and(|flags| module.metadata().sets_flag(flags, name));
-        (module.has_interposition, module.catches_faults) =
-            (is_set(b"SemanticInterposition"), is_set(b"eh-asynch"));
+        let flag = |name| module.metadata().flag(flags?, name);
+        let is_set = |name| flag(name).is_some_and(|mut it| it.ty().is_ok() && it.word() != b"0");
+        let guard = flag(b"stack-protector-guard-symbol").and_then(Cursor::metadata_string);
+        (module.has_interposition, module.catches_faults, module.stack_guard) = (
+            is_set(b"SemanticInterposition"),
+            is_set(b"eh-asynch"),
+            guard.map(|name| unescape(name).into()),
+        );
         Ok(module)
     }
 
@@ -118,20 +135,37 @@ impl LlvmModule {
 
     fn chunk(&self, piece: Piece<'_>) -> Chunk {
         let header = match piece.entity {
-            Entity::Symbol(draft) => Some(Arc::new(self.header(*draft))),
+            Entity::Symbol(partial) => Some(Arc::new(self.header(*partial))),
             Entity::Inert | Entity::Fragile => None,
         };
         Chunk { len: piece.len, header }
     }
 
-    fn header(&self, Draft { mut header, declared, groups }: Draft<'_>) -> Header {
+    fn header(&self, partial: PartialHeader<'_>) -> Header {
+        let PartialHeader { mut header, declared, groups, defines_in_assembly, variable_type } =
+            partial;
+        header.holds_pointers =
+            variable_type.is_some_and(|ty| self.layout(ty).is_none_or(|it| it.has_pointers));
         if let Some(mut declared) = declared {
             let add_groups = |own| groups.iter().fold(own, |all, &number| all | self.group(number));
             declared.attributes = declared.attributes.map(add_groups);
             declared.interposable &= self.has_interposition;
+            declared.other_address_space |=
+                declared.attributes.is_some() && self.data_layout.has_program_space;
             declared.describe(&mut header);
+            // C++ says `nobuiltin` of its allocator, whose meaning a replacement must keep.
+            if declared.attributes.is_some_and(|own| own.contains(Attributes::NO_BUILTIN))
+                && !header.name.starts_with("_Z")
+            {
+                header.routine = Routine::Unknown;
+            }
             if add_groups(Attributes::empty()).contains(Attributes::WALKED_SECTION) {
                 place_by_pragma(&mut header);
+            }
+            if defines_in_assembly && header.linkage != Linkage::Elsewhere {
+                let reason = "its assembly text defines a symbol";
+                header.rooting = Rooting::Implied(ImpliedBy::Placement, reason);
+                header.link_flags -= LinkFlags::REPLACEABLE;
             }
             // A `blockaddress` needs the body of its function.
             if self.taken.contains_key(&header.key) {
@@ -142,6 +176,14 @@ impl LlvmModule {
             header.linkage = Linkage::Private;
         }
         header
+    }
+
+    /// Whether a symbol reads the same in both modules, if its text and its lookups are the same.
+    fn agrees_with(&self, other: &Self, key: &Key) -> bool {
+        self.taken.get(key) == other.taken.get(key)
+            && self.catches_faults == other.catches_faults
+            && self.data_layout == other.data_layout
+            && self.stack_guard == other.stack_guard
     }
 }
 
@@ -160,8 +202,10 @@ impl Reader for LlvmModule {
     }
 
     fn data_size(&self, item: Item<'_>) -> u64 {
-        let size = (item.header.kind == Kind::Global).then(|| size::of_global(self, item.text));
-        size.flatten().unwrap_or(0)
+        let head = (item.header.kind == Kind::Global).then(|| Cursor::new(item.text, 0));
+        let contents = head.and_then(|mut cursor| Head::parse(&mut cursor).ok()?.contents);
+        let layout = contents.and_then(|it| self.layout(Cursor::new(item.text, it.type_at)));
+        layout.map_or(0, |layout| layout.size)
     }
 
     fn is_linkable(&self) -> bool {
@@ -185,7 +229,11 @@ impl Writer for LlvmModule {
     fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, ParseError> {
         let mut written = write::write(self, parts, key_of)?;
         if self.is_bitcode {
-            written.pieces = vec![bitcode::assemble(&written.pieces)?];
+            written.pieces = vec![bitcode::assemble(&written.pieces, self.has_summary)?];
+        } else if self.has_summary {
+            let warning = "the module summary would be stale, so it was dropped: \
+                `opt -module-summary` makes a new one";
+            written.warnings.push(warning.to_owned());
         }
         Ok(written)
     }
@@ -223,12 +271,8 @@ impl Editor for LlvmModule {
 
     fn reuse(&self, before: &dyn Reader, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
         let before = (before as &dyn Any).downcast_ref::<Self>();
-        let key = &header.key;
-        let is_comparable = before.is_some_and(|before| {
-            (before.taken.get(key), before.catches_faults)
-                == (self.taken.get(key), self.catches_faults)
-        }) && (old.header.kind, old.header.pinned)
-            == (header.kind, header.pinned);
+        let is_comparable = before.is_some_and(|before| self.agrees_with(before, &header.key))
+            && (old.header.kind, old.header.pinned) == (header.kind, header.pinned);
         is_comparable.then(|| reuse::reuse(self, old, text)).flatten().unwrap_or(Reuse::ReadAgain)
     }
 }

@@ -3,11 +3,11 @@
 use std::iter::zip;
 
 use index_vec::{IndexVec, index_vec};
-use memchr::{memchr_iter, memrchr};
+use memchr::{memchr_iter, memrchr, memrchr2};
 
 use super::LlvmModule;
 use super::cursor::{Cursor, Name, is_name_byte};
-use super::syntax::{Lookup, Spelling, Syntax, Target};
+use super::syntax::{Lookup, Question, Spelling, Syntax, Target};
 use crate::formats::{Item, Parsed, Reuse};
 use crate::ir::{Lowered, Namer, Slot, Span};
 
@@ -27,10 +27,12 @@ pub(super) fn reuse(module: &LlvmModule, old: Item<'_>, text: &[u8]) -> Option<R
 
 fn still_holds(module: &LlvmModule, text: &[u8], lookup: Lookup) -> bool {
     let mut cursor = Cursor::new(text, lookup.at as usize);
-    match cursor.numbered(b'#') {
-        Some(group) => module.group(group).bits() == lookup.answer,
-        None => u16::from(module.metadata().loop_is_finite(cursor)) == lookup.answer,
-    }
+    let answer = match lookup.question {
+        Question::AttributeGroup => cursor.numbered(b'#').map(|group| module.group(group).bits()),
+        Question::LoopIsFinite => Some(module.metadata().loop_is_finite(cursor).into()),
+        Question::Layout => Some(module.layout(cursor).map_or(0, |layout| layout.fingerprint)),
+    };
+    answer == Some(lookup.answer)
 }
 
 /// The old and new ends of each renumbered token.
@@ -47,7 +49,7 @@ impl Shifts {
                 return Some(Self(shifts));
             }
             let sigil = old_rest[..common].iter().rposition(|&byte| !is_name_byte(byte))?;
-            let line = memrchr(b'\n', &old_rest[..sigil]);
+            let line = memrchr2(b'\n', b'\r', &old_rest[..sigil]);
             let quotes = memchr_iter(b'"', &old_rest[line.unwrap_or(0)..sigil]).count();
             is_quoted = (is_quoted && line.is_none()) ^ (quotes % 2 == 1);
             let (before, after) = (name_at(old_rest, sigil + 1), name_at(new_rest, sigil + 1));
@@ -108,12 +110,12 @@ impl Shifts {
         spans.symbol_uses.iter_mut().for_each(|at| self.offset(at));
         // Each slot must still stand for one name, and each name have one slot.
         let mut keys: IndexVec<Slot, Option<Vec<u8>>> = index_vec![None; old.names.slots().len()];
-        for (mention, &at) in zip(old.body.symbol_uses.iter(), spans.symbol_uses.iter()) {
+        for (symbol_use, &at) in zip(old.body.symbol_uses.iter(), spans.symbol_uses.iter()) {
             let mut cursor = Cursor::new(text, at as usize);
-            let kept = || Name::Text(old.names.key(mention.slot).into());
+            let kept = || Name::Text(old.names.key(symbol_use.slot).into());
             let name = if cursor.peek() == b'@' { cursor.name().ok()? } else { kept() };
             let key = name.global_key();
-            (*keys[mention.slot].get_or_insert_with(|| key.to_vec()) == *key).then_some(())?;
+            (*keys[symbol_use.slot].get_or_insert_with(|| key.to_vec()) == *key).then_some(())?;
         }
         let mut namer = Namer::default();
         for (slot, key) in keys.iter_enumerated() {

@@ -7,10 +7,10 @@ use memchr::{memchr, memchr_iter, memchr3, memmem, memrchr2};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::cursor::{Cursor, Name, Parse, globals_in, line_end};
+use super::cursor::{Cursor, Name, Parse, globals_in, is_name_byte, line_end, unescape};
 use super::head::Head;
 use super::keys;
-use crate::formats::llvm_rules::{Attributes, Declared};
+use crate::formats::llvm_rules::{Attributes, Declared, assembly_defines_symbol};
 use crate::ir::{Header, Key, Kind, Rooting, Span};
 
 /// About how much text one thread scans at a time.
@@ -18,6 +18,7 @@ const SEGMENT: usize = 1 << 20;
 
 pub(super) static BLOCK_ADDRESS: LazyLock<memmem::Finder<'static>> =
     LazyLock::new(|| memmem::Finder::new("blockaddress"));
+static ASSEMBLY: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new("asm"));
 
 /// An entity with the comments before it and the rest of its last line.
 pub(super) struct Piece<'t> {
@@ -26,7 +27,7 @@ pub(super) struct Piece<'t> {
 }
 
 pub(super) enum Entity<'t> {
-    Symbol(Box<Draft<'t>>),
+    Symbol(Box<PartialHeader<'t>>),
     /// Any number of entities that no removal changes.
     Inert,
     /// One that names symbols, or that a removal makes stale.
@@ -34,10 +35,13 @@ pub(super) enum Entity<'t> {
 }
 
 /// A header that still lacks what the attribute groups and module flags say.
-pub(super) struct Draft<'t> {
+pub(super) struct PartialHeader<'t> {
     pub header: Header,
     pub declared: Option<Declared<'t>>,
     pub groups: SmallVec<[u32; 2]>,
+    pub defines_in_assembly: bool,
+    /// The type of a variable that may be written.
+    pub variable_type: Option<Cursor<'t>>,
 }
 
 /// What was found in a stretch of text. Definitions are given by the offset after their `=`.
@@ -53,6 +57,8 @@ pub(super) struct Scan<'t> {
     pub addresses: Vec<(Name<'t>, Name<'t>)>,
     pub module_flags: Option<u32>,
     pub data_layout: Option<&'t [u8]>,
+    pub triple: Option<&'t [u8]>,
+    pub has_summary: bool,
     saw_module_part: bool,
     end: usize,
 }
@@ -93,12 +99,13 @@ impl<'t> Scan<'t> {
                 (Entity::Inert, text.len())
             } else {
                 let entity = scan.entity(&mut cursor)?;
-                scan.saw_module_part |=
-                    !matches!(&entity, Entity::Symbol(draft) if draft.header.kind != Kind::Loose);
+                scan.saw_module_part |= !matches!(&entity, Entity::Symbol(partial) if partial.header.kind != Kind::Loose);
                 (entity, line_end(text, cursor.end))
             };
-            if !matches!(entity, Entity::Inert) {
-                scan.note_addresses(text, cursor.since(start))?;
+            let span = cursor.since(start);
+            if !matches!(entity, Entity::Inert) && BLOCK_ADDRESS.find(&text[span.range()]).is_some()
+            {
+                scan.addresses.extend(block_addresses(text, span));
             }
             scan.push(Piece { len: end - scan.end, entity });
             scan.end = end;
@@ -122,19 +129,10 @@ impl<'t> Scan<'t> {
         self.addresses.extend(other.addresses);
         self.module_flags = other.module_flags.or(self.module_flags);
         self.data_layout = other.data_layout.or(self.data_layout);
+        self.triple = other.triple.or(self.triple);
+        self.has_summary |= other.has_summary;
         self.saw_module_part |= other.saw_module_part;
         self.end = other.end;
-    }
-
-    fn note_addresses(&mut self, text: &'t [u8], span: Span) -> Parse<()> {
-        if BLOCK_ADDRESS.find(&text[span.range()]).is_some() {
-            for at in globals_in(text, span) {
-                let mut cursor = Cursor::new(text, at);
-                let function = cursor.name()?;
-                self.addresses.extend(cursor.address_label().map(|(label, _)| (function, label)));
-            }
-        }
-        Ok(())
     }
 
     fn entity(&mut self, cursor: &mut Cursor<'t>) -> Parse<Entity<'t>> {
@@ -143,7 +141,10 @@ impl<'t> Scan<'t> {
             (b'@', _) | (_, b"define" | b"declare") => symbol(cursor),
             (b'$', _) => comdat(cursor),
             (b'%', _) => self.named_type(cursor),
-            (b'^', _) => summary(cursor),
+            (b'^', _) => {
+                self.has_summary = true;
+                summary(cursor)
+            }
             (_, b"attributes") => self.attribute_group(cursor),
             (_, b"target" | b"source_filename" | b"deplibs") => self.setting(cursor),
             (_, b"uselistorder" | b"uselistorder_bb") => {
@@ -151,9 +152,7 @@ impl<'t> Scan<'t> {
             }
             (_, b"module") => {
                 cursor.assembly(|_, _| {})?;
-                let mut header = Header::new(Key::new(), keys::ASSEMBLY_NAME, Kind::Loose);
-                header.rooting = Rooting::Needed("it is assembly text");
-                Ok(finished(header))
+                Ok(loose(keys::ASSEMBLY_NAME, "it is assembly text"))
             }
             _ => {
                 Err(cursor.expected("a function, a global or another top-level entity of LLVM IR"))
@@ -168,6 +167,10 @@ impl<'t> Scan<'t> {
         match number {
             Some(number) => self.nodes.push((number, cursor.at as u32)),
             None if name == b"llvm.module.flags" => self.module_flags = Some(cursor.at as u32),
+            None if name == keys::LINKER_OPTIONS.as_bytes() => {
+                cursor.node()?;
+                return Ok(loose(keys::LINKER_OPTIONS, "it holds options for the linker"));
+            }
             None => {}
         }
         Ok(if cursor.node()? { Entity::Fragile } else { Entity::Inert })
@@ -202,13 +205,17 @@ impl<'t> Scan<'t> {
     }
 
     fn setting(&mut self, cursor: &mut Cursor<'t>) -> Parse<Entity<'t>> {
-        let is_layout = cursor.take_word() == b"target" && cursor.take_word() == b"datalayout";
+        let property = if cursor.take_word() == b"target" { cursor.take_word() } else { b"" };
         cursor.expect(b'=')?;
         if cursor.peek() == b'[' {
             cursor.group()?;
         } else {
             let value = cursor.string()?;
-            self.data_layout = if is_layout { Some(value) } else { self.data_layout };
+            match property {
+                b"datalayout" => self.data_layout = Some(value),
+                b"triple" => self.triple = Some(value),
+                _ => {}
+            }
         }
         Ok(Entity::Inert)
     }
@@ -229,21 +236,69 @@ fn segments(text: &[u8], start: usize) -> Vec<Range<usize>> {
     cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
+/// The function and the label of each `blockaddress` within `span`.
+pub(super) fn block_addresses(
+    text: &[u8],
+    span: Span,
+) -> impl Iterator<Item = (Name<'_>, Name<'_>)> {
+    globals_in(text, span).filter_map(move |at| {
+        let mut cursor = Cursor::new(text, at);
+        let function = cursor.name().ok()?;
+        Some((function, cursor.address_label()?.0))
+    })
+}
+
 fn finished<'t>(header: Header) -> Entity<'t> {
-    Entity::Symbol(Box::new(Draft { header, declared: None, groups: SmallVec::new() }))
+    Entity::Symbol(Box::new(PartialHeader {
+        header,
+        declared: None,
+        groups: SmallVec::new(),
+        defines_in_assembly: false,
+        variable_type: None,
+    }))
+}
+
+/// Text outside any function or variable that may name symbols.
+fn loose<'t>(name: &str, reason: &'static str) -> Entity<'t> {
+    let mut header = Header::new(Key::new(), name, Kind::Loose);
+    header.rooting = Rooting::Needed(reason);
+    finished(header)
 }
 
 fn symbol<'t>(cursor: &mut Cursor<'t>) -> Parse<Entity<'t>> {
     let head = Head::parse(cursor)?;
+    let mut defines_in_assembly = false;
     if head.kind == Kind::Function {
         if cursor.peek() != b'{' {
             return Err(cursor.expected("`{`"));
         }
-        cursor.advance(body_end(cursor)?);
+        let end = body_end(cursor)?;
+        let body = &cursor.text[cursor.at..end];
+        defines_in_assembly =
+            inline_assembly(body).any(|it| assembly_defines_symbol(&unescape(it)));
+        cursor.advance(end);
     }
-    let (header, declared) = head.draft();
-    let groups = head.groups.iter().map(|&(number, _)| number).collect();
-    Ok(Entity::Symbol(Box::new(Draft { header, declared: Some(declared), groups })))
+    let (header, declared) = head.partial_header();
+    let variable = head.contents.filter(|_| !head.immutable);
+    Ok(Entity::Symbol(Box::new(PartialHeader {
+        header,
+        declared: Some(declared),
+        groups: head.groups.iter().map(|&(number, _)| number).collect(),
+        defines_in_assembly,
+        variable_type: variable.map(|contents| Cursor::new(cursor.text, contents.type_at)),
+    })))
+}
+
+/// The text of each `asm` in a body, and of any that is commented out.
+fn inline_assembly(body: &[u8]) -> impl Iterator<Item = &[u8]> {
+    ASSEMBLY.find_iter(body).filter(|&at| !is_name_byte(body[at - 1])).filter_map(|at| {
+        let mut cursor = Cursor::new(body, at);
+        cursor.keyword("asm").then_some(())?;
+        while matches!(cursor.word(), b"sideeffect" | b"alignstack" | b"inteldialect" | b"unwind") {
+            cursor.take_word();
+        }
+        cursor.string().ok()
+    })
 }
 
 /// The offset after the `}` that closes the body at the cursor. It leaps from brace to brace, and

@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 
 use super::cursor::{Cursor, Name, Parse, globals_in};
 use crate::formats::Item;
-use crate::ir::{BlockId, EdgeId, OpId, Span, ValueId};
+use crate::ir::{BlockId, EdgeId, Span, ValueId};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Syntax {
@@ -24,8 +24,6 @@ pub(super) struct Syntax {
     pub unknown: Option<u32>,
     /// Some of `refs` may have to change although the body does not.
     pub foreign: bool,
-    /// The operations for whose sake the signature may not change.
-    pub restricting: Vec<OpId>,
 }
 
 impl Syntax {
@@ -39,7 +37,6 @@ impl Syntax {
         self.blocks.clear();
         self.order.clear();
         self.lookups.clear();
-        self.restricting.clear();
         (self.body, self.unknown, self.contextual, self.foreign) = Default::default();
     }
 
@@ -113,6 +110,8 @@ pub(super) enum Spelling {
     Number(u32),
     /// The offset of a name or a literal.
     At(u32),
+    /// The reader made the value up, and no text names it.
+    Implicit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,9 +124,17 @@ pub(super) struct BlockText {
     pub taken: bool,
 }
 
-/// An attribute group or a loop's metadata, and what it said.
+/// What reading asked the rest of the module about the text at an offset, and a hash of the answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Lookup {
     pub at: u32,
-    pub answer: u16,
+    pub question: Question,
+    pub answer: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Question {
+    AttributeGroup,
+    LoopIsFinite,
+    Layout,
 }

@@ -33,8 +33,8 @@ pub(super) struct Ty {
 impl Ty {
     pub const UNKNOWN: Self = Self { id: Type::UNKNOWN, class: Class::Other };
     pub const BOOL: Self = Self { id: Type::int(1), class: Class::Int };
-    const POINTER: Self = Self { id: Type::numbered(0), class: Class::Pointer };
-    const VOID: Self = Self { id: Type::numbered(1), class: Class::Void };
+    pub const POINTER: Self = Self { id: Type::POINTER, class: Class::Pointer };
+    pub const VOID: Self = Self { id: Type::numbered(1), class: Class::Void };
 
     pub fn is_pointer(self) -> bool {
         matches!(self.class, Class::Pointer | Class::FarPointer)

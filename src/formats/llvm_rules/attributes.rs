@@ -8,7 +8,7 @@ use crate::ir::{BodyFlags, Effects};
 bitflags! {
     /// Of a function or a call. Any other attribute promises nothing.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub(crate) struct Attributes: u16 {
+    pub(crate) struct Attributes: u32 {
         /// `readnone`, `readonly`, or a `memory` that allows no write.
         const NO_WRITE = 1;
         const NO_UNWIND = 1 << 1;
@@ -31,6 +31,13 @@ bitflags! {
         const INTERRUPT = 1 << 12;
         /// `#pragma clang section` puts the symbol in a section that start-up code may walk.
         const WALKED_SECTION = 1 << 13;
+        /// The processor may take a denormal number for zero.
+        const FLUSHES_DENORMALS = 1 << 14;
+        /// The names of library routines have no meaning in this function or call.
+        const NO_BUILTIN = 1 << 15;
+        /// A call that a `new` or `delete` expression makes, which C++ allows to be left out.
+        const BUILTIN = 1 << 16;
+        const NO_CALLBACK = 1 << 17;
     }
 }
 
@@ -43,6 +50,9 @@ impl Attributes {
             b"willreturn" => Self::WILL_RETURN,
             b"mustprogress" => Self::MUST_PROGRESS,
             b"returns_twice" => Self::RETURNS_TWICE,
+            b"nocallback" => Self::NO_CALLBACK,
+            b"builtin" => Self::BUILTIN,
+            _ if name == b"nobuiltin" || name.starts_with(b"no-builtin") => Self::NO_BUILTIN,
             b"naked" => Self::NAKED,
             b"presplitcoroutine" | b"coroutine.presplit" => Self::COROUTINE,
             b"strictfp" => Self::STRICT_FLOATS,
@@ -53,7 +63,14 @@ impl Attributes {
                 Self::FIXES_SIGNATURE | Self::NAMES_SYMBOLS
             }
             b"trap-func-name" | b"probe-stack" | b"alloc-variant-zeroed" => Self::NAMES_SYMBOLS,
-            b"noipa" | b"loader-replaceable" => Self::HIDES_CODE,
+            b"denormal-fp-math"
+            | b"denormal-fp-math-f32"
+            | b"denormal_fp_math"
+            | b"denormal_fp_math_f32" => Self::FLUSHES_DENORMALS,
+            b"noipa"
+            | b"loader-replaceable"
+            | b"hybrid_patchable"
+            | b"marked_for_windows_hot_patching" => Self::HIDES_CODE,
             _ if name.starts_with(b"instrument-function-") => {
                 Self::HIDES_CODE | Self::NAMES_SYMBOLS
             }
@@ -65,6 +82,9 @@ impl Attributes {
     pub fn valued(name: &[u8], value: &[u8]) -> Self {
         match (name, value) {
             (b"probe-stack", b"inline-asm") => Self::empty(),
+            (b"denormal-fp-math" | b"denormal-fp-math-f32", b"ieee" | b"ieee,ieee") => {
+                Self::empty()
+            }
             (
                 b"data-section"
                 | b"bss-section"
@@ -81,6 +101,11 @@ impl Attributes {
     pub fn memory<'a>(words: impl IntoIterator<Item = &'a [u8]>) -> Self {
         let writes = words.into_iter().any(|word| word.ends_with(b"write"));
         if writes { Self::empty() } else { Self::NO_WRITE }
+    }
+
+    /// Whether floating-point comparisons give what IEEE 754 says, and do nothing else.
+    pub fn has_default_floats(self) -> bool {
+        !self.intersects(Self::STRICT_FLOATS | Self::FLUSHES_DENORMALS)
     }
 
     /// The most that a call may do.

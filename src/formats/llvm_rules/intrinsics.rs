@@ -85,6 +85,14 @@ impl Intrinsic {
         })
     }
 
+    /// Whether the intrinsic of this name, after `llvm.`, may run functions of the program.
+    pub fn may_call(name: &[u8]) -> bool {
+        const CALLING: &str =
+            "coro. objc. icall. experimental.gc.statepoint experimental.patchpoint
+            experimental.deoptimize experimental.guard amdgcn.call. amdgcn.cs.chain";
+        CALLING.split_ascii_whitespace().any(|start| name.starts_with(start.as_bytes()))
+    }
+
     /// The most that a call may do.
     pub fn effects(self) -> Effects {
         match self {

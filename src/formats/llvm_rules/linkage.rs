@@ -76,9 +76,16 @@ impl Declared<'_> {
         if let Some(rooting) = self.unmentioned_use(header) {
             (header.rooting, header.pinned) = (rooting, true);
         }
-        let Some(attributes) = self.attributes else { return };
+        let Some(attributes) = self.attributes else {
+            header.calls_back = false;
+            return;
+        };
         let intrinsic = header.name.strip_prefix("llvm.").and_then(|n| Intrinsic::of(n.as_bytes()));
         header.effects = intrinsic.map_or(attributes.effects(), Intrinsic::effects);
+        header.calls_back = match header.name.strip_prefix("llvm.") {
+            Some(name) => Intrinsic::may_call(name.as_bytes()),
+            None => !attributes.contains(Attributes::NO_CALLBACK),
+        };
         header.returns_twice =
             attributes.contains(Attributes::RETURNS_TWICE) || platform::returns_twice(&header.name);
         if attributes.intersects(Attributes::NAKED | Attributes::COROUTINE | Attributes::HIDES_CODE)

@@ -4,10 +4,12 @@ mod assembly;
 mod attributes;
 mod intrinsics;
 mod linkage;
+#[cfg(feature = "llvm")]
+mod routines;
 mod spelling;
 
 use super::platform;
-pub(crate) use assembly::assembly_names;
+pub(crate) use assembly::{assembly_defines_symbol, assembly_names};
 pub(crate) use attributes::Attributes;
 pub(crate) use intrinsics::Intrinsic;
 #[cfg(feature = "llvm")]
@@ -16,4 +18,6 @@ pub(crate) use linkage::{Declared, LinkageName};
 #[cfg(feature = "mlir")]
 pub(crate) use platform::implied_by_lowering;
 pub(crate) use platform::{catches_faults, implied_use};
+#[cfg(feature = "llvm")]
+pub(crate) use routines::routine;
 pub(crate) use spelling::quoted;

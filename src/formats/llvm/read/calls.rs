@@ -5,8 +5,10 @@ use super::super::cursor::{Cursor, Name, Parse, unescape};
 use super::super::types::{Class, Signature, Ty};
 use super::Reader;
 use super::instructions::{Flow, Form, Shape};
-use crate::formats::llvm_rules::{Attributes, Intrinsic};
-use crate::ir::{Constant, Def, EdgeFlags, Effects, OpFlags, Opcode, Slot, Type, UseKind, Width};
+use crate::formats::llvm_rules::{Attributes, Intrinsic, assembly_defines_symbol};
+use crate::ir::{
+    Constant, Def, EdgeFlags, Effects, OpFlags, Opcode, Slot, Type, UseKind, ValueId, Width,
+};
 
 enum Callee {
     /// It is operand 0.
@@ -20,20 +22,31 @@ enum Callee {
 
 impl Reader<'_> {
     pub(super) fn call(&mut self) -> Parse<Shape> {
-        self.any_call(true)
+        let mut shape = self.any_call(true)?;
+        let is_plain = !shape.flags.intersects(OpFlags::FIXED | OpFlags::RETURNS_TWICE);
+        if is_plain && matches!(shape.opcode, Opcode::Call(_)) {
+            shape.flags |= OpFlags::MAY_END_BLOCK;
+        }
+        Ok(shape)
     }
 
     pub(super) fn marked_call(&mut self) -> Parse<Shape> {
         self.cursor.expect_keyword("call")?;
-        // With `-tailcallopt`. The other conventions that promise it are never changed.
-        let may_jump = { self.cursor }.prefix()?.convention == b"fastcc";
-        self.call().map(|shape| Shape { may_jump, ..shape })
+        self.call()
     }
 
-    /// Both prototypes must match, and the result must be returned.
+    /// With `-tailcallopt`, `fastcc` promises a jump. Calls of the other conventions that promise
+    /// one are never changed.
+    pub(super) fn tail_call(&mut self) -> Parse<Shape> {
+        self.cursor.expect_keyword("call")?;
+        if { self.cursor }.prefix()?.convention == b"fastcc" {
+            self.out.tail_calls.push(self.out.builder.body().ops.next_idx());
+        }
+        self.call()
+    }
+
     pub(super) fn must_tail_call(&mut self) -> Parse<Shape> {
-        self.fixed_signature = true;
-        self.out.syntax.restricting.push(self.out.builder.body().ops.next_idx());
+        self.out.must_tail_calls.push(self.out.builder.body().ops.next_idx());
         self.cursor.expect_keyword("call")?;
         self.any_call(false).map(Shape::fixed)
     }
@@ -66,7 +79,11 @@ impl Reader<'_> {
             let variadic = self.cursor.list(|cursor| cursor.ty().map(|ty| signature.add(ty)))?;
             stated = Some(signature.finish(variadic));
         }
-        let callee = self.callee(knows_intrinsics)?;
+        let may_be_operator = match self.cursor.text[self.cursor.at..] {
+            [b'@', first, second, ..] => first == b'"' || [first, second] == *b"_Z",
+            _ => true,
+        };
+        let (callee_at, callee) = (self.cursor.at, self.callee(knows_intrinsics)?);
         let passing = prefix.result | self.arguments(&callee, &mut signature)?;
         let attributes = self.call_attributes()?;
         let opcode = Opcode::Call(stated.unwrap_or_else(|| signature.finish(false)));
@@ -85,7 +102,10 @@ impl Reader<'_> {
             let opcode = if shape.opcode == opcode { opcode } else { Opcode::Other };
             shape = Shape::new(opcode, shape.effects | Effects::WRITE).fixed();
         }
-        if passing.contains(Passing::RIGID) || attributes.contains(Attributes::FIXES_SIGNATURE) {
+        if passing.contains(Passing::RIGID)
+            || attributes.contains(Attributes::FIXES_SIGNATURE)
+                && !(shape.opcode == opcode && self.pin_signature(self.out.operands[0], callee_at))
+        {
             shape = shape.fixed();
         }
         // Even a callee that writes no memory may raise floating-point flags.
@@ -96,9 +116,28 @@ impl Reader<'_> {
         if attributes.contains(Attributes::RETURNS_TWICE) {
             shape.flags |= OpFlags::RETURNS_TWICE;
         }
+        if self.may_be_builtin(attributes, may_be_operator) && shape.opcode == opcode {
+            shape.flags |= OpFlags::BUILTIN;
+        }
         shape.result = (result.class != Class::Void).then_some(result.id);
         shape.non_null = prefix.result.contains(Passing::NON_NULL) && result.is_pointer();
         Ok(shape)
+    }
+
+    /// Keeps the callee's signature for as long as the current call stays. Fails unless the callee
+    /// is a symbol.
+    pub(super) fn pin_signature(&mut self, callee: ValueId, at: usize) -> bool {
+        let (body, owner) = (self.out.builder.body(), self.current_op());
+        let Some(Def::Symbol(id)) = body.values.get(callee).map(|it| it.def) else { return false };
+        let slot = body.symbol_uses[id].slot;
+        self.out.builder.symbol_use(owner, UseKind::Pin, slot, at);
+        true
+    }
+
+    /// A call of `operator new` by its name has to be made, and one that `new` stands for need not.
+    fn may_be_builtin(&self, call: Attributes, may_be_operator: bool) -> bool {
+        !(call | self.attributes).contains(Attributes::NO_BUILTIN)
+            && (call.contains(Attributes::BUILTIN) || !may_be_operator)
     }
 
     fn callee(&mut self, knows_intrinsics: bool) -> Parse<Callee> {
@@ -133,7 +172,9 @@ impl Reader<'_> {
             has_effects |= matches!(self.cursor.take_word(), b"sideeffect" | b"unwind");
         }
         let (at, text) = (self.cursor.at, self.cursor.string()?);
-        self.mention_assembly(self.current_op(), text, at);
+        self.use_names_in_assembly(self.current_op(), text, at);
+        // Other code may use that symbol whether or not control ever gets here.
+        self.frozen |= assembly_defines_symbol(&unescape(text));
         self.cursor.expect(b',')?;
         self.cursor.string()?;
         Ok(Callee::Assembly { has_effects })
@@ -145,7 +186,7 @@ impl Reader<'_> {
             Callee::Intrinsic(Intrinsic::Debug) => {
                 return self.debug_operands(Self::debug_operand).map(|()| passing);
             }
-            Callee::Intrinsic(Intrinsic::NamesSymbol) => self.mention_by_string(self.cursor),
+            Callee::Intrinsic(Intrinsic::NamesSymbol) => self.use_by_string(self.cursor),
             _ => {}
         }
         self.cursor.expect(b'(')?;
@@ -164,7 +205,7 @@ impl Reader<'_> {
     }
 
     /// The argument of `llvm.reloc.none`: a string, or a node that holds one.
-    fn mention_by_string(&mut self, mut argument: Cursor<'_>) {
+    fn use_by_string(&mut self, mut argument: Cursor<'_>) {
         let _ = argument.eat(b'(') && argument.keyword("metadata");
         self.out.syntax.contextual = true;
         let in_node =
@@ -185,7 +226,7 @@ impl Reader<'_> {
                 let attribute = self.cursor.function_attribute()?;
                 if attribute.contains(Attributes::NAMES_SYMBOLS) {
                     let own = Cursor::new(&self.cursor.text[..self.cursor.end], at);
-                    self.mention_by_attributes(self.current_op(), own, at)?;
+                    self.use_by_attributes(self.current_op(), own, at)?;
                 }
                 attributes |= attribute;
             } else {
@@ -210,11 +251,11 @@ impl Reader<'_> {
                 self.out.operands.reverse();
                 shape(Opcode::Marker)
             }
-            Intrinsic::Fill if operands > 1 && self.ends_in_false() => {
-                shape(Opcode::Write(Width::UNKNOWN))
+            Intrinsic::Fill if operands > 2 && self.ends_in_false() => {
+                self.bulk_access(Opcode::Write)
             }
             Intrinsic::Transfer if operands > 2 && self.ends_in_false() => {
-                shape(Opcode::Transfer(Width::UNKNOWN))
+                self.bulk_access(Opcode::Transfer)
             }
             Intrinsic::Rigid => {
                 self.frozen = true;
@@ -231,13 +272,25 @@ impl Reader<'_> {
         }
     }
 
+    /// `llvm.memset` or `llvm.memcpy`, whose length may yet turn out to be constant.
+    fn bulk_access(&self, opcode: fn(Width) -> Opcode) -> Shape {
+        let (width, flags) = match self.integer(self.out.operands[2]) {
+            Some((_, bytes)) => (Width::new(bytes), OpFlags::empty()),
+            None => (Width::UNKNOWN, OpFlags::SIZED),
+        };
+        Shape { flags, ..Shape::new(opcode(width), Effects::WRITE) }
+    }
+
     /// Whether the last operand, which says if an access is volatile, is `false`.
     fn ends_in_false(&self) -> bool {
+        self.out.operands.last().and_then(|&last| self.integer(last)) == Some((Ty::BOOL.id, 0))
+    }
+
+    /// The type and the bits of an operand that is a literal integer.
+    fn integer(&self, operand: ValueId) -> Option<(Type, u64)> {
         let body = self.out.builder.body();
-        let last = self.out.operands.last().and_then(|&value| body.values.get(value));
-        last.is_some_and(|value| {
-            value.ty == Ty::BOOL.id
-                && matches!(value.def, Def::Constant(id) if body.constants[id] == Constant::Int(0))
-        })
+        let value = body.values.get(operand)?;
+        let Def::Constant(id) = value.def else { return None };
+        if let Constant::Int(bits) = body.constants[id] { Some((value.ty, bits)) } else { None }
     }
 }

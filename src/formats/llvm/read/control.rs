@@ -125,7 +125,9 @@ impl<'t> Reader<'t> {
         let is_known =
             |&case: &ValueId| values.get(case).is_some_and(|v| matches!(v.def, Def::Constant(_)));
         let all_known = self.out.operands[1..].iter().all(is_known);
-        Ok(terminator(if all_known { Opcode::Switch } else { Opcode::Choice }))
+        let shape = terminator(if all_known { Opcode::Switch } else { Opcode::Choice });
+        // With only a default there is no choice to cut, so the operand has to stay.
+        Ok(if self.out.edges.len() == 1 { shape.fixed() } else { shape })
     }
 
     pub(super) fn indirect_branch(&mut self) -> Parse<Shape> {

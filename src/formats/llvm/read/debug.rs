@@ -2,9 +2,9 @@
 
 use super::super::constants::Literal;
 use super::super::cursor::{Cursor, Parse};
-use super::super::syntax::{Lookup, Target};
+use super::super::syntax::{Lookup, Question, Target};
 use super::Reader;
-use crate::ir::BlockFlags;
+use crate::ir::{BlockFlags, Restriction, ValueFlags};
 
 impl Reader<'_> {
     /// Such as `#dbg_value(i32 %x, !7, !DIExpression(), !9)`.
@@ -57,13 +57,17 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// What follows the operands: alignment, indices and attachments.
+    /// Passes what follows the operands: alignment, indices and attachments. Tells whether there
+    /// is a source location among them.
     #[inline]
-    pub(super) fn trailer(&mut self) -> Parse<()> {
+    pub(super) fn trailer(&mut self) -> Parse<bool> {
+        let mut has_location = false;
         while self.cursor.eat(b',') {
             if self.cursor.peek() == b'!' {
-                if self.cursor.atom(1) == b"llvm.loop" {
-                    self.loop_metadata(self.cursor);
+                match self.cursor.atom(1) {
+                    b"dbg" => has_location = true,
+                    b"llvm.loop" => self.loop_metadata(self.cursor),
+                    _ => {}
                 }
                 self.node()?;
                 continue;
@@ -73,12 +77,25 @@ impl Reader<'_> {
                 word => self.cursor.pass_attribute(word)?,
             }
         }
-        Ok(())
+        Ok(has_location)
+    }
+
+    /// In a function with debug info, a direct call needs a location, so an indirect call without
+    /// one must stay indirect.
+    pub(super) fn restrict_calls_without_location(&mut self) {
+        for &call in &self.out.calls_without_location {
+            let callee = self.out.builder.bound(self.out.builder.body().operands(call)[0]);
+            if self.out.builder.body().values.get(callee).is_some() {
+                let flags = ValueFlags::FOLD | ValueFlags::COPY;
+                self.out.builder.restrict(call, Restriction::Value(callee, flags));
+            }
+        }
     }
 
     fn loop_metadata(&mut self, node: Cursor<'_>) {
         let is_finite = self.module.metadata().loop_is_finite(node);
-        self.out.syntax.lookups.push(Lookup { at: node.at as u32, answer: is_finite.into() });
+        let (at, question) = (node.at as u32, Question::LoopIsFinite);
+        self.out.syntax.lookups.push(Lookup { at, question, answer: is_finite.into() });
         if is_finite {
             self.out.builder.flag_block(self.block, BlockFlags::ENDS_FINITE_LOOP);
         }

@@ -21,8 +21,6 @@ pub(super) struct Shape {
     /// [`Type::UNKNOWN`] until a use tells it.
     pub result: Option<Type>,
     pub non_null: bool,
-    /// A call that may be promised not to grow the stack, for as long as its result is returned.
-    pub may_jump: bool,
     pub flow: Flow,
 }
 
@@ -37,7 +35,7 @@ pub(super) enum Flow {
 impl Shape {
     pub fn new(opcode: Opcode, effects: Effects) -> Self {
         let (flags, flow) = (OpFlags::empty(), Flow::Continues);
-        Self { opcode, effects, flags, result: None, non_null: false, may_jump: false, flow }
+        Self { opcode, effects, flags, result: None, non_null: false, flow }
     }
 
     pub fn pure(opcode: Opcode, result: Type) -> Self {
@@ -64,6 +62,8 @@ pub(super) enum Form<'t> {
     Phi,
     Binary(Option<Binary>),
     Cast(Option<Cast>),
+    /// It changes the type, and leaves the bits.
+    Reinterpret,
     Other(Parser<'t>),
 }
 
@@ -89,14 +89,17 @@ impl Form<'_> {
             b"fadd" | b"fsub" | b"fmul" | b"fdiv" | b"frem" => return Some(Self::Binary(None)),
             b"trunc" | b"zext" => return Some(Self::Cast(Some(Cast::Unsigned))),
             b"sext" => return Some(Self::Cast(Some(Cast::Signed))),
-            b"fptrunc" | b"fpext" | b"fptoui" | b"fptosi" | b"uitofp" | b"sitofp" | b"ptrtoint"
-            | b"ptrtoaddr" | b"inttoptr" | b"addrspacecast" => return Some(Self::Cast(None)),
-            b"bitcast" => Reader::bitcast,
+            b"fptrunc" | b"fpext" | b"fptoui" | b"fptosi" | b"uitofp" | b"sitofp"
+            | b"addrspacecast" => return Some(Self::Cast(None)),
+            b"bitcast" | b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" => {
+                return Some(Self::Reinterpret);
+            }
             b"icmp" => Reader::compare_integers,
             b"fcmp" => Reader::compare_floats,
             b"select" => Reader::select,
-            b"fneg" | b"freeze" | b"extractelement" | b"insertelement" | b"shufflevector"
-            | b"extractvalue" | b"insertvalue" => Reader::computation,
+            b"fneg" => Reader::negate,
+            b"freeze" | b"extractelement" | b"insertelement" | b"shufflevector"
+            | b"extractvalue" | b"insertvalue" => Reader::rearrange,
             b"alloca" => Reader::alloca,
             b"getelementptr" => Reader::offset,
             b"load" => Reader::load,
@@ -105,7 +108,8 @@ impl Form<'_> {
             b"fence" => Reader::fence,
             b"va_arg" => Reader::variadic_argument,
             b"call" => Reader::call,
-            b"tail" | b"notail" => Reader::marked_call,
+            b"tail" => Reader::tail_call,
+            b"notail" => Reader::marked_call,
             b"musttail" => Reader::must_tail_call,
             b"invoke" => Reader::invoke,
             b"callbr" => Reader::call_branch,
@@ -128,6 +132,7 @@ impl<'t> Reader<'t> {
     /// Reads an instruction, and tells whether it ends its block.
     pub(super) fn instruction(&mut self) -> Parse<bool> {
         let start = self.cursor.at;
+        self.instruction_start = start;
         let mut name = None;
         if self.cursor.peek() == b'%' {
             name = Some(self.cursor.name()?);
@@ -144,10 +149,13 @@ impl<'t> Reader<'t> {
             Some(Form::Phi) => return self.phi(definition).map(|()| false),
             Some(Form::Binary(operation)) => self.binary(operation),
             Some(Form::Cast(cast)) => self.cast(cast),
+            Some(Form::Reinterpret) => self.reinterpret(),
             Some(Form::Other(parser)) => parser(self),
             None => self.unknown(keyword, definition.name.is_some()),
         }?;
-        self.trailer()?;
+        if !self.trailer()? && self.has_debug_info && matches!(shape.opcode, Opcode::Call(_)) {
+            self.out.calls_without_location.push(self.out.builder.body().ops.next_idx());
+        }
         self.emit(shape, definition).map(|()| shape.flow != Flow::Continues)
     }
 
@@ -156,11 +164,11 @@ impl<'t> Reader<'t> {
         let op = self.add_op(shape, span);
         match shape.result {
             Some(ty) => {
-                let mut flags = ValueFlags::FOLD | ValueFlags::COPY;
+                let is_ordered =
+                    matches!(shape.opcode, Opcode::Load(_)) && !shape.effects.is_empty();
+                let mut flags = ValueFlags::empty();
+                flags.set(ValueFlags::FOLD | ValueFlags::COPY, !is_ordered);
                 flags.set(ValueFlags::NON_NULL, shape.non_null);
-                if shape.may_jump && self.cursor.word() == b"ret" {
-                    flags -= ValueFlags::FOLD;
-                }
                 let value = self.out.builder.result(op, ty, flags);
                 self.define_value(definition, value)?;
             }
@@ -246,11 +254,11 @@ impl<'t> Reader<'t> {
         Ok(Shape::pure(known.map_or(Opcode::Other, |(a, b)| Opcode::Cast(a, b)), to.id))
     }
 
-    fn bitcast(&mut self) -> Parse<Shape> {
+    fn reinterpret(&mut self) -> Parse<Shape> {
         let (from, to) = self.conversion()?;
         let keeps_address = from.is_pointer() && to.is_pointer();
         Ok(Shape::pure(
-            if keeps_address { Opcode::Offset(Offset::UNKNOWN) } else { Opcode::Other },
+            if keeps_address { Opcode::Offset(Offset::UNKNOWN) } else { Opcode::Reinterpret },
             to.id,
         ))
     }
@@ -278,8 +286,7 @@ impl<'t> Reader<'t> {
 
     fn compare_floats(&mut self) -> Parse<Shape> {
         let (test, ty) = (float_test(self.predicate()), self.pair()?);
-        let is_plain =
-            ty.class == Class::Float && !self.attributes.contains(Attributes::STRICT_FLOATS);
+        let is_plain = ty.class == Class::Float && self.attributes.has_default_floats();
         Ok(Self::comparison(test.filter(|_| is_plain).map(Opcode::CompareFloats)))
     }
 
@@ -293,10 +300,16 @@ impl<'t> Reader<'t> {
         Ok(Shape::pure(if is_scalar { Opcode::Select } else { Opcode::Other }, ty.id))
     }
 
-    fn computation(&mut self) -> Parse<Shape> {
+    fn negate(&mut self) -> Parse<Shape> {
+        self.skip_flags()?;
+        self.typed_operand().map(|ty| Shape::pure(Opcode::Other, ty.id))
+    }
+
+    /// It takes an aggregate or a vector apart, or puts one together.
+    fn rearrange(&mut self) -> Parse<Shape> {
         self.skip_flags()?;
         self.typed_operand()?;
-        self.further_operands().map(|()| Shape::pure(Opcode::Other, Type::UNKNOWN))
+        self.further_operands().map(|()| Shape::pure(Opcode::Reinterpret, Type::UNKNOWN))
     }
 
     /// An instruction of a later LLVM. It takes the rest of its line, does anything, and uses

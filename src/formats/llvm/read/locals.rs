@@ -5,7 +5,7 @@ use super::super::keys::spell_name;
 use super::super::syntax::{BlockText, Ref, Spelling, Target};
 use super::Reader;
 use crate::formats::ParseError;
-use crate::ir::{BlockFlags, BlockId, Body, Span, Type, ValueId};
+use crate::ir::{BlockFlags, BlockId, Body, OpFlags, Opcode, Restriction, Span, Type, ValueId};
 
 pub(super) type LocalId = u32;
 
@@ -206,10 +206,21 @@ impl<'t> Reader<'t> {
         if is_numbered {
             self.out.syntax.refs.push(Ref { at: at as u32, target: Target::Label(self.block) });
         }
-        if taken {
-            self.pin_block();
-        }
         Ok(())
+    }
+
+    /// Keeps a block in place while an operation of its function takes its address. Any other
+    /// `blockaddress` can only be tested against null, or jumped to along an edge that cannot move.
+    pub(super) fn pin_own_labels(&mut self) {
+        for (op, label) in std::mem::take(&mut self.own_labels) {
+            let id = self.local(label) as usize;
+            let Local::Block(block) = self.out.locals[id] else { continue };
+            self.out.builder.restrict(op, Restriction::Pin(block));
+            // These could lose the operand and yet stay.
+            if let Opcode::Call(_) | Opcode::Return = self.out.builder.body().ops[op].opcode {
+                self.out.builder.flag_op(op, OpFlags::FIXED);
+            }
+        }
     }
 
     /// At the end of the body, every name must have been defined.

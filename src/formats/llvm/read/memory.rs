@@ -1,9 +1,9 @@
-//! The instructions that make addresses and use them.
+//! The instructions that allocate and access memory.
 
 use super::super::cursor::Parse;
 use super::Reader;
 use super::instructions::Shape;
-use crate::ir::{Effects, Offset, Opcode, Type, Width};
+use crate::ir::{Effects, Opcode, Type};
 
 impl Reader<'_> {
     pub(super) fn alloca(&mut self) -> Parse<Shape> {
@@ -27,39 +27,30 @@ impl Reader<'_> {
         Ok(Shape { non_null, ..Shape::pure(Opcode::Local(ty), Type::UNKNOWN) })
     }
 
-    pub(super) fn offset(&mut self) -> Parse<Shape> {
-        self.skip_flags()?;
-        self.cursor.ty()?;
-        self.cursor.expect(b',')?;
-        self.typed_operand()?;
-        self.further_operands()
-            .map(|()| Shape::pure(Opcode::Offset(Offset::UNKNOWN), Type::UNKNOWN))
-    }
-
     pub(super) fn load(&mut self) -> Parse<Shape> {
         let is_plain = self.cursor.modifier().is_none();
         self.skip_flags()?;
-        let ty = self.cursor.ty()?;
+        let (type_at, ty) = (self.cursor.at, self.cursor.ty()?);
         self.cursor.expect(b',')?;
         self.typed_operand()?;
-        if is_plain {
-            return Ok(Shape::pure(Opcode::Load(Width::UNKNOWN), ty.id));
-        }
-        self.fence().map(|shape| shape.giving(ty.id))
+        let load = Shape::pure(Opcode::Load(self.width(ty, type_at)), ty.id);
+        if is_plain { Ok(load) } else { self.ordered(load) }
     }
 
     pub(super) fn store(&mut self) -> Parse<Shape> {
         let is_plain = self.cursor.modifier().is_none();
         self.skip_flags()?;
-        self.typed_operand()?;
+        let (type_at, ty) = (self.cursor.at, self.typed_operand()?);
         self.cursor.expect(b',')?;
         self.typed_operand()?;
         self.out.operands.swap(0, 1);
-        if is_plain {
-            Ok(Shape::new(Opcode::Store(Width::UNKNOWN), Effects::WRITE))
-        } else {
-            self.fence()
-        }
+        let store = Shape::new(Opcode::Store(self.width(ty, type_at)), Effects::WRITE);
+        if is_plain { Ok(store) } else { self.ordered(store) }
+    }
+
+    /// A load or store that is volatile or atomic.
+    fn ordered(&mut self, access: Shape) -> Parse<Shape> {
+        self.fence().map(|fence| Shape { effects: fence.effects, ..access }.fixed())
     }
 
     /// `cmpxchg` or `atomicrmw`.

@@ -1,18 +1,22 @@
 //! Reads one symbol in one pass.
 
+mod addresses;
 mod calls;
+mod constructors;
 mod control;
 mod debug;
+mod initializer;
 mod instructions;
 mod locals;
 mod memory;
 mod strings;
+mod tail_calls;
 mod values;
 
 use std::cell::RefCell;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use self::control::{Incoming, Phi};
 use self::locals::{Local, LocalId};
@@ -20,13 +24,14 @@ use super::LlvmModule;
 use super::attributes::Passing;
 use super::cursor::{Cursor, Name, Parse, globals_in};
 use super::head::Head;
-use super::syntax::{Lookup, Syntax};
+use super::syntax::{Lookup, Question, Syntax};
+use super::type_layout::TypeLayout;
 use super::types::{Class, Ty};
 use crate::formats::Parsed;
 use crate::formats::llvm_rules::{Attributes, catches_faults};
 use crate::ir::{
-    BlockFlags, BlockId, Body, BodyFlags, Builder, EdgeFlags, Header, Kind, Owner, Slot, Span,
-    UseKind, ValueFlags, ValueId,
+    BlockFlags, BlockId, Body, BodyFlags, Builder, EdgeFlags, Header, Kind, OpId, Owner, Slot,
+    Span, Type, UseKind, ValueFlags, ValueId,
 };
 
 /// Buffers that one thread keeps from symbol to symbol.
@@ -41,6 +46,10 @@ struct Scratch {
     awaiting: Vec<(usize, LocalId)>,
     phis: Vec<Phi>,
     incoming: Vec<Incoming>,
+    layouts: FxHashMap<Type, Option<TypeLayout>>,
+    tail_calls: Vec<OpId>,
+    must_tail_calls: Vec<OpId>,
+    calls_without_location: Vec<OpId>,
     /// Of the current instruction.
     operands: Vec<ValueId>,
     edges: Vec<(BlockId, EdgeFlags)>,
@@ -55,6 +64,10 @@ impl Scratch {
         self.awaiting.clear();
         self.phis.clear();
         self.incoming.clear();
+        self.layouts.clear();
+        self.tail_calls.clear();
+        self.must_tail_calls.clear();
+        self.calls_without_location.clear();
         self.operands.clear();
         self.edges.clear();
     }
@@ -62,7 +75,10 @@ impl Scratch {
 
 struct Reader<'t> {
     module: &'t LlvmModule,
+    key: &'t [u8],
+    pointer_bits: Option<u32>,
     cursor: Cursor<'t>,
+    instruction_start: usize,
     out: &'t mut Scratch,
     /// In the order of the text, which keeps the names in use together in a long function.
     named: IndexMap<Name<'t>, LocalId, FxBuildHasher>,
@@ -70,7 +86,10 @@ struct Reader<'t> {
     block: BlockId,
     /// The labels that a `blockaddress` names.
     taken: Option<&'t FxHashSet<Name<'t>>>,
+    /// Those that the function itself names, each with the operation that does.
+    own_labels: Vec<(OpId, Name<'t>)>,
     attributes: Attributes,
+    has_debug_info: bool,
     /// Something forbids any change to the signature, or to the whole function.
     fixed_signature: bool,
     frozen: bool,
@@ -84,18 +103,24 @@ pub(super) fn read(module: &LlvmModule, header: &Header, text: &[u8]) -> Parse<P
         out.clear();
         let mut reader = Reader {
             module,
+            key: &header.key,
+            pointer_bits: module.data_layout.pointer_bits(),
             cursor: Cursor::new(text, 0),
+            instruction_start: 0,
             out,
             named: IndexMap::default(),
             next_number: 0,
             block: Body::ENTRY,
             taken: module.taken.get(&header.key),
+            own_labels: Vec::new(),
             attributes: Attributes::empty(),
+            has_debug_info: false,
             fixed_signature: header.pinned,
             frozen: false,
         };
         match header.kind {
             Kind::Group => Ok(()),
+            Kind::Loose if reader.cursor.peek() == b'!' => reader.linker_options(),
             Kind::Loose => reader.module_assembly(),
             _ => reader.symbol(),
         }?;
@@ -104,11 +129,6 @@ pub(super) fn read(module: &LlvmModule, header: &Header, text: &[u8]) -> Parse<P
 }
 
 impl<'t> Reader<'t> {
-    fn module_assembly(&mut self) -> Parse<()> {
-        let mut cursor = self.cursor;
-        cursor.assembly(|string, at| self.mention_assembly(Owner::Symbol, string, at))
-    }
-
     fn symbol(&mut self) -> Parse<()> {
         let head = Head::parse(&mut self.cursor)?;
         self.out.syntax.note_global(&mut Cursor::new(self.cursor.text, head.name_at))?;
@@ -119,23 +139,43 @@ impl<'t> Reader<'t> {
         }
         if head.attributes.is_some_and(|own| own.contains(Attributes::NAMES_SYMBOLS)) {
             let own = Cursor::new(&self.cursor.text[..self.cursor.end], head.name_at);
-            self.mention_by_attributes(Owner::Symbol, own, head.name_at + 1)?;
+            self.use_by_attributes(Owner::Symbol, own, head.name_at + 1)?;
         }
-        self.mention_other_spellings(&head);
-        let parameters =
-            if head.kind == Kind::Function { self.parameters(&head)? } else { Vec::new() };
-        self.head_mentions(&head)?;
+        self.use_other_spellings(&head);
+        if let Some(bits) = self.pointer_bits.and_then(|bits| u8::try_from(bits).ok()) {
+            self.out.builder.follow_pointers(bits);
+        }
         if head.kind == Kind::Function {
-            self.body()?;
-            self.describe(&head, &parameters);
+            return self.function(&head);
         }
+        match head.contents {
+            Some(list) if head.lists_constructors(self.cursor.text) => self.constructors(list)?,
+            Some(contents) => self.initializer(&head, contents)?,
+            None => {}
+        }
+        if let Some((ty, aliasee)) = head.aliasee {
+            self.aliasee(ty, aliasee)?;
+        }
+        self.head_uses(&head)
+    }
+
+    fn function(&mut self, head: &Head<'t>) -> Parse<()> {
+        self.has_debug_info = head.attachments.iter().any(|(name, _)| *name == b"dbg");
+        let parameters = self.parameters(head)?;
+        self.head_uses(head)?;
+        self.use_stack_guard(head);
+        self.body()?;
+        self.describe(head, &parameters);
+        self.restrict_tail_calls(&parameters);
+        self.restrict_calls_without_location();
+        self.pin_own_labels();
         Ok(())
     }
 
-    fn head_mentions(&mut self, head: &Head<'t>) -> Parse<()> {
+    fn head_uses(&mut self, head: &Head<'t>) -> Parse<()> {
         let text = self.cursor.text;
         for &constant in &head.constants {
-            self.mention_globals(Owner::Symbol, constant)?;
+            self.use_globals(Owner::Symbol, constant)?;
             self.frozen |= globals_in(text, constant).any(|at| {
                 Cursor::new(text, at).name().is_ok_and(|name| catches_faults(&name.plain()))
             });
@@ -231,9 +271,10 @@ impl<'t> Reader<'t> {
 
     fn group(&mut self, owner: Owner, number: u32, at: usize) -> Parse<Attributes> {
         let attributes = self.module.group(number);
-        self.out.syntax.lookups.push(Lookup { at: at as u32, answer: attributes.bits() });
+        let (question, answer) = (Question::AttributeGroup, attributes.bits());
+        self.out.syntax.lookups.push(Lookup { at: at as u32, question, answer });
         if attributes.contains(Attributes::NAMES_SYMBOLS) {
-            self.mention_by_group(owner, number, at)?;
+            self.use_by_group(owner, number, at)?;
         }
         Ok(attributes)
     }
@@ -250,7 +291,7 @@ impl<'t> Reader<'t> {
         Ok(self.slot(&name))
     }
 
-    fn mention_globals(&mut self, owner: Owner, constant: Span) -> Parse<()> {
+    fn use_globals(&mut self, owner: Owner, constant: Span) -> Parse<()> {
         for at in globals_in(self.cursor.text, constant) {
             let slot = self.global(at)?;
             self.out.builder.symbol_use(owner, UseKind::Address, slot, at);

@@ -1,12 +1,17 @@
 //! Operands.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::super::constants::Literal;
-use super::super::cursor::{Cursor, Parse, globals_in};
+use super::super::cursor::{Cursor, Parse};
+use super::super::scan::block_addresses;
 use super::super::syntax::{Spelling, Target};
-use super::super::types::{Class, Ty};
+use super::super::types::{Class, Ty, small_number};
 use super::Reader;
 use crate::formats::llvm_rules::Attributes;
-use crate::ir::{Offset, Owner, Span, Type, ValueFlags, ValueId};
+use crate::ir::{Owner, Span, Type, ValueFlags, ValueId};
 
 impl Reader<'_> {
     #[inline]
@@ -28,7 +33,7 @@ impl Reader<'_> {
         } else {
             match self.cursor.constant(ty)? {
                 Literal::Known(constant) => self.out.builder.constant(ty.id, constant),
-                Literal::Plain => self.out.builder.opaque(ty.id),
+                Literal::Plain => self.plain_literal(ty, at),
                 Literal::NamesGlobals => {
                     self.expression(ty, self.cursor.since(at)).map(|it| self.confined(it))?
                 }
@@ -36,6 +41,31 @@ impl Reader<'_> {
         };
         self.out.syntax.values.push(Spelling::At(at as u32));
         Ok(value)
+    }
+
+    /// The literal from `at` to the cursor, which names no global.
+    fn plain_literal(&mut self, ty: Ty, at: usize) -> ValueId {
+        let value = self.out.builder.opaque(ty.id);
+        if !self.has_absolute_address(self.cursor.since(at)) {
+            self.out.builder.value_mut(value).flags |= ValueFlags::NO_ADDRESS;
+        }
+        value
+    }
+
+    /// Whether a constant makes a pointer of a number, as for a device's registers. Where pointers
+    /// are wide, the lowest numbers are only sentinels, such as Rust's dangling pointers.
+    pub(super) fn has_absolute_address(&self, constant: Span) -> bool {
+        const FIRST_ADDRESS: u32 = 4096;
+        static CAST: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("inttoptr"));
+
+        let text = &self.cursor.text[constant.range()];
+        let is_sentinel = |at: usize| {
+            let mut cursor = Cursor::new(text, at + CAST.needle().len());
+            cursor.eat(b'(')
+                && cursor.ty().is_ok_and(|ty| ty.id == Type::int(64))
+                && small_number(cursor.atom(0)).is_some_and(|number| number < FIRST_ADDRESS)
+        };
+        !CAST.find_iter(text).all(is_sentinel)
     }
 
     /// An address may be thread-local, and a coroutine may go on in another thread.
@@ -46,13 +76,17 @@ impl Reader<'_> {
         address
     }
 
-    fn expression(&mut self, ty: Ty, span: Span) -> Parse<ValueId> {
-        if let Some(at) = base_of_address(self.cursor.text, span).filter(|_| ty.is_pointer()) {
+    /// A constant that names globals.
+    pub(super) fn expression(&mut self, ty: Ty, span: Span) -> Parse<ValueId> {
+        let mut cursor = Cursor::new(self.cursor.text, span.start as usize);
+        if ty.is_pointer()
+            && let Some((at, offset)) = self.constant_address(&mut cursor, 0)
+        {
             let slot = self.global(at)?;
-            return Ok(self.out.builder.inside(ty.id, slot, Offset::UNKNOWN, at));
+            return Ok(self.out.builder.inside(ty.id, slot, offset, at));
         }
         let value = self.out.builder.opaque(ty.id);
-        self.mention_globals(Owner::Value(value), span).map(|()| value)
+        self.use_globals(Owner::Value(value), span).map(|()| value)
     }
 
     /// A stand-in for what is written at `at` but is no value, such as metadata.
@@ -64,13 +98,29 @@ impl Reader<'_> {
     /// Adds a value of the type `ty` to the operands.
     #[inline]
     pub(super) fn operand(&mut self, ty: Ty) -> Parse<()> {
+        let start = self.cursor.at;
         let value = match ty.class {
             Class::Metadata => self.metadata_argument()?,
             Class::Label => self.label_argument()?,
             _ => self.value(ty)?,
         };
+        if self.taken.is_some() {
+            self.note_own_labels(value, self.cursor.since(start));
+        }
         self.out.operands.push(value);
         Ok(())
+    }
+
+    /// Code that takes the address of one of its own labels may want to know where it is running.
+    fn note_own_labels(&mut self, operand: ValueId, span: Span) {
+        for (function, label) in block_addresses(self.cursor.text, span) {
+            if *function.global_key() == *self.key {
+                let op = self.out.builder.body().ops.next_idx();
+                self.own_labels.push((op, label));
+                // The block is pinned for this operation's sake, so the address stays with it.
+                self.out.builder.value_mut(operand).flags |= ValueFlags::CONFINED;
+            }
+        }
     }
 
     #[inline]
@@ -119,26 +169,4 @@ impl Reader<'_> {
         let ty = self.cursor.ty()?;
         self.value(ty)
     }
-}
-
-/// The one global that a constant expression is certain to point into.
-fn base_of_address(text: &[u8], span: Span) -> Option<usize> {
-    let mut cursor = Cursor::new(text, span.start as usize);
-    while cursor.peek() != b'@' {
-        let stays_inside = cursor.keyword("bitcast")
-            || cursor.keyword("getelementptr") && cursor.keyword("inbounds");
-        let is_offset = text[..cursor.end].ends_with(b"inbounds");
-        while let Some(flag) = cursor.modifier() {
-            cursor.pass(flag);
-            if flag == b"inrange" {
-                cursor.skip_arguments().ok()?;
-            }
-        }
-        (stays_inside && cursor.eat(b'(')).then_some(())?;
-        if is_offset {
-            cursor.ty().and_then(|_| cursor.expect(b',')).ok()?;
-        }
-        cursor.ty().ok()?;
-    }
-    (globals_in(text, Span::new(cursor.at, span.end as usize)).count() == 1).then_some(cursor.at)
 }

@@ -6,13 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::super::cursor::{Cursor, Parse, extent, indent_start, line_end};
 use super::super::head::Head;
+use super::super::keys;
 use super::super::metadata::attachments;
-use super::super::syntax::{Syntax, Target};
+use super::super::syntax::{Spelling, Syntax, Target};
 use super::layout::{Arrival, Layout, merged_next};
 use super::signature::Change;
 use super::splice::Splicer;
 use super::{Fates, changes_signature, line_ending};
-use crate::formats::Item;
+use crate::formats::{Item, ParseError};
 use crate::ir::{BlockFate, BlockId, Body, Exit, OpId, Opcode, Plan, Span, Spans};
 
 const PREDECESSORS: &[u8] = b"; preds = ";
@@ -28,12 +29,19 @@ struct Writer<'p> {
 }
 
 pub(super) fn write(item: Item<'_>, plan: &Plan, fates: &Fates<'_>) -> Parse<Bytes> {
-    let (layout, syntax) = (&Layout::new(item, plan), Syntax::of(item));
+    let layout = &Layout::new(item, plan, &fates.block_addresses.blocks_of(item));
+    let syntax = Syntax::of(item);
     let (body, spans) = (layout.body, &item.parsed.lowered.spans);
     let out = Splicer::new(item.text, syntax, fates, Some(layout));
     let mut writer = Writer { text: item.text, body, spans, syntax, plan, layout, out };
     writer.head()?;
     writer.blocks()?;
+    if writer.out.is_dangling {
+        let name = keys::spell(&item.header.key);
+        let message =
+            format!("a bug in whylive would leave {name} using something that is removed");
+        return Err(ParseError::new(0, message));
+    }
     Ok(writer.out.finish())
 }
 
@@ -62,8 +70,7 @@ impl Writer<'_> {
         }
         let mut cursor = Cursor::new(self.text, 0);
         let head = Head::parse(&mut { cursor })?;
-        let is_local = head.prefix.linkage.is_some_and(|linkage| linkage.is_local());
-        let internalises = plan.is_specialised() && !is_local;
+        let internalises = plan.is_specialised() && !head.is_local();
         let drops =
             |position: usize| params.get(position).is_some_and(|&p| plan.dropped(p).is_some());
         cursor.take_word();
@@ -95,6 +102,8 @@ impl Writer<'_> {
             self.block(block, extent.start)?;
             at = extent.end;
         }
+        self.out.copy_to(at);
+        self.layout.stubs.iter().for_each(|&block| self.add_stub(block, &self.text[..first]));
         self.out.jump(at, last);
         Ok(())
     }
@@ -115,7 +124,7 @@ impl Writer<'_> {
         let terminator = self.body.terminator(block);
         let mut ops = self.body.blocks[block].ops.iter();
         let invoked = (self.body.ops[terminator].opcode == Opcode::Catch).then(|| ops.next_back());
-        for op in ops {
+        for op in ops.filter(|&op| !self.spans.ops[op].range().is_empty()) {
             if self.plan.removal(op).is_some() {
                 self.delete(self.spans.ops[op]);
             } else if self.changes_call(op) {
@@ -135,6 +144,18 @@ impl Writer<'_> {
         let first = Cursor::new(self.text, label.end as usize).at;
         let end = self.spans.ops[self.body.terminator(block)].end;
         self.out.replace(Span::new(first, end as usize), "unreachable");
+    }
+
+    /// The same for a block whose operations now follow its predecessor's. `head` is the text up to
+    /// the first block, and shows how lines end.
+    fn add_stub(&mut self, block: BlockId, head: &[u8]) {
+        let ending = Some(line_ending(head)).filter(|ending| !ending.is_empty()).unwrap_or(b" ");
+        self.out.push(ending);
+        match self.layout.blocks[block] {
+            Spelling::Number(number) => self.out.push(format!("{number}:")),
+            _ => self.out.push(&self.text[self.syntax.blocks[block].label.range()]),
+        }
+        self.out.push([ending, b"  unreachable", ending].concat());
     }
 
     /// With the blank line before it.
@@ -279,10 +300,14 @@ impl Writer<'_> {
         let (terminator, exit) = (self.body.terminator(block), self.plan.exit(block));
         let (own, is_merged) =
             (self.spans.ops[terminator], merged_next(self.body, self.plan, block).is_some());
+        let whole = invoked.map_or(own, |call| self.spans.ops[call]);
+        if self.plan.is_cut_short(self.body, block) {
+            self.out.replace(whole, "unreachable");
+            return Ok(());
+        }
         if exit == Exit::AsRead && !is_merged {
             return self.unchanged_exit(terminator, invoked);
         }
-        let whole = invoked.map_or(own, |call| self.spans.ops[call]);
         match invoked.filter(|&call| self.plan.removal(call).is_none()) {
             Some(call) if is_merged => return self.call(call, Some(own)),
             Some(call) => {

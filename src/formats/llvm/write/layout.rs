@@ -21,6 +21,8 @@ pub(super) struct Layout<'p> {
     pub plan: &'p Plan,
     /// The blocks that have text, in their new order. Removed ones are there if their address is taken.
     pub order: Vec<BlockId>,
+    /// The merged blocks whose address is taken. Their labels follow all other blocks.
+    pub stubs: Vec<BlockId>,
     pub values: IndexVec<ValueId, Spelling>,
     pub blocks: IndexVec<BlockId, Spelling>,
     /// The blocks whose predecessors are not what they were.
@@ -31,12 +33,13 @@ pub(super) struct Layout<'p> {
 }
 
 impl<'p> Layout<'p> {
-    pub fn new(item: Item<'p>, plan: &'p Plan) -> Self {
+    pub fn new(item: Item<'p>, plan: &'p Plan, is_taken: &FixedBitSet) -> Self {
         let (body, syntax) = (&*item.parsed.lowered.body, Syntax::of(item));
         let mut layout = Self {
             body,
             plan,
             order: Vec::with_capacity(body.blocks.len()),
+            stubs: Vec::new(),
             values: syntax.values.clone(),
             blocks: syntax.blocks.iter().map(|text| text.spelling).collect(),
             rewired: FixedBitSet::with_capacity(body.blocks.len()),
@@ -50,8 +53,9 @@ impl<'p> Layout<'p> {
                         merged_next(body, plan, b)
                     }));
                 }
-                BlockFate::Removed(_) if syntax.blocks[block].taken => layout.order.push(block),
-                _ => {}
+                _ if !is_taken.contains(block.index()) => {}
+                BlockFate::Removed(_) => layout.order.push(block),
+                BlockFate::Merged => layout.stubs.push(block),
             }
         }
         layout.renumber(syntax);
@@ -91,6 +95,7 @@ impl<'p> Layout<'p> {
             }
             values(block, &mut numbering, false);
         }
+        self.stubs.iter().for_each(|&block| numbering.assign(&mut self.blocks[block]));
         let spellings = || syntax.values.iter().chain(syntax.blocks.iter().map(|b| &b.spelling));
         let before =
             || spellings().filter(|spelling| matches!(spelling, Spelling::Number(_))).count();

@@ -1,24 +1,26 @@
 //! Writes a module by splicing its own text.
 
+mod block_addresses;
 mod declaration;
 mod function;
 mod layout;
 mod signature;
 mod splice;
+mod variable;
 
 use bytes::Bytes;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::block_addresses::BlockAddresses;
 pub(super) use self::declaration::declaration;
 use self::layout::Layout;
 use self::splice::Splicer;
 use super::cursor::{Cursor, Parse, indent_start};
-use super::scan::BLOCK_ADDRESS;
 use super::syntax::{Spelling, Syntax};
 use super::{LlvmModule, keys};
 use crate::formats::{Item, KeyOf, Part, Written};
-use crate::ir::{Body, Plan, Span, SymbolId};
+use crate::ir::{Body, Kind, Plan, Span, SymbolId};
 
 /// How many parts make it worth another thread.
 const BATCH: usize = 32;
@@ -29,39 +31,56 @@ struct Fates<'p> {
     gone: FxHashSet<&'p [u8]>,
     /// The new number of each `@N`.
     numbers: FxHashMap<u32, u32>,
+    block_addresses: BlockAddresses,
     /// The new number of each numbered block whose address is taken, by its function's key.
     labels: FxHashMap<(&'p [u8], u32), u32>,
     key_of: KeyOf<'p>,
 }
 
 impl<'p> Fates<'p> {
-    fn new(module: &LlvmModule, parts: &'p [Part<'p>], key_of: KeyOf<'p>) -> Self {
-        let (mut numbers, mut labels) = (FxHashMap::default(), FxHashMap::default());
-        let (mut gone, mut lost_number) = (FxHashSet::default(), false);
+    /// As if nothing were renumbered.
+    fn new(parts: &'p [Part<'p>], key_of: KeyOf<'p>) -> Self {
+        let gone = parts.iter().filter_map(|part| match *part {
+            Part::Dead(item) => Some(&item.header.key[..]),
+            Part::Live { item, plan: Some(plan), .. } => {
+                changes_signature(&item.parsed.lowered.body, plan).then_some(&item.header.key[..])
+            }
+            _ => None,
+        });
+        let (numbers, block_addresses, labels) = Default::default();
+        Self { gone: gone.collect(), numbers, block_addresses, labels, key_of }
+    }
+
+    fn renumber(&mut self, module: &LlvmModule, parts: &'p [Part<'p>]) {
+        let mut lost_number = false;
         for part in parts {
             match *part {
                 Part::Filler(_) => {}
-                Part::Dead(item) => {
-                    lost_number |= keys::number(&item.header.key).is_some();
-                    gone.insert(&item.header.key[..]);
-                }
+                Part::Dead(item) => lost_number |= keys::number(&item.header.key).is_some(),
                 Part::Live { item, plan, .. } => {
-                    let key = &item.header.key[..];
-                    if plan.is_some_and(|plan| changes_signature(&item.parsed.lowered.body, plan)) {
-                        gone.insert(key);
-                    }
-                    let next = numbers.len() as u32;
-                    numbers.extend(keys::number(key).map(|number| (number, next)));
+                    let (key, next) = (&item.header.key[..], self.numbers.len() as u32);
+                    self.numbers.extend(keys::number(key).map(|number| (number, next)));
                     if let Some(plan) = plan.filter(|_| module.taken.contains_key(key)) {
-                        labels.extend(taken_labels(item, plan).map(|(old, new)| ((key, old), new)));
+                        self.renumber_labels(item, plan);
                     }
                 }
             }
         }
         if !lost_number {
-            numbers.clear();
+            self.numbers.clear();
         }
-        Self { gone, numbers, labels, key_of }
+    }
+
+    fn renumber_labels(&mut self, function: Item<'p>, plan: &Plan) {
+        let taken = self.block_addresses.blocks_of(function);
+        let layout = Layout::new(function, plan, &taken);
+        for block in taken.ones() {
+            if let (Spelling::Number(old), Spelling::Number(new)) =
+                (Syntax::of(function).blocks[block].spelling, layout.blocks[block])
+            {
+                self.labels.insert((&function.header.key, old), new);
+            }
+        }
     }
 
     fn spell(&self, symbol: SymbolId) -> String {
@@ -77,31 +96,22 @@ fn changes_signature(body: &Body, plan: &Plan) -> bool {
             || body.params(Body::ENTRY).iter().any(|&p| plan.dropped(p).is_some()))
 }
 
-/// The old and new numbers of the blocks whose addresses are taken.
-fn taken_labels<'p>(item: Item<'p>, plan: &'p Plan) -> impl Iterator<Item = (u32, u32)> {
-    let layout = Layout::new(item, plan);
-    let taken = Syntax::of(item).blocks.iter_enumerated().filter(|(_, text)| text.taken);
-    taken.filter_map(move |(block, text)| match (text.spelling, layout.blocks[block]) {
-        (Spelling::Number(old), Spelling::Number(new)) => Some((old, new)),
-        _ => None,
-    })
+pub(super) fn write(module: &LlvmModule, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Parse<Written> {
+    let mut fates = Fates::new(parts, key_of);
+    if !module.taken.is_empty() {
+        fates.block_addresses = BlockAddresses::find(parts, |part| rewrite(module, part, &fates))?;
+    }
+    fates.renumber(module, parts);
+    let texts = parts.par_iter().with_min_len(BATCH).map(|part| rewrite(module, part, &fates));
+    Ok(Written { pieces: assemble(parts, texts.collect::<Parse<_>>()?), ..Written::default() })
 }
 
-pub(super) fn write(module: &LlvmModule, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Parse<Written> {
-    let fates = Fates::new(module, parts, key_of);
-    let rewrite = |part: &Part<'_>| match *part {
-        Part::Filler(text) => filler(module, text, &fates),
+fn rewrite(module: &LlvmModule, part: &Part<'_>, fates: &Fates<'_>) -> Parse<Bytes> {
+    match *part {
+        Part::Filler(text) => filler(module, text, fates),
         Part::Dead(_) => Ok(Bytes::new()),
-        Part::Live { item, plan, .. } => symbol(item, plan, &fates),
-    };
-    let texts: Vec<_> = parts.par_iter().with_min_len(BATCH).map(rewrite).collect::<Parse<_>>()?;
-    let again = parts.iter().zip(&texts).any(|(part, text)| lifts_restriction(module, part, text));
-    let has_summary = parts
-        .iter()
-        .any(|part| matches!(part, Part::Filler(text) if Cursor::new(text, 0).peek() == b'^'));
-    let warning = "the module summary would be stale, so it was dropped";
-    let warnings = has_summary.then(|| warning.to_owned()).into_iter().collect();
-    Ok(Written { pieces: assemble(parts, texts), warnings, again })
+        Part::Live { item, plan, .. } => symbol(item, plan, fates),
+    }
 }
 
 /// The new text of a symbol, unless other symbols have a say in it, or it in theirs.
@@ -112,11 +122,9 @@ pub(super) fn emit_early(
     key_of: KeyOf<'_>,
 ) -> Option<Bytes> {
     let syntax = Syntax::of(item);
-    let is_alone = !syntax.foreign
-        && syntax.unknown.is_none()
-        && syntax.restricting.is_empty()
-        && !module.taken.contains_key(&item.header.key);
-    is_alone.then(|| symbol(item, plan, &Fates::new(module, &[], key_of)).ok())?
+    let is_alone =
+        !syntax.foreign && syntax.unknown.is_none() && !module.taken.contains_key(&item.header.key);
+    is_alone.then(|| symbol(item, plan, &Fates::new(&[], key_of)).ok())?
 }
 
 fn symbol(item: Item<'_>, plan: Option<&Plan>, fates: &Fates<'_>) -> Parse<Bytes> {
@@ -124,10 +132,11 @@ fn symbol(item: Item<'_>, plan: Option<&Plan>, fates: &Fates<'_>) -> Parse<Bytes
         return Ok(emitted.clone());
     }
     let syntax = Syntax::of(item);
-    match plan.filter(|_| !syntax.order.is_empty()) {
-        Some(plan) => function::write(item, plan, fates),
-        None if syntax.foreign => Ok(Splicer::new(item.text, syntax, fates, None).finish()),
-        None => Ok(item.text.clone()),
+    match (plan, item.header.kind) {
+        (Some(plan), Kind::Function) => function::write(item, plan, fates),
+        (Some(plan), Kind::Global) => variable::write(item, plan, fates),
+        _ if syntax.foreign => Ok(Splicer::new(item.text, syntax, fates, None).finish()),
+        _ => Ok(item.text.clone()),
     }
 }
 
@@ -146,21 +155,6 @@ fn filler(module: &LlvmModule, text: &Bytes, fates: &Fates<'_>) -> Parse<Bytes> 
     Ok(Splicer::new(text, &syntax, fates, None).finish())
 }
 
-/// Whether a `musttail` call or a `blockaddress` went, which had kept the reader from allowing more.
-fn lifts_restriction(module: &LlvmModule, part: &Part<'_>, written: &[u8]) -> bool {
-    let (original, lost_call) = match *part {
-        Part::Filler(text) => (text, false),
-        Part::Dead(item) | Part::Live { item, plan: None, .. } => (item.text, false),
-        Part::Live { item, plan: Some(plan), .. } => {
-            (item.text, Syntax::of(item).restricting.iter().any(|&op| plan.removal(op).is_some()))
-        }
-    };
-    let addresses = |text| BLOCK_ADDRESS.find_iter(text).count();
-    let may_lose_address =
-        !module.taken.is_empty() && original.as_ptr_range() != written.as_ptr_range();
-    lost_call || may_lose_address && addresses(written) < addresses(original)
-}
-
 /// Puts the parts in order, leaving of each dead symbol the comments that stood before it.
 fn assemble(parts: &[Part<'_>], texts: Vec<Bytes>) -> Vec<Bytes> {
     let mut pieces = Vec::with_capacity(texts.len());
@@ -177,7 +171,7 @@ fn assemble(parts: &[Part<'_>], texts: Vec<Bytes>) -> Vec<Bytes> {
                 lead.truncate(lasting_length(&lead, cursor.peek() == b'd'));
                 flush(&mut lead, &mut pieces);
                 let is_open =
-                    |last: &Bytes| !last.ends_with(b"\n") && last != super::BYTE_ORDER_MARK;
+                    |last: &Bytes| line_ending(last).is_empty() && last != super::BYTE_ORDER_MARK;
                 if pieces.last().is_some_and(is_open) {
                     lead.extend_from_slice(line_ending(item.text));
                     flush(&mut lead, &mut pieces);
@@ -200,7 +194,10 @@ fn flush(lead: &mut Vec<u8>, pieces: &mut Vec<Bytes>) {
 }
 
 fn line_ending(text: &[u8]) -> &[u8] {
-    [&b"\r\n"[..], b"\n"].into_iter().find(|ending| text.ends_with(ending)).unwrap_or_default()
+    [&b"\r\n"[..], b"\n", b"\r"]
+        .into_iter()
+        .find(|ending| text.ends_with(ending))
+        .unwrap_or_default()
 }
 
 /// How much stays of the comments before a dead symbol. A function takes with it what compilers

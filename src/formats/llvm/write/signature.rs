@@ -37,7 +37,8 @@ impl Change {
         self.edit_list(out, cursor, drops)
     }
 
-    fn edit_prefix(self, out: &mut Splicer<'_>, cursor: &mut Cursor<'_>) -> Parse<()> {
+    /// Edits the words before the type.
+    pub fn edit_prefix(self, out: &mut Splicer<'_>, cursor: &mut Cursor<'_>) -> Parse<()> {
         let mut prefix = Prefix::default();
         if self.internalises {
             out.replace(Span::new(cursor.end, cursor.end), " internal");

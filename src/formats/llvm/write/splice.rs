@@ -8,7 +8,7 @@ use super::super::syntax::{Ref, Spelling, Syntax, Target};
 use super::super::types::Ty;
 use super::Fates;
 use super::layout::Layout;
-use crate::ir::{BlockId, Constant, Def, Operand, Span, ValueId};
+use crate::ir::{BlockFate, BlockId, Constant, Def, Operand, Span, ValueId};
 
 /// Text is copied late, in runs as long as possible, and not at all if nothing changes.
 pub(super) struct Splicer<'p> {
@@ -21,6 +21,8 @@ pub(super) struct Splicer<'p> {
     from: usize,
     /// The first ref from there on.
     next: usize,
+    /// Text that was copied names a value or a block that the plan removes.
+    pub is_dangling: bool,
 }
 
 impl<'p> Splicer<'p> {
@@ -31,7 +33,7 @@ impl<'p> Splicer<'p> {
         layout: Option<&'p Layout<'p>>,
     ) -> Self {
         let out = Vec::with_capacity(if layout.is_some() { text.len() } else { 0 });
-        Self { text, syntax, fates, layout, out, from: 0, next: 0 }
+        Self { text, syntax, fates, layout, out, from: 0, next: 0, is_dangling: false }
     }
 
     /// Copies the rest.
@@ -91,7 +93,11 @@ impl<'p> Splicer<'p> {
             Operand::Folded(value, constant) => {
                 self.push(constants::spell(constant, layout.body.values[value].ty));
             }
+            Operand::Value(value) if layout.plan.is_gone(layout.body, value) => {
+                self.is_dangling = true;
+            }
             Operand::Value(value) => match layout.values[value] {
+                Spelling::Implicit => self.is_dangling = true,
                 Spelling::Number(number) => self.number("%", number),
                 Spelling::At(at) if self.text[at as usize] == b'%' => self.name(at as usize + 1),
                 Spelling::At(at) => self.literal(at as usize),
@@ -103,6 +109,7 @@ impl<'p> Splicer<'p> {
         match layout.blocks[block] {
             Spelling::Number(number) => self.number("%", number),
             Spelling::At(at) => self.name(at as usize),
+            Spelling::Implicit => self.is_dangling = true,
         }
     }
 
@@ -189,6 +196,7 @@ impl<'p> Splicer<'p> {
             }
             Target::Use(used) | Target::DebugUse(used) => {
                 if layout.plan.operand(used) == Operand::Value(used) {
+                    self.is_dangling |= layout.plan.is_gone(layout.body, used);
                     self.renumber(at, "%", self.syntax.values[used], layout.values[used]);
                 } else {
                     self.cut_name(at, 1);
@@ -196,8 +204,12 @@ impl<'p> Splicer<'p> {
                 }
             }
             Target::Label(block) => self.relabel(layout, at, "", block),
-            Target::Predecessor(block) => self.relabel(layout, at, "%", block),
+            Target::Predecessor(block) => {
+                self.is_dangling |= layout.plan.block(block) != BlockFate::Kept;
+                self.relabel(layout, at, "%", block);
+            }
             Target::Edge(edge) => match layout.plan.target(layout.body, edge) {
+                target if layout.plan.block(target) != BlockFate::Kept => self.is_dangling = true,
                 target if target == layout.body.edges[edge].target => {
                     self.relabel(layout, at, "%", target)
                 }

@@ -1,12 +1,10 @@
-//! What fixtures cannot show of LLVM IR: the exact bytes, and text that LLVM itself would refuse.
+//! The exact bytes, and text that LLVM itself would refuse.
 
-use std::process::Command;
-
-use whylive::{Input, Level, Workspace};
+use whylive::Level;
 
 use crate::support::{LEVELS, load, options, prune, seeds};
 
-const PROGRAM: &str = "\
+pub const PROGRAM: &str = "\
 ; A licence.
 @unused = internal global i32 0 ; goes with its line
 
@@ -157,29 +155,4 @@ fn damaged_text_refuses_or_pruned_for_good() {
             assert_eq!(twice.as_ref(), Ok(&once), "seed {seed}:\n{text}");
         }
     }
-}
-
-#[test]
-#[ignore = "needs llvm-as and llvm-dis"]
-fn bitcode_comes_back_as_bitcode() {
-    let tools = std::env::var("LLVM_BIN").unwrap_or("/usr/lib/llvm-22/bin".into());
-    let translate = |tool: &str, input: &[u8]| {
-        let mut command = assert_cmd::Command::from_std(Command::new(format!("{tools}/{tool}")));
-        command
-            .args(["-", "-o", "-"])
-            .write_stdin(input)
-            .assert()
-            .success()
-            .get_output()
-            .stdout
-            .clone()
-    };
-    let prune = |bitcode: &[u8]| {
-        let workspace = Workspace::load([Input::new("a.o", bitcode.to_vec())], options(Level::All));
-        workspace.unwrap().output().unwrap()[0].to_vec()
-    };
-    let once = prune(&translate("llvm-as", PROGRAM.as_bytes()));
-    let text = String::from_utf8(translate("llvm-dis", &once)).unwrap();
-    assert!(text.contains("%4 = mul i32 %0, 3") && !text.contains("@spare"), "{text}");
-    assert_eq!(prune(&once), once);
 }
