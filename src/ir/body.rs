@@ -183,6 +183,9 @@ bitflags! {
         const NON_NULL = 32;
         /// An opaque literal that is no address and holds none, such as an undefined value.
         const NO_ADDRESS = 64;
+        /// A pointer parameter whose function promises to reach some memory only through its
+        /// arguments. Putting a symbol's address in its place would break that promise.
+        const ARGUMENT_MEMORY = 128;
     }
 }
 

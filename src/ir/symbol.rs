@@ -178,6 +178,8 @@ pub enum Routine {
     Inspect,
     /// Like [`Routine::Inspect`], but it may call hooks that the program has given the library.
     Print,
+    /// Like [`Routine::Print`], but into a buffer, from which an address may be read back.
+    Format,
     /// It may link up its arguments and all that they lead to, as a container's routines do.
     Rearrange,
     /// It has its first argument called at the program's end, with the second if there is one.

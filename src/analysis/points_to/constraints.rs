@@ -409,7 +409,7 @@ impl Builder<'_> {
         let given = || results(view, op).filter(is_pointer);
         let first = pointers().next().and_then(|first| self.variable(first));
         match (routine, first) {
-            (Routine::Unknown, _) => self.hand_out(op),
+            (Routine::Unknown | Routine::Format, _) => self.hand_out(op),
             (Routine::Abort | Routine::Allocate | Routine::Free, _) => {}
             (Routine::Reallocate | Routine::Copy, Some(first)) => {
                 self.each(pointers().chain(given()), |it| copy(it, first))

@@ -181,6 +181,9 @@ impl<'a> NodeBuilder<'a> {
                     view.known.is_sealed.then_some(&view.links.own),
                     Part::Argument(position as u32),
                 );
+                let hides_address =
+                    view.body.values[param].flags.contains(ValueFlags::ARGUMENT_MEMORY);
+                let id = if hides_address { self.nodes.add(Node::Imported(id)) } else { id };
                 self.define(param, id);
             }
             return;

@@ -45,6 +45,8 @@ pub(super) struct Head<'t> {
     pub contents: Option<Contents>,
     pub immutable: bool,
     pub is_externally_initialized: bool,
+    /// A variable's `unnamed_addr`, from the end of the token before it.
+    pub unnamed_address: Option<Span>,
     /// What an alias stands for.
     pub aliasee: Option<(Ty, Span)>,
     /// The other constants that name globals: a resolver, a personality, prefix data.
@@ -98,6 +100,7 @@ impl<'t> Head<'t> {
             pinned: false,
             immutable: false,
             is_externally_initialized: false,
+            unnamed_address: None,
             contents: None,
         };
         if cursor.peek() == b'@' { head.variable(cursor) } else { head.function(cursor) }?;
@@ -152,7 +155,11 @@ impl<'t> Head<'t> {
                     self.other_address_space |= word == b"addrspace";
                     self.thread_local |= word == b"thread_local";
                     self.is_externally_initialized |= word == b"externally_initialized";
+                    let before = cursor.end;
                     self.prefix.add(word, cursor)?;
+                    if word == b"unnamed_addr" {
+                        self.unnamed_address = Some(cursor.since(before));
+                    }
                 }
             }
         }
@@ -214,6 +221,8 @@ impl<'t> Head<'t> {
             }
             word @ (b"prefix" | b"prologue" | b"personality") => {
                 cursor.pass(word);
+                // Prefix data is read through the function's address.
+                self.pinned |= word == b"prefix";
                 if word == b"prologue" {
                     self.attributes = self.attributes.map(|known| known | Attributes::HIDES_CODE);
                 }

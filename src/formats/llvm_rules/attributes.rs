@@ -38,6 +38,8 @@ bitflags! {
         /// A call that a `new` or `delete` expression makes, which C++ allows to be left out.
         const BUILTIN = 1 << 16;
         const NO_CALLBACK = 1 << 17;
+        /// It may do more to the memory that its arguments point to than to any other.
+        const ARGUMENT_MEMORY = 1 << 18;
     }
 }
 
@@ -46,6 +48,7 @@ impl Attributes {
     pub fn named(name: &[u8]) -> Self {
         match name {
             b"readnone" | b"readonly" => Self::NO_WRITE,
+            b"argmemonly" | b"inaccessiblemem_or_argmemonly" => Self::ARGUMENT_MEMORY,
             b"nounwind" => Self::NO_UNWIND,
             b"willreturn" => Self::WILL_RETURN,
             b"mustprogress" => Self::MUST_PROGRESS,
@@ -99,8 +102,17 @@ impl Attributes {
 
     /// The attribute `memory`, from the words among its arguments.
     pub fn memory<'a>(words: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        let writes = words.into_iter().any(|word| word.ends_with(b"write"));
-        if writes { Self::empty() } else { Self::NO_WRITE }
+        let (mut attributes, mut previous) = (Self::NO_WRITE, &b""[..]);
+        for word in words.into_iter().filter(|word| !word.is_empty()) {
+            if word.ends_with(b"write") {
+                attributes -= Self::NO_WRITE;
+            }
+            if previous.eq_ignore_ascii_case(b"argmem") && word != b"none" {
+                attributes |= Self::ARGUMENT_MEMORY;
+            }
+            previous = word;
+        }
+        attributes
     }
 
     /// Whether floating-point comparisons give what IEEE 754 says, and do nothing else.

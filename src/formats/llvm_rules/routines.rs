@@ -28,8 +28,10 @@ const C_ROUTINES: &[(Routine, &str, &str)] = &[
     (Print, "n", "putchar"),
     (Print, "p", "puts printf perror"),
     (Print, "np", "fputc putc __printf_chk"),
-    (Print, "pp", "fputs fprintf sprintf"),
-    (Print, "pnp", "snprintf __fprintf_chk"),
+    (Print, "pp", "fputs fprintf"),
+    (Print, "pnp", "__fprintf_chk"),
+    (Format, "pp", "sprintf"),
+    (Format, "pnp", "snprintf"),
     (AtExit, "p", "atexit"),
     (AtExit, "ppp", "__cxa_atexit __cxa_thread_atexit"),
 ];

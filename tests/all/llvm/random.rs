@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use whylive::{DeadFilter, DeadKind, DeadReason, Level, Options, Reason};
+use whylive::explain::{DeadFilter, DeadKind, DeadReason};
+use whylive::{Level, Options, Reason};
 
 use super::tools::run;
 use super::{control_flow, pointers};

@@ -102,9 +102,10 @@ impl Reader<'_> {
             let opcode = if shape.opcode == opcode { opcode } else { Opcode::Other };
             shape = Shape::new(opcode, shape.effects | Effects::WRITE).fixed();
         }
+        let describes_arguments = shape.opcode == opcode
+            && attributes.intersects(Attributes::FIXES_SIGNATURE | Attributes::ARGUMENT_MEMORY);
         if passing.contains(Passing::RIGID)
-            || attributes.contains(Attributes::FIXES_SIGNATURE)
-                && !(shape.opcode == opcode && self.pin_signature(self.out.operands[0], callee_at))
+            || describes_arguments && !self.pin_signature(self.out.operands[0], callee_at)
         {
             shape = shape.fixed();
         }

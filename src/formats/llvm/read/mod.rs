@@ -231,6 +231,9 @@ impl<'t> Reader<'t> {
                 self.non_null(parameter.ty, parameter.passing.contains(Passing::NON_NULL));
             let is_opaque = parameter.passing.intersects(Passing::BY_VALUE | Passing::RIGID);
             flags |= if is_opaque { ValueFlags::OPAQUE } else { ValueFlags::FOLD };
+            if parameter.ty.is_pointer() && self.attributes.contains(Attributes::ARGUMENT_MEMORY) {
+                flags |= ValueFlags::ARGUMENT_MEMORY;
+            }
             self.fixed_signature |= parameter.passing.contains(Passing::RIGID);
             let at = parameter.name.map_or(head.name_at, |at| at as usize);
             let name =
