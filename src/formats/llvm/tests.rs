@@ -237,7 +237,7 @@ fn an_initialiser_is_listed_by_offset() {
         "52+1 Int(7)",
     ];
     assert_eq!(entries(mixed), expected);
-    assert_eq!(entries("[4096 x i32] zeroinitializer"), ["0+16384 zeros"]);
+    assert_eq!(entries("{ [4096 x i32] } { [4096 x i32] zeroinitializer }"), ["0+16384 zeros"]);
 }
 
 #[test]

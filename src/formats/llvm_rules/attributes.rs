@@ -31,15 +31,13 @@ bitflags! {
         const INTERRUPT = 1 << 12;
         /// `#pragma clang section` puts the symbol in a section that start-up code may walk.
         const WALKED_SECTION = 1 << 13;
-        /// The processor may take a denormal number for zero.
-        const FLUSHES_DENORMALS = 1 << 14;
         /// The names of library routines have no meaning in this function or call.
-        const NO_BUILTIN = 1 << 15;
+        const NO_BUILTIN = 1 << 14;
         /// A call that a `new` or `delete` expression makes, which C++ allows to be left out.
-        const BUILTIN = 1 << 16;
-        const NO_CALLBACK = 1 << 17;
+        const BUILTIN = 1 << 15;
+        const NO_CALLBACK = 1 << 16;
         /// It may do more to the memory that its arguments point to than to any other.
-        const ARGUMENT_MEMORY = 1 << 18;
+        const ARGUMENT_MEMORY = 1 << 17;
     }
 }
 
@@ -66,10 +64,6 @@ impl Attributes {
                 Self::FIXES_SIGNATURE | Self::NAMES_SYMBOLS
             }
             b"trap-func-name" | b"probe-stack" | b"alloc-variant-zeroed" => Self::NAMES_SYMBOLS,
-            b"denormal-fp-math"
-            | b"denormal-fp-math-f32"
-            | b"denormal_fp_math"
-            | b"denormal_fp_math_f32" => Self::FLUSHES_DENORMALS,
             b"noipa"
             | b"loader-replaceable"
             | b"hybrid_patchable"
@@ -85,9 +79,6 @@ impl Attributes {
     pub fn valued(name: &[u8], value: &[u8]) -> Self {
         match (name, value) {
             (b"probe-stack", b"inline-asm") => Self::empty(),
-            (b"denormal-fp-math" | b"denormal-fp-math-f32", b"ieee" | b"ieee,ieee") => {
-                Self::empty()
-            }
             (
                 b"data-section"
                 | b"bss-section"
@@ -113,11 +104,6 @@ impl Attributes {
             previous = word;
         }
         attributes
-    }
-
-    /// Whether floating-point comparisons give what IEEE 754 says, and do nothing else.
-    pub fn has_default_floats(self) -> bool {
-        !self.intersects(Self::STRICT_FLOATS | Self::FLUSHES_DENORMALS)
     }
 
     /// The most that a call may do.

@@ -154,7 +154,7 @@ __attribute__((constructor)) static void before() { $(state += #;|unread = #;|) 
 __attribute__((destructor)) static void after() { $(show(state);|unread = #;|) }
 static void last() { $(show(state);|state = #;|unread = #;|) }
 static void run() {
-  $*($(atexit(last);|show(atexit(last));|{ static Early late; }|state = #;|show(first.value);|show(state);))
+  $*($(atexit(last);|unread = atexit(last);|{ static Early late; }|state = #;|show(first.value);|show(state);))
 }";
 
 pub fn program(seed: u64) -> String {

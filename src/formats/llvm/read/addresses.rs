@@ -69,7 +69,10 @@ impl<'t> Cursor<'t> {
         let mut is_bounded = false;
         while let Some(flag) = self.modifier() {
             is_bounded |= matches!(flag, b"inbounds" | b"nusw");
-            self.pass_attribute(flag)?;
+            self.pass(flag);
+            if flag == b"inrange" {
+                self.skip_arguments()?;
+            }
         }
         Ok(is_bounded)
     }

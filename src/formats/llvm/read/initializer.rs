@@ -39,6 +39,11 @@ impl<'t> Reader<'t> {
         if head.is_externally_initialized {
             return self.use_globals(Owner::Symbol, contents.value);
         }
+        if head.ty.class == Class::Other && self.cursor.word() == b"zeroinitializer" {
+            self.out.syntax.values.push(Spelling::At(contents.value.start));
+            self.out.builder.initialize_zeros(0, Width::UNKNOWN);
+            return Ok(());
+        }
         let has_addresses = contents.names_globals
             || layout.as_ref().is_none_or(|it| it.has_pointers)
                 && self.has_absolute_address(contents.value);

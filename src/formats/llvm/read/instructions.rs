@@ -286,7 +286,8 @@ impl<'t> Reader<'t> {
 
     fn compare_floats(&mut self) -> Parse<Shape> {
         let (test, ty) = (float_test(self.predicate()), self.pair()?);
-        let is_plain = ty.class == Class::Float && self.attributes.has_default_floats();
+        let is_plain =
+            ty.class == Class::Float && !self.attributes.contains(Attributes::STRICT_FLOATS);
         Ok(Self::comparison(test.filter(|_| is_plain).map(Opcode::CompareFloats)))
     }
 
