@@ -160,11 +160,27 @@ pub fn added_by_user(program: &Program) -> impl Iterator<Item = (&RuleInfo, Rela
     program.written_rules().skip(ALL.written_rules().count())
 }
 
+pub fn is_root_or_use(relation: Relation) -> bool {
+    relation == ROOT || USES.iter().any(|used| used.1 == relation)
+}
+
+/// What a relation that joins two symbols says of the way in which the one uses the other.
+pub fn use_kind(relation: Relation) -> UseKind {
+    let plain = USES.iter().find(|used| used.1 == relation).map(|used| used.0);
+    plain.unwrap_or(if relation == HOLDS { UseKind::Address } else { UseKind::Requires })
+}
+
+/// Whether a user's rules add roots or uses by more than the names and kinds of symbols.
+pub fn additions_depend_on_uses(program: &Program) -> bool {
+    let is_plain =
+        |it| program.is_matching(it) || [SYMBOL, FUNCTION, GLOBAL, KIND, NAME].contains(&it);
+    let marks = program.trace(|it| program.is_built_in(it) && !is_plain(it));
+    marks.iter_enumerated().any(|(relation, mark)| is_root_or_use(relation) && mark.is_some())
+}
+
 /// Whether a user's rules may add to a relation. The others would break what pruning relies on.
 pub fn is_extensible(program: &Program, relation: Relation) -> bool {
-    [ROOT, PURE].contains(&relation)
-        || USES.iter().any(|mention| mention.1 == relation)
-        || !program.is_built_in(relation)
+    relation == PURE || is_root_or_use(relation) || !program.is_built_in(relation)
 }
 
 /// A relation that the program's built-in rules derive.

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::error::Error;
 use super::evaluate::Evaluation;
@@ -32,6 +32,17 @@ enum State {
     New,
     Current,
     Failed(Error),
+}
+
+/// A change to the rows, for [`Engine::suppose`].
+#[derive(Clone, Default)]
+pub(crate) struct Hypothesis {
+    /// The symbols that no given row may mention.
+    pub gone: FxHashSet<u32>,
+    /// The rows that do not hold, whether they are given or derived.
+    pub retracted: FxHashSet<GroundAtom>,
+    /// Further given rows.
+    pub added: Vec<GroundAtom>,
 }
 
 /// Runs a [`Program`]. Every answer is as of the last [`Self::run`], and means nothing if that
@@ -308,29 +319,31 @@ impl Engine {
         Grounding::new(&self.program, &self.store, goal, &rank)
     }
 
-    /// A copy that has been run without the given rows that mention a symbol that `is_gone`, and
-    /// without the `retracted` rows, whether those are given or derived.
-    pub fn without(
-        &self,
-        is_gone: impl Fn(u32) -> bool,
-        retracted: &[GroundAtom],
-    ) -> Result<Self, Error> {
-        let mut copy = Self::empty(Arc::clone(&self.program), self.tuple_limit);
-        copy.texts = self.texts.clone();
+    /// What would hold of `goal`, and of the relations that it depends on, after a change. The
+    /// copy only answers questions about those.
+    pub fn suppose(&self, goal: Relation, change: &Hypothesis) -> Result<Self, Error> {
+        let (program, mut copy) = (&*self.program, Self::empty(Arc::clone(&self.program), 0));
+        let is_needed = program.dependencies(&[goal]);
         copy.store.join.integers = self.store.join.integers.clone();
-        copy.store.retracted.extend(self.store.retracted.iter().chain(retracted).cloned());
-        for (relation, info) in self.program.relations.iter_enumerated() {
-            let may_be_retracted = retracted.iter().any(|row| row.0 == relation);
-            for row in info.input.into_iter().flat_map(|input| self.rows(input)) {
-                let mut cells = info.columns.iter().zip(row);
-                let goes = cells.any(|(&column, &cell)| column == Column::Symbol && is_gone(cell))
-                    || may_be_retracted && copy.store.retracted.contains(&(relation, row.into()));
-                if !goes {
-                    copy.insert(relation, row);
-                }
-            }
+        copy.store.retracted = change.retracted.clone();
+        copy.store.room = (self.tuple_limit + self.given_rows()) as i64;
+        for (relation, info) in program.relations.iter_enumerated().filter(|it| is_needed[it.0]) {
+            let Some(input) = info.input else { continue };
+            let stays = |row: &&[u32]| {
+                let mut cells = info.columns.iter().zip(*row);
+                !cells.any(|(&column, cell)| column == Column::Symbol && change.gone.contains(cell))
+                    && !change.retracted.contains(&(relation, (*row).into()))
+            };
+            let added = change.added.iter().filter(|it| it.0 == relation).map(|it| &it.1[..]);
+            let added = added.filter(|row| !self.contains(input, row));
+            copy.inserted[input].extend(self.rows(input).filter(stays).chain(added));
+            copy.reload(input);
         }
-        copy.run().map(|()| copy)
+        for stratum in program.strata.iter().filter(|stratum| is_needed[stratum.relations[0]]) {
+            let outcome = Evaluation::new(program, stratum, &mut copy.store).rerun();
+            outcome.map_err(|stop| self.describe(stop))?;
+        }
+        Ok(copy)
     }
 
     /// For a copy that should count only its own work.

@@ -2,7 +2,7 @@
 //! member follows from others.
 //!
 //! The main premise of an instance is its first condition on the goal. The others are its side
-//! premises. In `reach(f) :- reach(t), holds(t, f, g), reach(g).` the main one is `reach(t)`.
+//! premises. In `reach(f) :- reach(t), keeps_if(t, f, g), reach(g).` the main one is `reach(t)`.
 
 use rustc_hash::FxHashSet;
 
@@ -75,19 +75,22 @@ impl<'a> Grounding<'a> {
     }
 
     /// The members that a lowest proof of `premise` rests on directly, or the one that it states.
-    pub fn members_behind(&self, premise: &GroundAtom) -> Vec<u32> {
-        let (mut pending, mut seen) =
-            (Vec::from_iter(self.graph.node(premise)), FxHashSet::default());
-        let mut members = Vec::new();
-        while let Some(node) = pending.pop() {
+    /// Each comes with the relation that its rule joins it with, if there is one.
+    pub fn members_behind(&self, premise: &GroundAtom) -> Vec<(u32, Option<Relation>)> {
+        let mut pending = Vec::from_iter(self.graph.node(premise).map(|node| (node, None)));
+        let (mut seen, mut members) = (FxHashSet::default(), Vec::new());
+        while let Some((node, joined)) = pending.pop() {
             if node < self.members {
-                members.push(self.graph.row(node)[0]);
+                members.push((self.graph.row(node)[0], joined));
             } else if let Some(chosen) = self.graph.nodes[node].chosen {
                 let rule = &self.program.rules[self.graph.derivations[chosen].rule];
-                let premises = rule.recursive_atoms().map(|it| it.ground(self.graph.slots(chosen)));
-                pending.extend(
-                    premises.filter_map(|it| self.graph.node(&it)).filter(|&it| seen.insert(it)),
-                );
+                for atom in rule.recursive_atoms() {
+                    let joins =
+                        |it: &&Atom| !it.recursive && it.slots.first() == atom.slots.first();
+                    let joined = rule.body.iter().find(joins).map(|it| it.relation);
+                    let node = self.graph.node(&atom.ground(self.graph.slots(chosen)));
+                    pending.extend(node.filter(|&it| seen.insert(it)).map(|it| (it, joined)));
+                }
             }
         }
         members

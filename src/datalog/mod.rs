@@ -55,14 +55,14 @@ mod table;
 mod tests;
 mod value;
 
-pub(crate) use engine::Engine;
+pub(crate) use engine::{Engine, Hypothesis};
 pub(crate) use error::Error;
-pub(crate) use grounding::{Grounding, Instance, InstanceId};
+pub(crate) use grounding::{Grounding, Instance};
 pub(crate) use local::{Facts, LocalRules};
 pub(crate) use lower::{Layers, Pattern, Query};
 pub(crate) use program::Program;
 pub(crate) use proof::{Absence, Cell, Proof};
-pub(crate) use relation::{GroundAtom, Relation, RuleId};
+pub(crate) use relation::{GroundAtom, Relation};
 pub(crate) use rule::{RuleInfo, RuleStats};
 pub(crate) use syntax::Source;
 pub(crate) use value::Column;

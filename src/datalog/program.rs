@@ -75,16 +75,21 @@ impl Program {
 
     /// Leaves out the rules that none of `goals` depends on. Their relations stay empty.
     pub fn restrict_to(&mut self, goals: &[Relation]) {
+        let is_needed = self.dependencies(goals);
+        self.strata.retain(|stratum| is_needed[stratum.relations[0]]);
+    }
+
+    /// Whether each relation is among `goals`, or one of them depends on it.
+    pub(super) fn dependencies(&self, goals: &[Relation]) -> PerRelation<bool> {
         let mut is_needed = index_vec::index_vec![false; self.relations.len()];
         goals.iter().for_each(|&goal| is_needed[goal] = true);
-        let strata = std::mem::take(&mut self.strata).into_iter().rev();
-        for stratum in strata {
+        for stratum in self.strata.iter().rev() {
             if stratum.relations.iter().any(|&relation| is_needed[relation]) {
+                stratum.relations.iter().for_each(|&relation| is_needed[relation] = true);
                 stratum.inputs.iter().for_each(|&(input, _)| is_needed[input] = true);
-                self.strata.push(stratum);
             }
         }
-        self.strata.reverse();
+        is_needed
     }
 
     /// Whether a rule that will run reads `relation`.
@@ -92,29 +97,22 @@ impl Program {
         self.strata.iter().any(|stratum| stratum.inputs.iter().any(|input| input.0 == relation))
     }
 
-    /// For each relation, a rule behind it that `is_marked`, if there is one.
+    /// For each relation, a rule behind it that reads one that `is_marked`, with that one.
     pub fn trace(
         &self,
-        is_marked: impl Fn(RuleId) -> bool,
-    ) -> index_vec::IndexVec<Relation, Option<RuleId>> {
+        is_marked: impl Fn(Relation) -> bool,
+    ) -> index_vec::IndexVec<Relation, Option<(RuleId, Relation)>> {
         let mut marks = index_vec::index_vec![None; self.relations.len()];
         for stratum in &self.strata {
-            let own = stratum.rules.iter().copied().find(|&rule| is_marked(rule));
+            let own = stratum.rules.iter().find_map(|&id| {
+                let rule = &self.rules[id];
+                let mut atoms = rule.body.iter().chain(rule.aggregated_atoms());
+                Some((id, atoms.find(|atom| is_marked(atom.relation))?.relation))
+            });
             let mark = own.or_else(|| stratum.inputs.iter().find_map(|&(input, _)| marks[input]));
             stratum.relations.iter().for_each(|&relation| marks[relation] = mark);
         }
         marks
-    }
-
-    /// The relations in the conditions of a rule.
-    pub fn read_by(&self, rule: RuleId) -> impl Iterator<Item = Relation> {
-        let rule = &self.rules[rule];
-        rule.body.iter().chain(rule.aggregated_atoms()).map(|atom| atom.relation)
-    }
-
-    /// Whether a rule has arithmetic or an aggregate.
-    pub fn computes(&self, rule: RuleId) -> bool {
-        self.rules[rule].computes()
     }
 
     /// The built-in relation of this name, even if it is shadowed, or else the user's.

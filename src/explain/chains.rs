@@ -107,6 +107,49 @@ pub struct Step {
     /// The user's rule that made this root or reference.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<Citation>,
+    /// The other symbols without which this step would keep nothing alive.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub premises: Vec<Premise>,
+}
+
+/// A symbol that a step needs besides the one before it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Premise {
+    /// The symbol, which is live.
+    #[serde(flatten)]
+    pub symbol: Symbol,
+    /// What it does.
+    pub role: Role,
+    /// The call, or else the symbol's definition.
+    #[serde(flatten)]
+    pub location: Location,
+}
+
+/// What a [`Premise`] does for a step. It displays as a clause about that symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// It calls through the slot of the table that holds the step's symbol.
+    CallsSlot,
+    /// It reads that slot, or the whole table.
+    ReadsSlot,
+    /// It gives outside code a pointer that leads to the table.
+    HandsOut,
+    /// It only has to be live.
+    IsLive,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::CallsSlot => "calls that slot",
+            Self::ReadsSlot => "reads that slot",
+            Self::HandsOut => "lets outside code see that slot",
+            Self::IsLive => "is live",
+        })
+    }
 }
 
 /// How one symbol keeps another alive. It displays as a verb that stands between the two.

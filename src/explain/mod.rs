@@ -14,8 +14,8 @@ mod snapshot;
 mod symbol;
 
 pub use chains::{
-    DeadMention, Deadness, Edge, Explanation, Need, Operation, OperationStep, Search, Site, Step,
-    Subject, Why,
+    DeadMention, Deadness, Edge, Explanation, Need, Operation, OperationStep, Premise, Role,
+    Search, Site, Step, Subject, Why,
 };
 pub use dead::{DeadFilter, DeadItem, DeadKind, DeadList, DeadReason};
 pub use policy::{Budget, Denial, Overrun, Policy, Verdict};

@@ -167,6 +167,8 @@ pub struct Ranking<T> {
     pub total: Size,
     /// As many as were asked for.
     pub items: Vec<T>,
+    /// Some symbols need two others together, so a [`Cut`] may free more than a retained size.
+    pub is_lower_bound: bool,
     /// If the program is linked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<Image>,

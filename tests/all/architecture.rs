@@ -1,6 +1,10 @@
 //! Guards the direction of imports that `docs/architecture.md` describes.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+
+use petgraph::algo::tarjan_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
 
 const OUTER: &[&str] = &["cli", "lsp", "report", "serde_json", "clap", "anstream"];
 
@@ -51,4 +55,62 @@ fn the_outer_layer_does_not_know_how_the_analysis_works() {
     for part in ["cli", "lsp", "report"] {
         assert_never_names(part, &["analysis", "datalog", "salsa", "datafrog"]);
     }
+}
+
+/// The module path of each file under some folders of `src`, without the tests, and its text.
+fn modules(parts: &[&str]) -> BTreeMap<Vec<String>, String> {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let files = parts.iter().flat_map(|part| walkdir::WalkDir::new(source.join(part)));
+    let module = |file: walkdir::DirEntry| {
+        let path = file.path().strip_prefix(&source).unwrap().with_extension("");
+        let names = path.iter().map(|name| name.to_str().unwrap().to_owned());
+        let names: Vec<_> = names.filter(|name| name != "mod").collect();
+        let is_code = file.file_type().is_file() && !names.contains(&"tests".to_owned());
+        is_code.then(|| (names, std::fs::read_to_string(file.path()).unwrap()))
+    };
+    files.map(Result::unwrap).filter_map(module).collect()
+}
+
+/// The paths that a file's `use` items name, from the crate's root.
+fn imports(module: &[String], text: &str) -> Vec<Vec<String>> {
+    let starts = ["\nuse ", "\npub use ", "\npub(crate) use ", "\npub(super) use "];
+    let items = starts.iter().flat_map(|start| text.split(start).skip(1));
+    let mut paths = Vec::new();
+    for item in items.map(|rest| rest.split(';').next().unwrap()) {
+        let (prefix, list) = item.split_once('{').unwrap_or((item, ""));
+        for last in list.split(',').map(|last| last.trim_matches([' ', '\n', '}'])) {
+            let mut path = module.to_vec();
+            for name in prefix.split("::").chain(last.split("::")) {
+                match name {
+                    "crate" => path.clear(),
+                    "super" => _ = path.pop(),
+                    "self" | "" => {}
+                    _ => path.push(name.to_owned()),
+                }
+            }
+            paths.extend((list.is_empty() || !last.is_empty()).then_some(path));
+        }
+    }
+    paths
+}
+
+#[test]
+fn no_files_of_the_core_import_each_other() {
+    let modules = modules(&["analysis", "datalog"]);
+    let names: Vec<_> = modules.keys().collect();
+    let mut edges = Vec::new();
+    for (from, (module, text)) in modules.iter().enumerate() {
+        for path in imports(module, text) {
+            // A folder's file sorts before those in it, so the last match is the longest.
+            let to = names.iter().rposition(|name| path.starts_with(name));
+            edges.extend(to.map(|to| (from as u32, to as u32)));
+        }
+    }
+    assert!(edges.len() > 3 * names.len(), "the imports were not understood");
+    let components = tarjan_scc(&DiGraph::<(), ()>::from_edges(edges));
+    let spell = |files: &Vec<NodeIndex>| {
+        Vec::from_iter(files.iter().map(|it| names[it.index()].join("::")))
+    };
+    let cycles: Vec<_> = components.iter().filter(|files| files.len() > 1).map(spell).collect();
+    assert!(cycles.is_empty(), "{cycles:?}");
 }

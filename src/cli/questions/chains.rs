@@ -6,8 +6,8 @@ use super::text::{place, write_columns, write_rest};
 use crate::cli::summary::counted;
 use crate::cli::terminal::{BOLD, DIM, GREEN, RED};
 use crate::explain::{
-    DeadMention, Deadness, Edge, Explanation, Inference, Operation, Reference, Search, Site, Step,
-    Why,
+    DeadMention, Deadness, Edge, Explanation, Inference, Operation, Premise, Reference, Search,
+    Site, Step, Why,
 };
 use crate::names::printable;
 
@@ -93,7 +93,11 @@ fn write_steps(out: &mut dyn Write, steps: &[Step]) -> io::Result<()> {
         Edge::Root => (step.symbol.to_string(), remarks(step)),
         edge => (format!("{edge} {}", step.symbol), remarks(step)),
     };
-    write_columns(out, &steps.iter().map(row).collect::<Vec<_>>())
+    let premise =
+        |it: &Premise| (format!("  since {} {}", it.symbol, it.role), place(&it.location));
+    let rows =
+        steps.iter().flat_map(|it| [row(it)].into_iter().chain(it.premises.iter().map(premise)));
+    write_columns(out, &rows.collect::<Vec<_>>())
 }
 
 /// Where a step stands, and what made it if no mention did.

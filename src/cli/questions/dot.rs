@@ -49,13 +49,21 @@ impl<'a> Drawing<'a> {
         Ok(number)
     }
 
+    fn edge(&mut self, edge: String) -> io::Result<()> {
+        if self.edges.insert(edge.clone()) { writeln!(self.out, "  {edge};") } else { Ok(()) }
+    }
+
     fn chain(&mut self, start: &'a Symbol, steps: &'a [Step]) -> io::Result<()> {
         let mut from = self.node(start, "rounded")?;
         for step in steps {
             let (to, place) = (self.node(&step.symbol, "solid")?, label(&place(&step.location)));
-            let edge = format!("  n{from} -> n{to} [label=\"{}\\n{place}\"];", step.edge);
-            if self.edges.insert(edge.clone()) {
-                writeln!(self.out, "{edge}")?;
+            self.edge(format!("n{from} -> n{to} [label=\"{}\\n{place}\"]", step.edge))?;
+            for premise in &step.premises {
+                let beside = self.node(&premise.symbol, "solid")?;
+                self.edge(format!(
+                    "n{beside} -> n{to} [label=\"{}\", style=dashed]",
+                    premise.role
+                ))?;
             }
             from = to;
         }

@@ -18,15 +18,14 @@ impl Graph {
         is_avoided: impl Fn(Node) -> bool,
     ) -> Vec<Chain> {
         let end = first.links.last().map_or(first.start, |link| link.to);
-        let roots = self.roots.iter().copied().filter(|&root| !is_avoided(root));
+        let roots = self.roots().filter(|&root| !is_avoided(root));
         let ahead = self.forwards(roots, |link| link.from != end && !is_avoided(link.to));
         let behind = self.backwards(&[end], &is_avoided, |_| Vec::new());
         let length = |link: &Link| Some(ahead.depth(link.from)? + 1 + behind.depth(link.to)?);
 
-        let links = self.outgoing.items().iter();
+        let links = self.links().iter();
         let through_links = links.filter_map(|link| Some((length(link)?, link.from, Some(*link))));
-        let from_roots =
-            self.roots.iter().filter_map(|&root| Some((behind.depth(root)?, root, None)));
+        let from_roots = self.roots().filter_map(|root| Some((behind.depth(root)?, root, None)));
         let mut candidates: Vec<_> = through_links.chain(from_roots).collect();
         // Among equally long ones, those that differ near the end tell the most.
         candidates.sort_by_key(|&(length, from, _)| (length, behind.depth(from)));

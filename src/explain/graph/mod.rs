@@ -22,11 +22,22 @@ pub enum Basis {
     Inlining,
 }
 
+/// What a link needs besides that its start is live.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Support {
+    Nothing,
+    /// Other symbols, which are live without the link's end.
+    Conditional,
+    /// Other symbols, which may be live only because the link's end is.
+    MaybeCircular,
+}
+
 /// Of several links between two nodes, a graph keeps the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Link {
     pub from: Node,
     pub to: Node,
+    pub support: Support,
     pub basis: Basis,
     /// It leads from a group back to a member.
     pub is_reversed: bool,
@@ -35,7 +46,12 @@ pub struct Link {
 
 impl Link {
     pub fn new(from: Node, to: Node, kind: UseKind, basis: Basis) -> Self {
-        Self { from, to, basis, is_reversed: false, kind }
+        Self { from, to, support: Support::Nothing, basis, is_reversed: false, kind }
+    }
+
+    /// Stands for a root.
+    pub fn root(node: Node) -> Self {
+        Self::new(node, node, UseKind::Requires, Basis::Mention)
     }
 }
 
@@ -48,19 +64,18 @@ pub struct Chain {
 
 pub struct Graph {
     nodes: usize,
-    pub roots: Vec<Node>,
+    /// Sorted, each as a link to itself.
+    roots: Vec<Link>,
     outgoing: Lists<Link>,
     incoming: Lists<Link>,
 }
 
 impl Graph {
-    /// Adds the way back from each group, and drops the links of nodes to themselves.
-    pub fn new(nodes: usize, roots: Vec<Node>, mut links: Vec<Link>) -> Self {
-        let members = links.iter().filter(|link| link.kind == UseKind::Member);
-        let back = |link: &Link| Link { from: link.to, to: link.from, is_reversed: true, ..*link };
-        links.extend(members.map(back).collect::<Vec<_>>());
+    /// Drops the links of nodes to themselves.
+    pub fn new(nodes: usize, mut roots: Vec<Link>, mut links: Vec<Link>) -> Self {
+        roots.sort_unstable();
         links.retain(|link| link.from != link.to);
-        links.sort();
+        links.sort_unstable();
         links.dedup_by_key(|link| (link.from, link.to));
         Self {
             nodes,
@@ -68,6 +83,18 @@ impl Graph {
             outgoing: Lists::new(nodes, links.iter().map(|&link| (link.from, link))),
             incoming: Lists::new(nodes, links.iter().map(|&link| (link.to, link))),
         }
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = Node> {
+        self.roots.iter().map(|root| root.to)
+    }
+
+    pub fn root(&self, node: Node) -> Option<Link> {
+        Some(self.roots[self.roots.binary_search_by_key(&node, |root| root.to).ok()?])
+    }
+
+    pub fn links(&self) -> &[Link] {
+        self.outgoing.items()
     }
 
     pub fn outgoing(&self, node: Node) -> &[Link] {
@@ -79,7 +106,7 @@ impl Graph {
     }
 
     /// Shortest chains from `starts`, along the links that `may_follow`.
-    pub fn forwards(
+    fn forwards(
         &self,
         starts: impl IntoIterator<Item = Node>,
         may_follow: impl Fn(&Link) -> bool,
@@ -89,10 +116,14 @@ impl Graph {
         })
     }
 
-    /// Shortest chains from the roots that pass through no node that `is_avoided`.
+    /// Shortest chains from the roots that pass through no node that `is_avoided`. If none is,
+    /// every node has a chain that cannot rest on that node itself, and only such are taken.
     pub fn avoiding(&self, is_avoided: impl Fn(Node) -> bool) -> Tree {
-        let roots = self.roots.iter().copied().filter(|&root| !is_avoided(root));
-        self.forwards(roots, |link| !is_avoided(link.to))
+        let avoids_any = (0..self.nodes as Node).any(&is_avoided);
+        let may_follow = |link: &Link| {
+            !is_avoided(link.to) && (avoids_any || link.support != Support::MaybeCircular)
+        };
+        self.forwards(self.roots.iter().filter(|it| may_follow(it)).map(|it| it.to), may_follow)
     }
 
     /// Shortest chains to `ends` that pass through no node that `is_avoided`. `more` gives further

@@ -13,8 +13,8 @@ pub struct Retention {
 impl Retention {
     pub fn new(graph: &Graph, sizes: &[Size]) -> Self {
         let top = graph.nodes as Node;
-        let links = graph.outgoing.items().iter().map(|link| (link.from, link.to));
-        let edges: Vec<_> = links.chain(graph.roots.iter().map(|&root| (top, root))).collect();
+        let links = graph.links().iter().map(|link| (link.from, link.to));
+        let edges: Vec<_> = links.chain(graph.roots().map(|root| (top, root))).collect();
         let dominators = Dominators::new(graph.nodes + 1, top, &edges);
         let mut retained = [sizes, &[Size::default()]].concat();
         for &node in dominators.preorder().iter().rev() {

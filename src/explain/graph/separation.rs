@@ -12,13 +12,12 @@ impl Graph {
     /// `None` if one of them is a root, or in a group with one.
     pub fn separation(&self, ends: &[Node]) -> Option<Vec<Link>> {
         let leading_there = self.backwards(ends, |_| false, |_| Vec::new());
-        let links: Vec<_> =
-            self.outgoing.items().iter().filter(|link| leading_there.has(link.to)).collect();
+        let links: Vec<_> = self.links().iter().filter(|link| leading_there.has(link.to)).collect();
         let uncuttable = links.len() as u64 + 1;
         let (source, sink) = (self.nodes as Node, self.nodes as Node + 1);
         let capacity = |link: &Link| if link.kind == UseKind::Member { uncuttable } else { 1 };
         let edges = (links.iter().map(|link| (link.from, link.to, capacity(link))))
-            .chain(self.roots.iter().map(|&root| (source, root, uncuttable)))
+            .chain(self.roots().map(|root| (source, root, uncuttable)))
             .chain(ends.iter().map(|&end| (end, sink, uncuttable)))
             .chain([(source, sink, 0)]);
         let network = DiGraph::<(), u64>::from_edges(edges);

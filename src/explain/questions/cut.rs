@@ -1,9 +1,9 @@
 //! What would go with some symbols or references.
 
-use rustc_hash::FxHashSet;
-
 use super::Explainer;
 use crate::Error;
+use crate::analysis::rules;
+use crate::datalog::{Engine, Hypothesis};
 use crate::explain::Cut;
 use crate::explain::graph::{Link, Node};
 use crate::ir::Kind;
@@ -23,7 +23,7 @@ impl Explainer<'_> {
         }
         links.sort_unstable();
         links.dedup();
-        Ok(self.without(&nodes, &links, warnings))
+        self.without(&nodes, &links, warnings)
     }
 
     /// The fewest references whose removal frees every match of a name or glob, and what goes.
@@ -33,7 +33,7 @@ impl Explainer<'_> {
         let links = self.graph().separation(&nodes).ok_or_else(|| {
             Error::new(format!("no cut frees `{name}`: it is a root, or in a group with one"))
         })?;
-        Ok(self.without(&[], &links, warnings))
+        self.without(&[], &links, warnings)
     }
 
     fn live_among(
@@ -74,20 +74,42 @@ impl Explainer<'_> {
         Ok(links)
     }
 
-    /// `links` is sorted.
-    fn without(&self, nodes: &[Node], links: &[Link], warnings: Vec<String>) -> Cut {
-        let (graph, gone) = (self.graph(), FxHashSet::from_iter(nodes));
-        let roots = graph.roots.iter().copied().filter(|root| !gone.contains(root));
-        let left = graph
-            .forwards(roots, |link| !gone.contains(&link.to) && links.binary_search(link).is_err());
-        let freed = self.all().filter(|&node| self.is_live(node) && !left.has(node));
-        let is_repeat = |&node: &Node| {
-            self.header(node).kind == Kind::Declaration && self.stands_for_another(node)
-        };
-        let (items, total) = self.weighed(freed.filter(|node| !is_repeat(node)).collect());
+    fn without(&self, nodes: &[Node], links: &[Link], warnings: Vec<String>) -> Result<Cut, Error> {
+        let (items, total) = self.weighed(self.freed_by(self.hypothesis(nodes, links))?);
         let mut stepper = self.stepper();
-        let shown = links.iter().filter(|link| !is_repeat(&link.to));
+        let shown = links.iter().filter(|link| !self.is_repeat(link.to));
         let references = shown.map(|&link| stepper.reference(link.to, Some(link))).collect();
-        Cut { unit: self.unit(), references, items, total, warnings }
+        Ok(Cut { unit: self.unit(), references, items, total, warnings })
+    }
+
+    pub(super) fn hypothesis(&self, nodes: &[Node], links: &[Link]) -> Hypothesis {
+        Hypothesis {
+            gone: nodes.iter().map(|&node| self.id(node).raw()).collect(),
+            retracted: links.iter().flat_map(|&link| self.facts_behind(link)).collect(),
+            added: Vec::new(),
+        }
+    }
+
+    /// Runs the rules again, on a copy of their facts.
+    pub(super) fn freed_by(&self, mut change: Hypothesis) -> Result<Vec<Node>, Error> {
+        let reach = |engine: &Engine| rules::derived(engine.program(), "reach");
+        let (first, last) = (self.first_engine(), self.engine());
+        // A later engine takes what the user's rules add as facts, so those change with the cut.
+        if !std::ptr::eq(first, last) && !self.snapshot.rule_files().is_empty() {
+            let after = first.suppose(reach(first), &change)?;
+            for relation in first.program().relations().filter(|&it| rules::is_root_or_use(it)) {
+                let lost = first.rows(relation).filter(|row| !after.contains(relation, row));
+                change.retracted.extend(lost.map(|row| (relation, row.into())));
+                let gained = after.rows(relation).filter(|row| !first.contains(relation, row));
+                change.added.extend(gained.map(|row| (relation, row.into())));
+            }
+        }
+        let (reach, left) = (reach(last), last.suppose(reach(last), &change)?);
+        let goes = |node| self.is_live(node) && !left.contains(reach, &[self.id(node).raw()]);
+        Ok(self.all().filter(|&node| goes(node) && !self.is_repeat(node)).collect())
+    }
+
+    fn is_repeat(&self, node: Node) -> bool {
+        self.header(node).kind == Kind::Declaration && self.stands_for_another(node)
     }
 }

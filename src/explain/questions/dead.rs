@@ -3,6 +3,7 @@
 use globset::{Glob, GlobSet, GlobSetBuilder};
 
 use super::Explainer;
+use super::labels::Reached;
 use super::locate::Locator;
 use crate::Error;
 use crate::analysis::map_all;
@@ -61,8 +62,9 @@ impl Explainer<'_> {
             unused.map(|(glob, _)| format!("--allow: no symbol matches `{}`", printable(glob))),
         );
         let dead = self.all().filter(|&node| is_allowed[node as usize] && !self.is_live(node));
-        let kept = self.labels().graph.forwards(dead, |link| !self.is_live(link.to));
-        kept.order.into_iter().for_each(|node| is_allowed[node as usize] = true);
+        let links = self.labels().graph.links().iter().filter(|link| !self.is_live(link.to));
+        let kept = Reached::new(dead, links.filter(|link| !self.is_live(link.from)));
+        self.all().for_each(|node| is_allowed[node as usize] |= kept.has(node));
         is_allowed
     }
 

@@ -2,16 +2,39 @@
 
 use super::steps::Mention;
 use super::{Explainer, cached};
-use crate::analysis::{FunctionState, map_all};
-use crate::explain::graph::{Basis, Graph, Link, Node, Tree};
+use crate::analysis::{FunctionState, map_all, rules};
+use crate::datalog::{Engine, Relation};
+use crate::explain::graph::{Basis, Graph, Link, Node};
 use crate::explain::{DeadMention, DeadReason, Deadness, Edge};
 use crate::ir::{Exit, Kind, Linkage, Opcode, Reason, UseKind};
 
 pub struct Labels {
     /// Every mention in the input, and every inlining of a function that no root reaches by those.
     pub graph: Graph,
-    by_mentions: Tree,
-    by_source: Tree,
+    by_mentions: Reached,
+    by_source: Reached,
+}
+
+/// What `rules/reach.dl` makes of some roots and links.
+pub struct Reached(Engine, Relation);
+
+impl Reached {
+    pub fn new<'l>(
+        roots: impl Iterator<Item = Node>,
+        links: impl Iterator<Item = &'l Link>,
+    ) -> Self {
+        let mut engine = Engine::new(rules::REACH.clone(), u64::MAX);
+        roots.for_each(|root| engine.insert(rules::ROOT, &[root]));
+        for link in links.filter(|link| link.kind.keeps_alive()) {
+            engine.insert(rules::USES[link.kind as usize].1, &[link.from, link.to]);
+        }
+        engine.run().expect("the rules neither count nor have a limit");
+        Self(engine, rules::derived(&rules::REACH, "reach"))
+    }
+
+    pub fn has(&self, node: Node) -> bool {
+        self.0.contains(self.1, &[node])
+    }
 }
 
 impl Labels {
@@ -32,30 +55,52 @@ impl Labels {
     }
 
     fn mentions(&self, node: Node) -> impl Iterator<Item = &Link> {
-        self.graph.incoming(node).iter().filter(|link| !link.is_reversed)
+        self.graph.incoming(node).iter()
     }
 }
 
 impl Explainer<'_> {
     pub(super) fn labels(&self) -> &Labels {
         cached(&self.labels, || {
-            let mut links = self.links_as_read();
-            let mut graph = self.graph_of(links.clone());
-            let by_mentions = graph.avoiding(|_| false);
+            let roots = || self.first_engine().rows(rules::ROOT).map(|row| self.node_of(row[0]));
+            let mut graph = Graph::new(self.ids.len(), Vec::new(), self.links_as_read());
+            let by_mentions = Reached::new(roots(), graph.links().iter());
             let inlinings = self.inlinings(&by_mentions);
             if !inlinings.is_empty() {
-                links.extend(inlinings);
-                graph = self.graph_of(links);
+                graph =
+                    Graph::new(self.ids.len(), Vec::new(), [graph.links(), &inlinings].concat());
             }
-            Labels { by_source: graph.avoiding(|_| false), by_mentions, graph }
+            Labels { by_source: Reached::new(roots(), graph.links().iter()), by_mentions, graph }
         })
+    }
+
+    /// Every mention in the input, and the uses that a user's rules add. Only how an address is
+    /// used would tell a call from a load.
+    fn links_as_read(&self) -> Vec<Link> {
+        let mut links = Vec::new();
+        for (kind, relation) in rules::USES {
+            let added = self.first_engine().rows(relation).filter(|it| self.is_added(relation, it));
+            let ends = added.map(|row| (self.node_of(row[0]), self.node_of(row[1])));
+            links.extend(ends.map(|(from, to)| Link::new(from, to, kind, Basis::Rule)));
+        }
+        for from in self.all() {
+            let state = self.first_state(from);
+            for mention in state.body.symbol_uses.iter().filter(|it| it.kind != UseKind::Pin) {
+                let target = state.links.targets[mention.slot].map(|target| target.id);
+                let targets = target.into_iter().chain(state.links.namesakes_of(mention.slot));
+                links.extend(
+                    targets.map(|to| Link::new(from, self.nodes[to], mention.kind, Basis::Mention)),
+                );
+            }
+        }
+        links
     }
 
     pub(super) fn inlined_into(&self, node: Node) -> Vec<String> {
         self.snapshot.inlined(self.id(node))
     }
 
-    fn inlinings(&self, reached: &Tree) -> Vec<Link> {
+    fn inlinings(&self, reached: &Reached) -> Vec<Link> {
         let is_function = |node: Node| self.header(node).kind == Kind::Function;
         let is_wanted = |node: Node| is_function(node) && !reached.has(node);
         if !self.all().any(is_wanted) {

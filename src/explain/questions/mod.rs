@@ -32,9 +32,10 @@ use crate::Error;
 use crate::analysis::FunctionState;
 use crate::analysis::graph::NONE;
 use crate::analysis::module::calls::PossibleCalls;
-use crate::explain::graph::{Graph, Node};
+use crate::explain::graph::Node;
 use crate::explain::{Size, Symbol};
 use crate::ir::{Header, Kind, Lowered, SymbolId};
+use graphs::Derivations;
 use labels::Labels;
 use linked::Measured;
 pub(crate) use linked::{SymbolTable, TableEntry};
@@ -65,7 +66,7 @@ pub struct Explainer<'a> {
     ids: Vec<SymbolId>,
     nodes: IndexVec<SymbolId, Node>,
     measured: Option<Measured>,
-    graph: OnceLock<Graph>,
+    derivations: OnceLock<Derivations>,
     possible_calls: OnceLock<Result<PossibleCalls, Error>>,
     labels: OnceLock<Labels>,
     sizes: OnceLock<Vec<Size>>,
@@ -76,8 +77,8 @@ impl<'a> Explainer<'a> {
         let ids = snapshot.symbols();
         let mut nodes = index_vec![NONE; ids.iter().max().map_or(0, |last| last.index() + 1)];
         ids.iter().zip(0..).for_each(|(&id, node)| nodes[id] = node);
-        let (graph, possible_calls, labels, sizes) = Default::default();
-        Self { snapshot, ids, nodes, measured: None, graph, possible_calls, labels, sizes }
+        let (derivations, possible_calls, labels, sizes) = Default::default();
+        Self { snapshot, ids, nodes, measured: None, derivations, possible_calls, labels, sizes }
     }
 
     fn all(&self) -> std::ops::Range<Node> {

@@ -93,11 +93,11 @@ impl Pairing {
         {
             let unpaired = [0, 1].map(|side| {
                 let graph = versions[side].graph();
-                let mut held = match holders {
+                let mut held: Vec<_> = match holders {
                     Some(holders) => {
                         graph.outgoing(holders[side]).iter().map(|link| link.to).collect()
                     }
-                    None => graph.roots.clone(),
+                    None => graph.roots().collect(),
                 };
                 held.retain(|node| numbered[side].contains(node));
                 held

@@ -1,35 +1,29 @@
 //! Derivations, rule by rule.
 
 use super::Explainer;
-use crate::analysis::rules;
 use crate::datalog::{Absence, Cell, Engine, Proof, Relation, RuleInfo};
-use crate::explain::graph::{Chain, Link, Node};
+use crate::explain::graph::{Chain, Link, Node, Support};
 use crate::explain::{Citation, Inference};
 
 impl Explainer<'_> {
-    pub(super) fn fact_of(&self, link: Link) -> (Relation, [u32; 2]) {
-        let ends = if link.is_reversed { [link.to, link.from] } else { [link.from, link.to] };
-        (rules::USES[link.kind as usize].1, ends.map(|node| self.id(node).raw()))
-    }
-
     /// The user's rule that added a root or reference.
     pub(super) fn rule_behind(&self, relation: Relation, row: &[u32]) -> Option<Citation> {
-        let engine = &self.snapshot.solver().first_facts().engine;
+        let engine = self.first_engine();
         Some(cite(engine.program().rule(engine.proof(relation, row)?.steps.last()?.rule?)))
     }
 
-    /// Runs `rules/reach.dl` on the facts of one chain, so that the proof is of that chain.
+    /// Applies the instances that the links of a chain stand for.
     pub(super) fn prove_chain(&self, chain: &Chain) -> Vec<Inference> {
-        let mut engine = Engine::new(rules::REACH.clone(), u64::MAX);
-        engine.insert(rules::ROOT, &[self.id(chain.start).raw()]);
-        for (relation, row) in chain.links.iter().map(|&link| self.fact_of(link)) {
-            engine.insert(relation, &row);
-        }
-        let end = self.id(chain.links.last().map_or(chain.start, |link| link.to));
-        let reach = rules::derived(&rules::REACH, "reach");
+        let grounding = self.ground(self.engine());
+        let instance = |link: Link| {
+            let link = Link { support: Support::Nothing, ..link };
+            let mut instances = grounding.instances_of(self.id(link.to).raw());
+            instances.find(|&it| self.link_of(it) == link).map(|instance| instance.id)
+        };
+        let links = [Link::root(chain.start)].into_iter().chain(chain.links.iter().copied());
         let mut inferences = Vec::new();
-        if let Some(proof) = engine.run().ok().and_then(|()| engine.proof(reach, &[end.raw()])) {
-            self.append_proof(&engine, &proof, &mut inferences);
+        if let Some(proof) = grounding.prove(links.filter_map(instance)) {
+            self.append_proof(self.engine(), &proof, &mut inferences);
         }
         inferences
     }
@@ -41,7 +35,7 @@ impl Explainer<'_> {
         proof: &Proof,
         inferences: &mut Vec<Inference>,
     ) {
-        let (program, first) = (engine.program(), &self.snapshot.solver().first_facts().engine);
+        let (program, first) = (engine.program(), self.first_engine());
         let name = |node: Node| self.raw_name(node);
         let mut positions = Vec::with_capacity(proof.steps.len());
         for step in &proof.steps {
@@ -52,8 +46,7 @@ impl Explainer<'_> {
             }
             let may_be_added = step.rule.is_none()
                 && !std::ptr::eq(engine, first)
-                && (step.relation == rules::ROOT
-                    || rules::USES.iter().any(|mention| mention.1 == step.relation));
+                && self.is_added(step.relation, &step.row);
             match may_be_added.then(|| first.proof(step.relation, &step.row)).flatten() {
                 Some(inner) => self.append_proof(first, &inner, inferences),
                 None => inferences.push(Inference {

@@ -55,7 +55,8 @@ impl Explainer<'_> {
     pub(super) fn ranking<T>(&self, items: Vec<T>) -> Ranking<T> {
         let (total, image, remainders) = (self.live_size(), self.image(), self.remainders());
         let whole = total + remainders.iter().map(|remainder| remainder.size).sum();
-        Ranking { unit: self.unit(), total, items, image, remainders, whole }
+        let is_lower_bound = self.retained_is_lower_bound();
+        Ranking { unit: self.unit(), total, items, is_lower_bound, image, remainders, whole }
     }
 
     /// Largest first, and their total.

@@ -3,13 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use super::Explainer;
+use super::graphs::Condition;
 use super::locate::Locator;
 use crate::analysis::local::pointers::Pointers;
 use crate::analysis::local::symbol_uses;
+use crate::analysis::module::calls::Likelihood;
 use crate::analysis::rules;
 use crate::analysis::view::View;
-use crate::explain::graph::{Basis, Chain, Link, Node};
-use crate::explain::{Edge, Location, Reference, Step};
+use crate::explain::graph::{Basis, Chain, Link, Node, Support};
+use crate::explain::{Edge, Location, Premise, Reference, Role, Step};
 use crate::ir::{OpId, UseKind};
 use crate::link::Rooted;
 
@@ -56,7 +58,35 @@ impl Explainer<'_> {
             location,
             root: None,
             rule: (link.basis == Basis::Rule).then(by_rule).flatten(),
+            premises: self.premises(link),
         }
+    }
+
+    fn premises(&self, link: Link) -> Vec<Premise> {
+        let premise = |&(node, relation): &Condition| {
+            let call = (relation == Some(rules::READS)).then(|| self.call_of(node, link.to));
+            let role = match call {
+                Some(Some(_)) => Role::CallsSlot,
+                Some(None) => Role::ReadsSlot,
+                None if relation == Some(rules::HANDS_OUT) => Role::HandsOut,
+                None => Role::IsLive,
+            };
+            let locator = self.locator(node);
+            let location = call.flatten().map_or_else(|| locator.definition(), |it| locator.at(it));
+            Premise { symbol: self.symbol(node), role, location }
+        };
+        // A user's rule sees symbols that the level `all` goes on to remove.
+        self.conditions(link).iter().filter(|it| self.is_live(it.0)).map(premise).collect()
+    }
+
+    /// The offset of the first indirect call in `caller` that may enter `callee`.
+    fn call_of(&self, caller: Node, callee: Node) -> Option<usize> {
+        let possible = self.possible_calls().ok()?;
+        let call = possible.of(self.id(caller)).iter().find(|call| {
+            call.likelihood == Likelihood::Possible
+                && possible.sets[call.targets as usize].binary_search(&self.id(callee)).is_ok()
+        })?;
+        Some(self.lowered(caller).spans.ops[call.op?].start as usize)
     }
 
     fn root_step(&self, node: Node) -> Step {
@@ -68,6 +98,7 @@ impl Explainer<'_> {
             location: self.locator(node).definition(),
             root: Some(self.why_root(node, rooted)),
             rule: rooted.is_none().then(by_rule).flatten(),
+            premises: self.graph().root(node).map(|root| self.premises(root)).unwrap_or_default(),
         }
     }
 
@@ -98,8 +129,13 @@ impl Stepper<'_> {
         let explainer = self.explainer;
         let (locator, mentions) = (self.holders.entry(link.from))
             .or_insert_with(|| (explainer.locator(link.from), explainer.live_mentions(link.from)));
-        let first = mentions.partition_point(|found| (found.to, found.kind) < (link.to, link.kind));
-        let mention = mentions.get(first).filter(|found| found.to == link.to);
+        let first_from = |kind| {
+            let first = mentions.partition_point(|found| (found.to, found.kind) < (link.to, kind));
+            mentions.get(first).filter(|found| found.to == link.to)
+        };
+        // The fact behind a use with a second premise does not say what kind of use it is.
+        let guarded = first_from(UseKind::Call).filter(|_| link.support != Support::Nothing);
+        let mention = first_from(link.kind).or(guarded);
         let location = mention
             .map(|mention| locator.at(mention.offset))
             .filter(|location| location.line.is_some() || location.offset.is_some())

@@ -2,6 +2,7 @@
 
 mod chains;
 mod dead;
+mod premises;
 mod random;
 mod rules;
 mod sizes;
