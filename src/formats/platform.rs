@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use crate::ir::ImpliedBy::{self, CodeGenerator, Optimizer, Replacement, Runtime};
-use crate::ir::Rooting;
+use crate::ir::{Libcalls, Rooting};
 
 struct Row {
     by: ImpliedBy,
@@ -18,13 +18,16 @@ struct Row {
     names: &'static str,
     /// The spellings of each name, in which `%` stands for it.
     forms: &'static str,
+    /// Empty if any code may come to need them.
+    family: Libcalls,
 }
 
 const fn row(by: ImpliedBy, reason: &'static str, names: &'static str) -> Row {
-    Row { by, reason, names, forms: "%" }
+    Row { by, reason, names, forms: "%", family: Libcalls::empty() }
 }
 
 const PRECISIONS: &str = "% %f %l %f128 __%_finite __%f_finite __%l_finite __%f128_finite";
+const FLOATING_POINT: &str = "the code generator may call it for a floating-point operation";
 const ARITHMETIC: &str = "the code generator may call it for arithmetic that the target lacks";
 
 const TABLE: &[Row] = &[
@@ -35,6 +38,7 @@ const TABLE: &[Row] = &[
             stpcpy",
         // The last two are those of AIX.
         forms: "% __%_chk ___% ___%64",
+        family: Libcalls::empty(),
     },
     row(
         CodeGenerator,
@@ -43,23 +47,33 @@ const TABLE: &[Row] = &[
     ),
     Row {
         by: CodeGenerator,
-        reason: "the code generator may call it for a floating-point operation",
-        names: "fmod fma sqrt cbrt pow exp exp2 exp10 log log2 log10 sin cos tan sincos sincospi
-            asin acos atan atan2 sinh cosh tanh ceil floor trunc rint nearbyint round roundeven
-            lround llround lrint llrint copysign fmin fmax fminimum fmaximum fminimum_num
-            fmaximum_num ldexp frexp modf fegetenv fesetenv fegetmode fesetmode",
+        reason: FLOATING_POINT,
+        names: "fma ceil floor trunc rint nearbyint round roundeven lround llround lrint llrint
+            copysign fmin fmax fminimum fmaximum fminimum_num fmaximum_num ldexp frexp modf",
         forms: PRECISIONS,
+        family: Libcalls::FLOAT,
     },
+    Row {
+        by: CodeGenerator,
+        reason: FLOATING_POINT,
+        names: "fmod sqrt cbrt pow exp exp2 exp10 log log2 log10 sin cos tan sincos sincospi asin
+            acos atan atan2 sinh cosh tanh",
+        forms: PRECISIONS,
+        family: Libcalls::MATHS,
+    },
+    Row { family: Libcalls::MATHS, ..row(CodeGenerator, FLOATING_POINT, "__sincos* __exp10*") },
+    row(CodeGenerator, FLOATING_POINT, "fegetenv fesetenv fegetmode fesetmode"),
     Row {
         by: CodeGenerator,
         reason: "the optimiser may narrow a call at a higher precision to it",
         names: "acosh asinh atanh expm1 log1p logb erf tgamma fabs fdim",
         forms: "%f",
+        family: Libcalls::FLOAT,
     },
     row(
         CodeGenerator,
         ARITHMETIC,
-        "__sincos* __exp10* __gnu_* __gcc_* __rt_* __dtoi64 __dtou64 __stoi64 __stou64 __i64to*
+        "__gnu_* __gcc_* __rt_* __dtoi64 __dtou64 __stoi64 __stou64 __i64to*
         __u64to* _Q_* _Qp_* _alldiv _aulldiv _allrem _aullrem _allmul .div .udiv .rem .urem .umul",
     ),
     row(
@@ -71,11 +85,13 @@ const TABLE: &[Row] = &[
         _fltused __stack_pointer __memory_base __table_base __indirect_function_table _gp_disp
         .TOC. emscripten_return_address",
     ),
-    row(
-        CodeGenerator,
-        "the code generator may call it for an atomic operation",
-        "__atomic_* __sync_*",
-    ),
+    Row {
+        by: CodeGenerator,
+        reason: "the code generator may call it for an atomic operation",
+        names: "__atomic_* __sync_*",
+        forms: "%",
+        family: Libcalls::ATOMIC,
+    },
     row(
         CodeGenerator,
         "the code generator may use it to reach thread-local variables",
@@ -127,6 +143,7 @@ const TABLE: &[Row] = &[
         names: "write read open close lseek fstat isatty sbrk getpid kill gettimeofday getentropy
             times link unlink rename stat mkdir fork execve wait fcntl system",
         forms: "_% _%_r",
+        family: Libcalls::empty(),
     },
     row(
         Runtime,
@@ -183,6 +200,7 @@ const TABLE: &[Row] = &[
             fiprintf __small_printf __small_sprintf __small_fprintf memccpy memrchr strcat strncat
             strlcat strcmp strncmp strncpy stpncpy strlcpy strdup strnlen strrchr",
         forms: "% %_unlocked",
+        family: Libcalls::empty(),
     },
 ];
 
@@ -215,6 +233,7 @@ const MLIR_TABLE: &[Row] = &[
             fabs floor fma log log10 log1p log2 pow round roundeven rsqrt sin sinh sqrt tan tanh
             trunc cabs carg ccos clog conj cpow csin csqrt ctan ctanh",
         forms: "% %f",
+        family: Libcalls::empty(),
     },
 ];
 
@@ -250,6 +269,25 @@ impl Index {
     }
 }
 
+static INDEX: LazyLock<Index> = LazyLock::new(|| Index::new(TABLE));
+
+/// The family of a support routine, if only certain operations can need it.
+#[cfg(feature = "llvm")]
+pub(crate) fn libcall_family(name: &str) -> Libcalls {
+    let has = |parts: &str| parts.split(' ').any(|part| name.contains(part));
+    match INDEX.find(name) {
+        // Merely moving a 16-bit float may convert it.
+        _ if name.starts_with("__") && has("hf bf 2h h2") => Libcalls::empty(),
+        Some(_) if has("__aeabi_d __aeabi_f __aeabi_cd __aeabi_cf") => Libcalls::FLOAT,
+        Some(_) if has("__aeabi_") && has("2d 2f") => Libcalls::FLOAT,
+        Some(row) => row.family,
+        None if !is_arithmetic_routine(name) => Libcalls::empty(),
+        None if has("sf df xf tf kf") => Libcalls::FLOAT,
+        None if has("divti modti") => Libcalls::WIDE_DIVISION,
+        None => Libcalls::empty(),
+    }
+}
+
 /// [`Rooting::Implied`] if lowering MLIR may add a call of this name. That finds a private function too.
 #[cfg(feature = "mlir")]
 pub(crate) fn implied_by_lowering(name: &str) -> Option<Rooting> {
@@ -259,7 +297,6 @@ pub(crate) fn implied_by_lowering(name: &str) -> Option<Rooting> {
 
 /// [`Rooting::Implied`] if a definition of this name may be used although nothing mentions it.
 pub(crate) fn implied_use(name: &str) -> Option<Rooting> {
-    static INDEX: LazyLock<Index> = LazyLock::new(|| Index::new(TABLE));
     let plain = name.trim_start_matches('\u{1}');
     let (by, reason) = match INDEX.find(plain) {
         Some(_) if PLACEMENT_FORMS.contains(&plain) => return None,
@@ -346,6 +383,21 @@ mod tests {
             assert_eq!(user(name), None, "{name}");
         }
         assert_eq!((user("_write_r"), user("optarg")), (Some(Runtime), Some(Replacement)));
+    }
+
+    #[test]
+    #[cfg(feature = "llvm")]
+    fn a_routine_has_a_family_only_if_other_code_cannot_need_it() {
+        let families = [
+            (Libcalls::FLOAT, "truncf __adddf3 __floattisf __aeabi_dmul __aeabi_ul2f expm1f"),
+            (Libcalls::MATHS, "sqrt sinhf __pow_finite __sincospi_stret"),
+            (Libcalls::WIDE_DIVISION, "__udivti3 __modti3 __udivmodti4"),
+            (Libcalls::ATOMIC, "__atomic_load_8 __sync_synchronize"),
+            (Libcalls::empty(), "memcpy __multi3 __udivdi3 __aeabi_idiv __aeabi_f2h __truncsfbf2"),
+        ];
+        for (family, names) in families {
+            names.split(' ').for_each(|name| assert_eq!(libcall_family(name), family, "{name}"));
+        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use bitflags::bitflags;
 
 use super::{
-    Array, BlockId, Constant, ConstantId, EdgeId, Effects, Field, Offset, OpId, Opcode,
+    Array, BlockId, Constant, ConstantId, EdgeId, Effects, Field, Libcalls, Offset, OpId, Opcode,
     Restriction, Run, Slot, Type, UseId, ValueId,
 };
 
@@ -117,6 +117,7 @@ pub struct Op {
     pub opcode: Opcode,
     pub effects: Effects,
     pub flags: OpFlags,
+    pub libcalls: Libcalls,
     pub block: BlockId,
     pub results: Run<ValueId>,
     pub(super) operands: Run<usize>,

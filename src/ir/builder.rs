@@ -6,8 +6,9 @@ use index_vec::{Idx, IndexVec};
 
 use super::{
     Array, Block, BlockFlags, BlockId, Body, BodyFlags, Constant, ConstantId, Def, Edge, EdgeFlags,
-    EdgeId, Effects, Field, Namer, Names, Offset, Op, OpFlags, OpId, Opcode, Owner, Restriction,
-    Run, Slot, Span, Spans, SymbolUse, Type, UseId, UseKind, Value, ValueFlags, ValueId, Width,
+    EdgeId, Effects, Field, Libcalls, Namer, Names, Offset, Op, OpFlags, OpId, Opcode, Owner,
+    Restriction, Run, Slot, Span, Spans, SymbolUse, Type, UseId, UseKind, Value, ValueFlags,
+    ValueId, Width,
 };
 
 /// A body with its side tables.
@@ -150,7 +151,13 @@ impl Builder {
         let (block, flags, results) =
             (BlockId::new(self.current), OpFlags::empty(), Run::default());
         self.op_spans.push(span);
-        self.body.ops.push(Op { opcode, effects, flags, block, results, operands })
+        let libcalls = Libcalls::empty();
+        self.body.ops.push(Op { opcode, effects, flags, libcalls, block, results, operands })
+    }
+
+    /// While `op` stays, so does each symbol whose [`libcall`](super::Header::libcall) is among these.
+    pub fn may_lower_to(&mut self, op: OpId, libcalls: Libcalls) {
+        self.body.ops[op].libcalls = libcalls;
     }
 
     pub fn flag_op(&mut self, op: OpId, flags: OpFlags) {

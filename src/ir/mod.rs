@@ -29,7 +29,7 @@ pub use builder::{Builder, Lowered};
 pub use constant::{Constant, Type};
 pub use ids::{Array, BlockId, ConstantId, EdgeId, OpId, Run, Slot, SymbolId, UseId, ValueId};
 pub use names::{Namer, Names};
-pub use opcode::{Binary, Cast, Effects, FloatTest, IntTest, Opcode, Overflow};
+pub use opcode::{Binary, Cast, Effects, FloatTest, IntTest, Libcalls, Opcode, Overflow};
 pub use plan::{BlockFate, Exit, Operand, Plan, Reason};
 pub use print::Listing;
 pub use removals::Removal;

@@ -20,6 +20,20 @@ bitflags! {
     }
 }
 
+bitflags! {
+    /// The families of support routines that the code generator may turn an operation into calls of.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Libcalls: u8 {
+        /// Floating-point arithmetic, conversions and rounding.
+        const FLOAT = 1;
+        /// Roots, powers, logarithms and trigonometry.
+        const MATHS = 2;
+        /// Division of integers wider than 64 bits.
+        const WIDE_DIVISION = 4;
+        const ATOMIC = 8;
+    }
+}
+
 /// The meaning of an operation. Operands beyond those named here are plain uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opcode {

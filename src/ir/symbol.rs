@@ -6,7 +6,7 @@ use bitflags::bitflags;
 use serde::Serialize;
 use smallvec::SmallVec;
 
-use super::{Constant, Effects, Type};
+use super::{Constant, Effects, Libcalls, Type};
 
 /// A symbol's identity within its file: bytes of the reader's choosing, made of scope, namespace
 /// and name (or ordinal), never of a position. Symbols of different files link by equal keys.
@@ -212,6 +212,11 @@ pub struct Header {
     pub routine: Routine,
     /// A declaration that may call functions of the program. An intrinsic does not.
     pub calls_back: bool,
+    /// The family of a support routine that is no root, although its use is implied, because the
+    /// operations that may need it say so.
+    pub libcall: Libcalls,
+    /// It is declared never to return, though it may unwind.
+    pub never_returns: bool,
     /// Like `setjmp`.
     pub returns_twice: bool,
     /// Its address is certainly not null.
@@ -257,6 +262,8 @@ impl Header {
             pinned: false,
             routine: Routine::Unknown,
             calls_back: true,
+            libcall: Libcalls::empty(),
+            never_returns: false,
             returns_twice: false,
             non_null: false,
             portable: false,

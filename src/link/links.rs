@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use crate::ir::{Array, Constant, Effects, Routine, Slot, SymbolId, Type};
+use crate::ir::{Array, Constant, Effects, Libcalls, Routine, Slot, SymbolId, Type};
 
 /// A body's names, resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub struct Links {
     /// Sorted. What stays with the symbol although the body does not mention it: its copies in other
     /// files, what a name such as `__real_f` or `__start_NAME` leads to, and what a user's rules add.
     pub keeps: Box<[SymbolId]>,
+    /// The program's own support routines that the body's operations may be lowered to calls of.
+    pub libcalls: Box<[(Libcalls, SymbolId)]>,
 }
 
 impl Links {
@@ -27,6 +29,7 @@ impl Links {
         let targets = self.targets.iter().flatten().map(|target| target.id);
         let mut symbols: Vec<_> = targets.chain(self.namesakes.iter().map(|&(_, id)| id)).collect();
         symbols.extend(&self.keeps);
+        symbols.extend(self.libcalls.iter().map(|&(_, id)| id));
         symbols.sort_unstable();
         symbols.dedup();
         symbols
@@ -81,5 +84,6 @@ bitflags! {
         const HOLDS_POINTERS = 256;
         /// Other files may have copies of its definition.
         const WEAK = 512;
+        const NEVER_RETURNS = 1024;
     }
 }

@@ -13,6 +13,7 @@ mod roots;
 mod script;
 mod table;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use links::{Links, Target, TargetFlags};
@@ -54,6 +55,8 @@ pub struct Linker {
     table: SymbolTable,
     indirect: IndirectNames,
     selection: Selection,
+    /// The support routines that stay only with the operations that may need them.
+    libcalls: BTreeSet<SymbolId>,
     /// How many symbols each [pattern](Roots::patterns) of the roots matches.
     matches: Vec<usize>,
     /// The symbols that came or went since the last update.
@@ -67,6 +70,7 @@ impl Linker {
             table: SymbolTable::new(files.len()),
             indirect: IndirectNames::default(),
             selection: Selection::everything(&files),
+            libcalls: BTreeSet::new(),
             matches: vec![0; options.roots.patterns()],
             changed: Vec::new(),
             is_selection_stale: true,
@@ -144,11 +148,21 @@ impl Linker {
         }
         changed.sort_unstable();
         changed.dedup();
+        let mut has_other_libcalls = false;
         for &id in &changed {
             if self.table.contains(id) {
                 let root = self.find_root(id);
                 self.table.set_root(id, root);
             }
+            let was_libcall = self.libcalls.remove(&id);
+            let is_libcall = self.table.contains(id) && self.is_libcall(id);
+            self.libcalls.extend(is_libcall.then_some(id));
+            has_other_libcalls |= was_libcall != is_libcall;
+        }
+        if has_other_libcalls {
+            changed.extend(self.table.ids());
+            changed.sort_unstable();
+            changed.dedup();
         }
         changed
     }

@@ -9,8 +9,8 @@ use super::archives::Inclusion;
 use super::table::{Entry, Global};
 use super::{Linker, Links, RootReason, Target, TargetFlags};
 use crate::ir::{
-    BodyFlags, Exactness, Header, ImpliedBy, Kind, LinkFlags, Linkage, Lowered, Rooting, Routine,
-    SymbolId, UseKind,
+    Body, BodyFlags, Exactness, Header, ImpliedBy, Kind, Libcalls, LinkFlags, Linkage, Lowered,
+    Rooting, Routine, SymbolId, UseKind,
 };
 
 impl Linker {
@@ -44,6 +44,7 @@ impl Linker {
             targets,
             namesakes: namesakes.into(),
             keeps: self.requirements(id),
+            libcalls: self.libcalls_of(&lowered.body),
         }
     }
 
@@ -78,6 +79,7 @@ impl Linker {
             // A caller was compiled against the promises of its own file's declaration.
             let declared = &self.table[local].header;
             target.effects = declared.effects;
+            target.flags.set(TargetFlags::NEVER_RETURNS, declared.never_returns);
             if declared.returns_twice {
                 target.flags |= TargetFlags::RETURNS_TWICE;
             }
@@ -86,6 +88,25 @@ impl Linker {
             }
         }
         Some(target)
+    }
+
+    fn libcalls_of(&self, body: &Body) -> Box<[(Libcalls, SymbolId)]> {
+        if self.libcalls.is_empty() {
+            return Box::default();
+        }
+        let families: Libcalls = body.ops.iter().map(|op| op.libcalls).collect();
+        let routines = self.libcalls.iter().map(|&id| (self.table[id].header.libcall, id));
+        routines.filter(|&(family, _)| families.intersects(family)).collect()
+    }
+
+    /// Whether a symbol stays for the code generator's sake, but only with certain operations.
+    pub(super) fn is_libcall(&self, id: SymbolId) -> bool {
+        let Entry { file, header, status } = &self.table[id];
+        !header.libcall.is_empty()
+            && status.implied_by.is_some()
+            && status.root.is_none()
+            && !self.is_left_out(*file)
+            && self.overrider(id).is_none()
     }
 
     /// What stays with a symbol although its body does not mention it.
@@ -128,6 +149,7 @@ impl Linker {
         flags.set(TargetFlags::NON_NULL, header.non_null);
         flags.set(TargetFlags::PORTABLE, header.portable);
         flags.set(TargetFlags::RETURNS_TWICE, header.returns_twice);
+        flags.set(TargetFlags::NEVER_RETURNS, header.never_returns && !is_redirected);
         flags.set(TargetFlags::HOLDS_POINTERS, header.holds_pointers);
         flags.set(TargetFlags::WEAK, header.linkage == Linkage::Weak);
         let is_provided = || self.options.roots.scripts.provides(&header.key);
@@ -164,9 +186,10 @@ impl Linker {
             return Some(RootReason::Needed("its native object is linked as it is"));
         }
         let reason = match status.implied_by {
-            Some(by) if !self.may_be_used_by(by, *file) => (header.linkage != Linkage::Private
-                && !self.is_closed())
-            .then_some(RootReason::Visible),
+            Some(by) if !self.may_be_used_by(by, *file) || !header.libcall.is_empty() => {
+                (header.linkage != Linkage::Private && !self.is_closed())
+                    .then_some(RootReason::Visible)
+            }
             _ => status.claim,
         };
         let needed = if self.selection.loaders.contains(&id) {

@@ -11,6 +11,7 @@ use crate::analysis::level::Level;
 use crate::analysis::sccp::fold;
 use crate::analysis::view::View;
 use crate::ir::{BlockId, EdgeFlags, EdgeId, Effects, Exit, OpFlags, OpId, Opcode, Reason};
+use crate::link::TargetFlags;
 
 bitflags! {
     /// The passes that may find something new in a body.
@@ -113,9 +114,13 @@ fn remove_unreachable(view: &mut View<'_>) -> Cfg {
 /// there were any.
 fn cut_after_calls(view: &mut View<'_>) -> bool {
     let (body, edits) = (view.body, view.plan.edits());
+    let mut targets = view.links.targets.iter().flatten();
+    let may_stop = view.level == Level::All
+        && (!view.known.constants.is_empty()
+            || targets.any(|it| it.is(TargetFlags::NEVER_RETURNS)));
     for block in body.blocks.indices() {
         if !view.plan.has_block(block) {
-        } else if let Some(call) = last_call_to_run(view, block) {
+        } else if may_stop && let Some(call) = last_call_to_run(view, block) {
             view.edit().cut_short(body, call);
         } else if let Some(edge) = needless_catch(view, block) {
             view.set_exit(block, Exit::Only(edge, Reason::NoUnwind));
@@ -126,10 +131,11 @@ fn cut_after_calls(view: &mut View<'_>) -> bool {
 
 /// A call that never returns, if ending the block there would remove anything.
 fn last_call_to_run(view: &View<'_>, block: BlockId) -> Option<OpId> {
-    view.known.constants.first()?;
     let never_returns = |&op: &OpId| {
         view.body.ops[op].flags.contains(OpFlags::MAY_END_BLOCK)
-            && view.callee(op).is_some_and(|callee| view.known.never_returns(callee.id))
+            && view.callee(op).is_some_and(|callee| {
+                callee.is(TargetFlags::NEVER_RETURNS) || view.known.never_returns(callee.id)
+            })
             && !view.effects(op).is_empty()
     };
     let call = view.ops(block).find(never_returns)?;

@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 
 use super::pointers::{Access, Base, Pointers};
 use crate::analysis::view::{Address, View};
-use crate::ir::{BodyFlags, Def, OpId, Owner, Spans, SymbolId, UseId, UseKind, ValueId};
+use crate::ir::{BodyFlags, Def, Libcalls, OpId, Owner, Spans, SymbolId, UseId, UseKind, ValueId};
 use crate::link::TargetFlags;
 
 /// One place at which a body refers to a symbol.
@@ -48,6 +48,13 @@ pub fn for_each(view: &View<'_>, pointers: &Pointers, mut visit: impl FnMut(Site
     let body = view.body;
     view.links.keeps.iter().for_each(|&target| visit(Site::new(target, UseKind::Requires)));
     view.known.added_uses.iter().for_each(|&(kind, target)| visit(Site::new(target, kind)));
+    for family in view.links.libcalls.iter().map(|it| it.0).collect::<Libcalls>() {
+        let op = view.all_ops().find(|&op| body.ops[op].libcalls.contains(family));
+        for &(_, routine) in view.links.libcalls.iter().filter(|it| op.is_some() && it.0 == family)
+        {
+            visit(Site { op, ..Site::new(routine, UseKind::Requires) });
+        }
+    }
     let is_frozen = body.flags.contains(BodyFlags::FROZEN);
     let mut refer = |address: Address, site: Site| {
         let Some(target) = view.symbol(address) else { return };

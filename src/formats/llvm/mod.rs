@@ -33,7 +33,7 @@ use self::metadata::{Metadata, Nodes};
 use self::scan::{BLOCK_ADDRESS, Entity, PartialHeader, Piece, Scan};
 use self::syntax::Syntax;
 use self::type_layout::NamedType;
-use super::llvm_rules::{Attributes, place_by_pragma};
+use super::llvm_rules::{Attributes, libcall_family, place_by_pragma};
 use super::{
     AnySyntax, BYTE_ORDER_MARK, Chunk, Editor, Item, KeyOf, Origin, ParseError, Parsed, Part,
     Reader, Reading, Reuse, SourceMap, Split, Writer, Written,
@@ -166,6 +166,9 @@ impl LlvmModule {
                 let reason = "its assembly text defines a symbol";
                 header.rooting = Rooting::Implied(ImpliedBy::Placement, reason);
                 header.link_flags -= LinkFlags::REPLACEABLE;
+            }
+            if matches!(header.rooting, Rooting::Implied(ImpliedBy::CodeGenerator, _)) {
+                header.libcall = libcall_family(&header.name);
             }
             // A `blockaddress` needs the body of its function.
             if self.taken.contains_key(&header.key) {

@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::quality::{FixedState, FoldHasher};
 
-use super::cursor::{Cursor, Parse};
-use crate::ir::Type;
+use super::cursor::{Cursor, Parse, is_name_byte};
+use crate::ir::{Libcalls, Type};
 
 /// Wider integers are not folded, since a constant of theirs would take too much memory.
 const MAX_FOLDED_WIDTH: u32 = 1 << 16;
@@ -28,13 +28,23 @@ pub(super) enum Class {
 pub(super) struct Ty {
     pub id: Type,
     pub class: Class,
+    /// The support routines that an operation on such values may need.
+    pub libcalls: Libcalls,
 }
 
 impl Ty {
-    pub const UNKNOWN: Self = Self { id: Type::UNKNOWN, class: Class::Other };
-    pub const BOOL: Self = Self { id: Type::int(1), class: Class::Int };
-    pub const POINTER: Self = Self { id: Type::POINTER, class: Class::Pointer };
-    pub const VOID: Self = Self { id: Type::numbered(1), class: Class::Void };
+    pub const UNKNOWN: Self = Self::plain(Type::UNKNOWN, Class::Other);
+    pub const BOOL: Self = Self::plain(Type::int(1), Class::Int);
+    pub const POINTER: Self = Self::plain(Type::POINTER, Class::Pointer);
+    pub const VOID: Self = Self::plain(Type::numbered(1), Class::Void);
+
+    const fn plain(id: Type, class: Class) -> Self {
+        Self { id, class, libcalls: Libcalls::empty() }
+    }
+
+    fn needing(self, libcalls: Libcalls) -> Self {
+        Self { libcalls, ..self }
+    }
 
     pub fn is_pointer(self) -> bool {
         matches!(self.class, Class::Pointer | Class::FarPointer)
@@ -42,7 +52,7 @@ impl Ty {
 
     #[inline]
     fn of(class: Class, description: impl Hash) -> Self {
-        Self { id: Type::described(description), class }
+        Self::plain(Type::described(description), class)
     }
 
     /// The type that a keyword names.
@@ -51,20 +61,23 @@ impl Ty {
         Some(match word {
             [b'i', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
                 match small_number(digits) {
-                    Some(width @ 1..=MAX_FOLDED_WIDTH) => {
-                        Self { id: Type::int(width), class: Class::Int }
+                    Some(width @ 1..=64) => Self::plain(Type::int(width), Class::Int),
+                    Some(width @ 65..=MAX_FOLDED_WIDTH) => {
+                        Self::plain(Type::int(width), Class::Int).needing(Libcalls::WIDE_DIVISION)
                     }
-                    _ => Self::of(Class::Other, word),
+                    _ => Self::of(Class::Other, word).needing(Libcalls::WIDE_DIVISION),
                 }
             }
             b"ptr" => Self::POINTER,
             b"void" => Self::VOID,
-            b"float" => Self { id: Type::F32, class: Class::Float },
-            b"double" => Self { id: Type::F64, class: Class::Float },
+            b"float" => Self::plain(Type::F32, Class::Float).needing(Libcalls::FLOAT),
+            b"double" => Self::plain(Type::F64, Class::Float).needing(Libcalls::FLOAT),
             b"label" => Self::of(Class::Label, word),
             b"metadata" => Self::of(Class::Metadata, word),
-            b"half" | b"bfloat" | b"x86_fp80" | b"fp128" | b"ppc_fp128" | b"x86_mmx"
-            | b"x86_amx" | b"token" | b"target" => Self::of(Class::Other, word),
+            b"half" | b"bfloat" | b"x86_fp80" | b"fp128" | b"ppc_fp128" => {
+                Self::of(Class::Other, word).needing(Libcalls::FLOAT)
+            }
+            b"x86_mmx" | b"x86_amx" | b"token" | b"target" => Self::of(Class::Other, word),
             _ => return None,
         })
     }
@@ -109,7 +122,7 @@ impl<'t> Cursor<'t> {
     /// Nine types in ten are one of these, before a space or a comma. Also gives its length.
     #[inline]
     fn common_type(&self) -> Option<(Ty, usize)> {
-        let int = |width| Ty { id: Type::int(width), class: Class::Int };
+        let int = |width| Ty::plain(Type::int(width), Class::Int);
         match self.text[self.at..].first_chunk()? {
             [b'p', b't', b'r', b' ' | b','] => Some((Ty::POINTER, 3)),
             [b'i', b'3', b'2', b' ' | b','] => Some((int(32), 3)),
@@ -140,7 +153,12 @@ impl<'t> Cursor<'t> {
         }
         match self.peek() {
             b'%' => Ok(Ty::of(Class::Other, self.name()?)),
-            b'[' | b'{' | b'<' => Ok(Ty::of(Class::Other, self.hash_group()?)),
+            b'<' => {
+                let (start, vector) = (self.at, Ty::of(Class::Other, self.hash_group()?));
+                let words = self.text[start..self.end].split(|&byte| !is_name_byte(byte));
+                Ok(vector.needing(words.filter_map(Ty::named).map(|it| it.libcalls).collect()))
+            }
+            b'[' | b'{' => Ok(Ty::of(Class::Other, self.hash_group()?)),
             _ if self.keyword("target") && self.peek() == b'(' => {
                 Ok(Ty::of(Class::Other, self.hash_group()?))
             }

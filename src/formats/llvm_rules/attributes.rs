@@ -38,6 +38,7 @@ bitflags! {
         const NO_CALLBACK = 1 << 16;
         /// It may do more to the memory that its arguments point to than to any other.
         const ARGUMENT_MEMORY = 1 << 17;
+        const NO_RETURN = 1 << 18;
     }
 }
 
@@ -47,6 +48,7 @@ impl Attributes {
         match name {
             b"readnone" | b"readonly" => Self::NO_WRITE,
             b"argmemonly" | b"inaccessiblemem_or_argmemonly" => Self::ARGUMENT_MEMORY,
+            b"noreturn" => Self::NO_RETURN,
             b"nounwind" => Self::NO_UNWIND,
             b"willreturn" => Self::WILL_RETURN,
             b"mustprogress" => Self::MUST_PROGRESS,

@@ -1,6 +1,8 @@
 //! What the target-independent intrinsics do, which holds with or without a declaration.
 
 use crate::ir::Effects;
+#[cfg(feature = "llvm")]
+use crate::ir::Libcalls;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Intrinsic {
@@ -91,6 +93,18 @@ impl Intrinsic {
             "coro. objc. icall. experimental.gc.statepoint experimental.patchpoint
             experimental.deoptimize experimental.guard amdgcn.call. amdgcn.cs.chain";
         CALLING.split_ascii_whitespace().any(|start| name.starts_with(start.as_bytes()))
+    }
+
+    /// The support routines that the intrinsic of this name may need, besides those for its types.
+    #[cfg(feature = "llvm")]
+    pub fn libcalls(name: &[u8], has_floats: bool) -> Libcalls {
+        match name.split(|&byte| byte == b'.').next().unwrap_or_default() {
+            b"sdiv" | b"udiv" => Libcalls::WIDE_DIVISION,
+            b"instrprof" => Libcalls::ATOMIC,
+            b"fmuladd" | b"fma" | b"fabs" | b"copysign" | b"is" | b"dbg" => Libcalls::empty(),
+            _ if has_floats => Libcalls::MATHS,
+            _ => Libcalls::empty(),
+        }
     }
 
     /// The most that a call may do.

@@ -86,6 +86,8 @@ impl Declared<'_> {
             Some(name) => Intrinsic::may_call(name.as_bytes()),
             None => !attributes.contains(Attributes::NO_CALLBACK),
         };
+        header.never_returns =
+            attributes.contains(Attributes::NO_RETURN) && header.kind == Kind::Declaration;
         header.returns_twice =
             attributes.contains(Attributes::RETURNS_TWICE) || platform::returns_twice(&header.name);
         if attributes.intersects(Attributes::NAKED | Attributes::COROUTINE | Attributes::HIDES_CODE)

@@ -18,6 +18,9 @@ pub(crate) use linkage::{Declared, LinkageName};
 #[cfg(feature = "mlir")]
 pub(crate) use platform::implied_by_lowering;
 pub(crate) use platform::{catches_faults, implied_use};
-#[cfg(feature = "llvm")]
-pub(crate) use routines::routine;
 pub(crate) use spelling::quoted;
+#[cfg(feature = "llvm")]
+pub(crate) use {
+    platform::libcall_family,
+    routines::{is_maths, routine},
+};

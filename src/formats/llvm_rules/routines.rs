@@ -80,14 +80,20 @@ pub(crate) fn routine(name: &str, parameters: impl Iterator<Item = bool>) -> Rou
     let shape: String = parameters.map(|is_pointer| if is_pointer { 'p' } else { 'n' }).collect();
     match BY_NAME.get(name) {
         Some(&(routine, expected)) if shape == expected => routine,
-        _ if !shape.is_empty() && !shape.contains('p') && is_maths(name) => Inspect,
+        _ if !shape.is_empty() && !shape.contains('p') && has_stem(name, MATHS) => Inspect,
         _ => Unknown,
     }
 }
 
-fn is_maths(name: &str) -> bool {
-    let is_form = |stem| matches!(name.strip_prefix(stem), Some("" | "f" | "l"));
-    MATHS.split_ascii_whitespace().any(is_form)
+fn has_stem(name: &str, stems: &str) -> bool {
+    let is_form = |stem| matches!(name.strip_prefix(stem), Some("" | "f" | "l" | "f128"));
+    stems.split_ascii_whitespace().any(is_form)
+}
+
+/// Whether the optimiser may turn a call of this function into one of another in the maths library.
+pub(crate) fn is_maths(name: &str) -> bool {
+    let name = name.trim_start_matches('_').trim_end_matches("_finite");
+    has_stem(name, MATHS) || has_stem(name, "cabs sincos sinpi cospi")
 }
 
 /// The standard forms of `operator new` and `operator delete`. Other overloads are the program's.

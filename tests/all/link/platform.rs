@@ -16,8 +16,17 @@ fn drop_root_frees_a_name_of_each_kind() {
     assert_eq!(live(&link(&[("a.ll", &text)], options), &names), "");
 }
 
-/// A function for each operation that some target has no instruction for.
-fn operations(target: &str) -> String {
+/// Words that set an operation apart by the routines that it may need. The first to fit counts.
+const FAMILIES: [&str; 5] = [
+    "atomicrmw",
+    "frem llvm.sqrt llvm.sin llvm.cos llvm.tan llvm.exp llvm.log llvm.pow",
+    "half float double",
+    "i128",
+    "i",
+];
+
+/// A function for each operation of a family that some target has no instruction for.
+fn operations(target: &str, family: &str) -> String {
     let is_small = ["avr", "msp430"].contains(&target);
     let integers =
         if is_small { &["i8", "i16", "i32", "i64"][..] } else { &["i8", "i32", "i64", "i128"] };
@@ -62,9 +71,11 @@ fn operations(target: &str) -> String {
     }
     bodies.push(("float", "double", "fpext float %a to double".into()));
     bodies.push(("double", "float", "fptrunc double %a to float".into()));
+    let fits = |words: &str, body: &str| words.split(' ').any(|word| body.contains(word));
+    bodies.retain(|(.., body)| FAMILIES.into_iter().find(|it| fits(it, body)) == Some(family));
     let mut text = OTHERS.to_owned();
     for (at, (from, to, body)) in bodies.into_iter().enumerate() {
-        let head = format!("define void @f{at}({from} %a, {from} %b, ptr %p)");
+        let head = format!("define void @operation{at}({from} %a, {from} %b, ptr %p)");
         writeln!(text, "{head} {{\n  %r = {body}\n  store {to} %r, ptr %p\n  ret void\n}}")
             .unwrap();
     }
@@ -94,9 +105,8 @@ define void @large() sspreq uwtable {
 }
 ";
 
-#[test]
-#[ignore = "needs LLVM"]
-fn all_that_the_code_generators_refer_to_stays() {
+/// What the code generators of many targets refer to for a family of operations.
+fn undefined_names(family: &str) -> BTreeSet<String> {
     let targets = "x86_64-linux-gnu i686-linux-gnu x86_64-pc-windows-msvc i686-pc-windows-msvc
         x86_64-w64-windows-gnu i686-w64-windows-gnu aarch64-linux-android aarch64-pc-windows-msvc
         arm64-apple-macos armv7-linux-gnueabihf thumbv6m-none-eabi thumbv7-pc-windows-msvc
@@ -104,7 +114,7 @@ fn all_that_the_code_generators_refer_to_stays() {
         s390x-linux-gnu sparc-linux-gnu hexagon loongarch64-linux-gnu wasm32-wasip1 avr msp430";
     let (folder, mut all) = (tempfile::tempdir().unwrap(), BTreeSet::new());
     for target in targets.split_whitespace() {
-        std::fs::write(folder.path().join("a.ll"), operations(target)).unwrap();
+        std::fs::write(folder.path().join("a.ll"), operations(target, family)).unwrap();
         let model = if target.contains("linux") { "pic" } else { "static" };
         let flags =
             format!("a.ll -O1 -filetype=obj -o a.o -mtriple={target} -relocation-model={model}");
@@ -122,10 +132,21 @@ fn all_that_the_code_generators_refer_to_stays() {
         // With `fastcall`, the decoration is `@name@N`.
         all.extend(names.map(|name| name.split('@').find(|it| !it.is_empty()).unwrap().to_owned()));
     }
+    all
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn all_that_the_code_generators_refer_to_stays() {
+    let mut all = BTreeSet::new();
+    for family in FAMILIES {
+        let mut names = undefined_names(family);
+        all.extend(names.clone());
+        let routines = names.iter().map(|name| function(&format!("\"{name}\""), &[]));
+        let text = routines.collect::<String>() + &operations("x86_64", family);
+        let workspace = link(&[("a.ll", text)], rooted(&["main", "operation*"]));
+        names.retain(|name| !workspace.is_live(name).unwrap());
+        assert_eq!(names, BTreeSet::new(), "{family}");
+    }
     assert!(all.len() > 250, "{all:?}");
-    let mut text: String = all.iter().map(|name| function(&format!("\"{name}\""), &[])).collect();
-    text += &function("main", &[]);
-    let workspace = link(&[("a.ll", text)], rooted(&["main"]));
-    all.retain(|name| !workspace.is_live(name).unwrap());
-    assert_eq!(all, BTreeSet::new());
 }

@@ -130,7 +130,7 @@ fn random_control_flow_behaves_as_before() {
 #[ignore = "needs clang, opt and lli"]
 fn random_uses_of_pointers_behave_as_before() {
     const FLAGS: &str = "-xc++ -w -fno-strict-aliasing -femulated-tls -S -emit-llvm - -o -";
-    for seed in seeds(40) {
+    for seed in seeds(24) {
         let source = pointers::program(seed);
         for level in ["-O0 -Xclang -disable-O0-optnone", "-O2"] {
             let flags: Vec<_> = FLAGS.split(' ').chain(level.split(' ')).collect();

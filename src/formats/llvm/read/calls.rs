@@ -5,9 +5,10 @@ use super::super::cursor::{Cursor, Name, Parse, unescape};
 use super::super::types::{Class, Signature, Ty};
 use super::Reader;
 use super::instructions::{Flow, Form, Shape};
-use crate::formats::llvm_rules::{Attributes, Intrinsic, assembly_defines_symbol};
+use crate::formats::llvm_rules::{Attributes, Intrinsic, assembly_defines_symbol, is_maths};
 use crate::ir::{
-    Constant, Def, EdgeFlags, Effects, OpFlags, Opcode, Slot, Type, UseKind, ValueId, Width,
+    Constant, Def, EdgeFlags, Effects, Libcalls, OpFlags, Opcode, Slot, Type, UseKind, ValueId,
+    Width,
 };
 
 enum Callee {
@@ -86,6 +87,7 @@ impl Reader<'_> {
         let (callee_at, callee) = (self.cursor.at, self.callee(knows_intrinsics)?);
         let passing = prefix.result | self.arguments(&callee, &mut signature)?;
         let attributes = self.call_attributes()?;
+        self.note_libcalls(result, callee_at);
         let opcode = Opcode::Call(stated.unwrap_or_else(|| signature.finish(false)));
         let mut shape = match callee {
             Callee::Value => Shape::new(opcode, attributes.effects()),
@@ -123,6 +125,24 @@ impl Reader<'_> {
         shape.result = (result.class != Class::Void).then_some(result.id);
         shape.non_null = prefix.result.contains(Passing::NON_NULL) && result.is_pointer();
         Ok(shape)
+    }
+
+    /// Works out the support routines that a call may be turned into. Passing a value needs none.
+    fn note_libcalls(&mut self, result: Ty, callee_at: usize) {
+        let by_types = self.libcalls | result.libcalls;
+        let has_floats = by_types.contains(Libcalls::FLOAT);
+        let mut callee = Cursor::new(self.cursor.text, callee_at);
+        let is_worth_a_look = has_floats || matches!(callee.byte(callee_at + 1), b'l' | b'"');
+        let name = (callee.peek() == b'@' && is_worth_a_look).then(|| callee.name().ok()).flatten();
+        self.libcalls = match name.as_ref().map(Name::plain).as_deref() {
+            Some([b'l', b'l', b'v', b'm', b'.', name @ ..]) => {
+                by_types | Intrinsic::libcalls(name, has_floats)
+            }
+            _ if !has_floats => Libcalls::empty(),
+            Some(name) if !str::from_utf8(name).is_ok_and(is_maths) => Libcalls::empty(),
+            // The optimiser may find out that an indirect call is one of `pow`.
+            _ => Libcalls::FLOAT | Libcalls::MATHS,
+        };
     }
 
     /// Keeps the callee's signature for as long as the current call stays. Fails unless the callee

@@ -8,7 +8,8 @@ use super::instructions::Shape;
 use super::locals::Definition;
 use crate::formats::ParseError;
 use crate::ir::{
-    BlockId, Body, Def, EdgeFlags, EdgeId, Effects, OpFlags, Opcode, Run, Type, ValueFlags, ValueId,
+    BlockId, Body, Def, EdgeFlags, EdgeId, Effects, Libcalls, OpFlags, Opcode, Run, Type,
+    ValueFlags, ValueId,
 };
 
 const PLAIN: EdgeFlags = EdgeFlags::ALONE.union(EdgeFlags::LABEL);
@@ -145,6 +146,7 @@ impl<'t> Reader<'t> {
         let ty = self.cursor.ty()?;
         if ty.class != Class::Void {
             self.operand(ty)?;
+            self.libcalls = Libcalls::empty();
         }
         Ok(terminator(Opcode::Return))
     }

@@ -8,8 +8,8 @@ use super::locals::Definition;
 use crate::formats::ParseError;
 use crate::formats::llvm_rules::Attributes;
 use crate::ir::{
-    Binary, Cast, EdgeFlags, Effects, FloatTest, IntTest, Offset, OpFlags, OpId, Opcode, Overflow,
-    Span, Type, ValueFlags,
+    Binary, Cast, EdgeFlags, Effects, FloatTest, IntTest, Libcalls, Offset, OpFlags, OpId, Opcode,
+    Overflow, Span, Type, ValueFlags,
 };
 
 /// An instruction without its operands and edges, which are in the scratch buffers.
@@ -86,7 +86,8 @@ impl Form<'_> {
             b"shl" => return integer(Binary::ShiftLeft),
             b"ashr" => return integer(Binary::ShiftRightSigned),
             b"lshr" => return integer(Binary::ShiftRightUnsigned),
-            b"fadd" | b"fsub" | b"fmul" | b"fdiv" | b"frem" => return Some(Self::Binary(None)),
+            b"fadd" | b"fsub" | b"fmul" | b"fdiv" => return Some(Self::Binary(None)),
+            b"frem" => Reader::float_remainder,
             b"trunc" | b"zext" => return Some(Self::Cast(Some(Cast::Unsigned))),
             b"sext" => return Some(Self::Cast(Some(Cast::Signed))),
             b"fptrunc" | b"fpext" | b"fptoui" | b"fptosi" | b"uitofp" | b"sitofp"
@@ -201,6 +202,7 @@ impl<'t> Reader<'t> {
             _ => builder.op(shape.opcode, shape.effects, operands, span),
         };
         builder.flag_op(op, shape.flags);
+        builder.may_lower_to(op, std::mem::take(&mut self.libcalls));
         operands.clear();
         op
     }
@@ -241,10 +243,17 @@ impl<'t> Reader<'t> {
         Ok(Shape::pure(known.map_or(Opcode::Other, |(a, b)| Opcode::Binary(a, b)), ty.id))
     }
 
+    fn float_remainder(&mut self) -> Parse<Shape> {
+        self.libcalls |= Libcalls::MATHS;
+        self.binary(None)
+    }
+
     fn conversion(&mut self) -> Parse<(Ty, Ty)> {
         let from = self.typed_operand()?;
         self.cursor.expect_keyword("to")?;
-        Ok((from, self.cursor.ty()?))
+        let to = self.cursor.ty()?;
+        self.libcalls |= to.libcalls;
+        Ok((from, to))
     }
 
     fn cast(&mut self, cast: Option<Cast>) -> Parse<Shape> {
@@ -318,6 +327,7 @@ impl<'t> Reader<'t> {
     fn unknown(&mut self, keyword: &[u8], is_named: bool) -> Parse<Shape> {
         self.out.syntax.unknown.get_or_insert((self.cursor.end - keyword.len()) as u32);
         self.out.syntax.contextual = true;
+        self.libcalls = Libcalls::all();
         let mut depth = 0_usize;
         while depth > 0 || !self.cursor.starts_line() && self.cursor.peek() != b'}' {
             match self.cursor.peek() {

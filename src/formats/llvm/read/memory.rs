@@ -3,7 +3,7 @@
 use super::super::cursor::Parse;
 use super::Reader;
 use super::instructions::Shape;
-use crate::ir::{Effects, Opcode, Type};
+use crate::ir::{Effects, Libcalls, Opcode, Type};
 
 impl Reader<'_> {
     pub(super) fn alloca(&mut self) -> Parse<Shape> {
@@ -66,6 +66,7 @@ impl Reader<'_> {
         while let word @ (b"syncscope" | b"unordered" | b"monotonic" | b"acquire" | b"release"
         | b"acq_rel" | b"seq_cst") = self.cursor.word()
         {
+            self.libcalls |= Libcalls::ATOMIC;
             self.cursor.pass_attribute(word)?;
         }
         Ok(Shape::new(Opcode::Other, Effects::WRITE))

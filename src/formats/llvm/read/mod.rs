@@ -30,8 +30,8 @@ use super::types::{Class, Ty};
 use crate::formats::Parsed;
 use crate::formats::llvm_rules::{Attributes, catches_faults};
 use crate::ir::{
-    BlockFlags, BlockId, Body, BodyFlags, Builder, EdgeFlags, Header, Kind, OpId, Owner, Slot,
-    Span, Type, UseKind, ValueFlags, ValueId,
+    BlockFlags, BlockId, Body, BodyFlags, Builder, EdgeFlags, Header, Kind, Libcalls, OpId, Owner,
+    Slot, Span, Type, UseKind, ValueFlags, ValueId,
 };
 
 /// Buffers that one thread keeps from symbol to symbol.
@@ -93,6 +93,8 @@ struct Reader<'t> {
     /// Something forbids any change to the signature, or to the whole function.
     fixed_signature: bool,
     frozen: bool,
+    /// Of the current instruction.
+    libcalls: Libcalls,
 }
 
 pub(super) fn read(module: &LlvmModule, header: &Header, text: &[u8]) -> Parse<Parsed> {
@@ -117,6 +119,7 @@ pub(super) fn read(module: &LlvmModule, header: &Header, text: &[u8]) -> Parse<P
             has_debug_info: false,
             fixed_signature: header.pinned,
             frozen: false,
+            libcalls: Libcalls::empty(),
         };
         match header.kind {
             Kind::Group => Ok(()),

@@ -99,6 +99,7 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn operand(&mut self, ty: Ty) -> Parse<()> {
         let start = self.cursor.at;
+        self.libcalls |= ty.libcalls;
         let value = match ty.class {
             Class::Metadata => self.metadata_argument()?,
             Class::Label => self.label_argument()?,
