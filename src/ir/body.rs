@@ -89,6 +89,9 @@ bitflags! {
         const FROZEN = 4;
         /// A body without operations makes calls whose targets its reader could not tell.
         const CALLS_INDIRECTLY = 8;
+        /// A block parameter that may close a loop, as in LLVM's LCSSA form, is not replaced by
+        /// the value that it copies. That would free nothing, and the machine code can get larger.
+        const CLOSED_LOOPS = 16;
     }
 }
 

@@ -96,6 +96,11 @@ impl Cfg {
         self.rank[to] <= self.rank[from]
     }
 
+    pub fn has_loops(&self) -> bool {
+        let is_header = |&block| self.incoming(block).iter().any(|it| self.retreats(it.0, block));
+        self.order.iter().any(is_header)
+    }
+
     /// Whether the block closes a loop that may go round for ever.
     pub fn closes_endless_loop(&self, view: &View<'_>, block: BlockId) -> bool {
         let targets = view.edges(block).iter().map(|edge| view.target(edge));

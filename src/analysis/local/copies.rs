@@ -1,13 +1,15 @@
 //! Copy propagation, also through the contents of locals: a load takes the value that was stored,
 //! and a phi whose inputs are all one value takes that.
 
+use std::cell::OnceCell;
+
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::function_graph::FunctionGraph;
 use super::memory_ssa::MemoryDef;
 use crate::analysis::view::View;
-use crate::ir::{BlockId, Body, OpId, Opcode, ValueFlags, ValueId};
+use crate::ir::{BlockId, Body, BodyFlags, Def, OpId, Opcode, ValueFlags, ValueId};
 
 /// `selects` has the position of the operand that each select with a known condition gives.
 pub fn propagate(
@@ -16,7 +18,8 @@ pub fn propagate(
     is_used: &FixedBitSet,
     selects: &FxHashMap<OpId, usize>,
 ) {
-    let mut copies = Copies { graph, is_used, phi_values: vec![None; graph.memory.phis()] };
+    let phi_values = vec![None; graph.memory.phis()];
+    let mut copies = Copies { graph, is_used, phi_values, has_loops: OnceCell::new() };
     let body = view.body;
     for &block in &graph.cfg.order {
         copies.enter(view, block);
@@ -50,6 +53,7 @@ struct Copies<'a> {
     is_used: &'a FixedBitSet,
     /// The one value that each memory phi holds, whichever way control came.
     phi_values: Vec<Option<ValueId>>,
+    has_loops: OnceCell<bool>,
 }
 
 impl Copies<'_> {
@@ -66,6 +70,7 @@ impl Copies<'_> {
                     .iter()
                     .map(|&(_, edge)| view.argument(edge, position));
                 let source = sole(view, arguments.filter(|&argument| argument != Some(param)));
+                let source = source.filter(|&source| !self.may_close_a_loop(view, block, source));
                 self.replace(view, param, source);
             }
         }
@@ -75,6 +80,17 @@ impl Copies<'_> {
             self.phi_values[phi as usize] =
                 sole(view, inputs.map(|input| self.contents(view, input.1)));
         }
+    }
+
+    /// Whether a phi in `block` may be where `source` leaves its loop. Control leaves by a branch.
+    fn may_close_a_loop(&self, view: &View<'_>, block: BlockId, source: ValueId) -> bool {
+        let (body, cfg) = (view.body, &self.graph.cfg);
+        let is_computed = matches!(body.values[source].def, Def::Param(..) | Def::Result(_))
+            && view.plan.folded(source).is_none();
+        body.flags.contains(BodyFlags::CLOSED_LOOPS)
+            && is_computed
+            && cfg.incoming(block).iter().all(|&(from, _)| view.edges(from).len() > 1)
+            && *self.has_loops.get_or_init(|| cfg.has_loops())
     }
 
     fn contents(&self, view: &View<'_>, def: MemoryDef) -> Option<ValueId> {

@@ -250,7 +250,7 @@ impl<'t> Reader<'t> {
     }
 
     fn describe(&mut self, head: &Head<'t>, parameters: &[ValueId]) {
-        let mut flags = self.attributes.body_flags();
+        let mut flags = self.attributes.body_flags() | BodyFlags::CLOSED_LOOPS;
         if self.frozen {
             flags |= BodyFlags::FROZEN;
         }
