@@ -77,17 +77,17 @@ impl LocalRules {
         Ok(Self { seeds, steps, runs, rounds, nanoseconds })
     }
 
-    /// Makes `goal` the least set that obeys the rules. Every value must be below `universe`.
-    pub fn run(&self, facts: &mut impl Facts, universe: usize, goal: &mut FixedBitSet) {
+    /// Adds to `goal` what the rules derive from the facts, whose values must be below its length.
+    /// What it holds already counts as done with.
+    pub fn run(&self, facts: &mut impl Facts, goal: &mut FixedBitSet) {
         let started = Instant::now();
-        reset(goal, universe);
         let Scratch { mut fixpoint, mut tuples } = SCRATCH
             .take()
             .unwrap_or_else(|| Scratch { fixpoint: Fixpoint::new(1), tuples: Vec::new() });
         tuples.resize(self.seeds.len() + self.steps.len(), 0);
         let (seed_tuples, step_tuples) = tuples.split_at_mut(self.seeds.len());
 
-        let mut seeds = Vec::with_capacity(universe.min(64));
+        let mut seeds = Vec::with_capacity(goal.len().min(64));
         for (rule, tuples) in self.seeds.iter().zip(seed_tuples) {
             *tuples += admit(goal, &mut seeds, |out| facts.members(rule.given, out));
         }
@@ -129,16 +129,6 @@ impl LocalRules {
         }
         stats.sort_unstable_by_key(|rule| rule.rule);
         stats
-    }
-}
-
-/// Empties `set` in time that depends on `universe`, not on the largest size that it ever had.
-fn reset(set: &mut FixedBitSet, universe: usize) {
-    if set.len() > universe {
-        *set = FixedBitSet::with_capacity(universe);
-    } else {
-        set.clear();
-        set.grow(universe);
     }
 }
 

@@ -16,6 +16,8 @@ mod llvm;
 mod lsp;
 #[cfg(feature = "mlir")]
 mod mlir;
+#[cfg(feature = "llvm")]
+mod pointers;
 #[cfg(feature = "cli")]
 mod report;
 mod ron;

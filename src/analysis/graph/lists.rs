@@ -33,6 +33,21 @@ impl<T: Copy> Lists<T> {
         Self { starts, items }
     }
 
+    /// Empties the lists of the other keys.
+    pub fn retain_lists(&mut self, keeps: impl Fn(u32) -> bool) {
+        let (mut start, mut kept) = (0, 0);
+        for (end, key) in self.starts.iter_mut().skip(1).zip(0..) {
+            let list = std::mem::replace(&mut start, *end as usize)..*end as usize;
+            if !list.is_empty() && keeps(key) {
+                self.items.copy_within(list.clone(), kept);
+                kept += list.len();
+            }
+            *end = kept as u32;
+        }
+        self.items.truncate(kept);
+        self.items.shrink_to_fit();
+    }
+
     pub fn get(&self, key: u32) -> &[T] {
         self.span(key..key + 1).map_or(&[], |span| &self.items[span])
     }

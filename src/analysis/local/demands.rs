@@ -4,6 +4,10 @@
 //! global, or the address of a symbol. A *sink* is where one leaves it: an argument, a result, or a
 //! store to a global. Each sink is sliced backwards (Weiser, "Program slicing", 1981) to its sources.
 
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+
 use super::function_graph::FunctionGraph;
 use super::liveness::{Assume, Dependences, Node};
 use super::pointers::{Access, Pointers};
@@ -65,7 +69,8 @@ impl Demands {
         let sources = demands.find_sources(view, graph, &dependences);
         let sinks = demands.find_sinks(view, graph, &dependences);
         if !sources.is_empty() {
-            demands.slice(&mut dependences, &sources, &sinks);
+            let live = graph.always_live.clone().unwrap_or_else(|| Arc::new(dependences.live()));
+            demands.slice(&mut dependences, &live, &sources, &sinks);
         }
         demands.sorted()
     }
@@ -178,10 +183,10 @@ impl Demands {
     fn slice(
         &mut self,
         dependences: &mut Dependences<'_>,
+        live: &FixedBitSet,
         sources: &[(u32, Demand)],
         sinks: &[(LatticeKey, u32)],
     ) {
-        let live = dependences.live();
         let (needed, others): (Vec<_>, Vec<_>) =
             sources.iter().partition(|(node, _)| live.contains(*node as usize));
         self.unconditional.extend(needed.iter().map(|&&(_, demand)| demand));

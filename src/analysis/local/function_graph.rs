@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
+
 use super::cfg::Cfg;
 use super::memory_ssa::MemorySsa;
 use super::pointers::Pointers;
@@ -16,12 +18,19 @@ pub struct FunctionGraph {
     pub cfg: Arc<Cfg>,
     pub pointers: Arc<Pointers>,
     pub memory: Arc<MemorySsa>,
+    /// What the last sweep found live whatever the rest of the program needs, if that still holds.
+    pub always_live: Option<Arc<FixedBitSet>>,
 }
 
 impl FunctionGraph {
     pub fn new(view: &View<'_>, cfg: Arc<Cfg>) -> Self {
         let pointers = Arc::new(Pointers::new(view));
-        Self { memory: Arc::new(MemorySsa::new(view, &cfg, &pointers)), cfg, pointers }
+        Self {
+            memory: Arc::new(MemorySsa::new(view, &cfg, &pointers)),
+            cfg,
+            pointers,
+            always_live: None,
+        }
     }
 
     /// Rebuilds what the plan's edits have outdated, and says whether that was anything.
@@ -33,6 +42,7 @@ impl FunctionGraph {
         if loses_arguments || !self.pointers.is_current(view) {
             *self = Self::new(view, self.cfg.clone());
         } else if has_new_cfg || !self.memory.is_current(view) {
+            self.always_live = None;
             self.memory = Arc::new(MemorySsa::new(view, &self.cfg, &self.pointers));
         } else {
             return false;

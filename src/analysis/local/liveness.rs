@@ -26,12 +26,12 @@ pub enum Node {
 }
 
 /// What to assume about the arguments, results and globals that might turn out to be unneeded.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Assume {
-    /// They are needed unless the interprocedural facts say otherwise. The sweep assumes this.
-    Needed,
     /// None is needed, which shows what is live whatever the rest of the program does.
     Unneeded,
+    /// They are needed unless the interprocedural facts say otherwise. The sweep assumes this.
+    Needed,
 }
 
 pub struct Dependences<'a> {
@@ -43,26 +43,48 @@ pub struct Dependences<'a> {
     is_controlled: FixedBitSet,
     /// Those of them that [`Dependences::restore`] takes back.
     newly_controlled: Vec<BlockId>,
+    /// What [`Assume::Unneeded`] has passed over, and [`Assume::Needed`] would find live.
+    deferred: Vec<u32>,
+    is_resuming: bool,
 }
 
 impl<'a> Dependences<'a> {
     pub fn new(view: &'a View<'a>, graph: &'a FunctionGraph, assume: Assume) -> Self {
         let control = graph.cfg.control_dependence(view).map(|frontiers| frontiers.walk());
         let is_controlled = FixedBitSet::with_capacity(view.body.blocks.len());
-        Self { view, graph, assume, control, is_controlled, newly_controlled: Vec::new() }
+        let (newly_controlled, deferred, is_resuming) = Default::default();
+        Self {
+            view,
+            graph,
+            assume,
+            control,
+            is_controlled,
+            newly_controlled,
+            deferred,
+            is_resuming,
+        }
     }
 
     /// Runs the rules. The result is indexed by [`Dependences::number`].
     pub fn live(&mut self) -> FixedBitSet {
-        let (mut live, nodes) = (FixedBitSet::new(), self.nodes());
-        rules::LIVE.run(self, nodes, &mut live);
+        let mut live = FixedBitSet::with_capacity(self.nodes());
+        rules::LIVE.run(self, &mut live);
         self.newly_controlled.clear();
         self.control.iter_mut().for_each(FrontierWalk::commit);
         live
     }
 
+    /// Goes on from what [`Dependences::live`] found, to what is live under [`Assume::Needed`].
+    pub fn resume_as_needed(&mut self, live: &mut FixedBitSet) {
+        (self.assume, self.is_resuming) = (Assume::Needed, true);
+        if !self.deferred.is_empty() {
+            rules::LIVE.run(self, live);
+        }
+    }
+
     /// Lets the control dependences given out since [`Dependences::live`] be given out again.
     pub fn restore(&mut self) {
+        self.deferred.clear();
         self.newly_controlled.drain(..).for_each(|block| self.is_controlled.remove(block.index()));
         self.control.iter_mut().for_each(FrontierWalk::restore);
     }
@@ -101,22 +123,32 @@ impl<'a> Dependences<'a> {
         self.view.plan.folded(value).is_none().then(|| self.number(node))
     }
 
-    fn has_effect(&self, op: OpId) -> bool {
+    /// The weakest assumption under which an operation stays for its own sake.
+    fn matters_if(&self, op: OpId) -> Option<Assume> {
         let (view, pointers) = (self.view, &self.graph.pointers);
         let effects = view.effects(op);
-        if effects != Effects::WRITE {
-            return !effects.is_empty();
+        let always = |matters: bool| matters.then_some(Assume::Unneeded);
+        if effects != Effects::WRITE || view.is_fixed(op) {
+            return always(!effects.is_empty() || view.is_fixed(op));
         }
         match pointers.written(view, op) {
-            None => true,
+            None => always(true),
             // A marker is live if its local is.
             Some(Base::Local(local)) => {
-                pointers.locals[local].escapes && view.body.ops[op].opcode != Opcode::Marker
+                always(pointers.locals[local].escapes && view.body.ops[op].opcode != Opcode::Marker)
             }
-            Some(Base::Symbol(_)) => written_keys(view, pointers, op).is_none_or(|mut keys| {
-                self.assume == Assume::Needed && keys.any(|key| !view.known.is_unneeded(key))
-            }),
+            Some(Base::Symbol(_)) => match written_keys(view, pointers, op) {
+                Some(mut keys) => {
+                    keys.any(|it| !view.known.is_unneeded(it)).then_some(Assume::Needed)
+                }
+                None => always(true),
+            },
         }
+    }
+
+    /// Where a node goes that is live under an assumption.
+    fn list_for<'l>(&'l mut self, condition: Assume, out: &'l mut Vec<u32>) -> &'l mut Vec<u32> {
+        if condition > self.assume { &mut self.deferred } else { out }
     }
 
     /// Whether a block's terminator stays for its own sake.
@@ -129,20 +161,19 @@ impl<'a> Dependences<'a> {
                     || view.body.edges[way_out].flags.contains(EdgeFlags::ALONE);
                 !can_be_cut
                     || view.body.ops[op].opcode == Opcode::Catch
-                    || view.is_fixed(op)
-                    || self.has_effect(op)
+                    || self.matters_if(op).is_some()
             })
     }
 
     /// What is live for its own sake.
-    pub fn critical(&self, out: &mut Vec<u32>) {
-        let view = self.view;
-        for &block in &self.graph.cfg.order {
-            out.extend(
-                view.ops(block)
-                    .filter(|&op| view.is_fixed(op) || self.has_effect(op))
-                    .map(OpId::raw),
-            );
+    pub fn critical(&mut self, out: &mut Vec<u32>) {
+        let (view, graph) = (self.view, self.graph);
+        for &block in &graph.cfg.order {
+            for op in view.ops(block) {
+                if let Some(condition) = self.matters_if(op) {
+                    self.list_for(condition, out).push(op.raw());
+                }
+            }
             if self.has_critical_exit(block) {
                 out.push(view.body.terminator(block).raw());
             }
@@ -156,11 +187,11 @@ impl<'a> Dependences<'a> {
     }
 
     /// What a node takes its operands and its memory from.
-    pub fn used_by(&self, user: u32, out: &mut Vec<u32>) {
-        let view = self.view;
+    pub fn used_by(&mut self, user: u32, out: &mut Vec<u32>) {
+        let (view, first_phi) = (self.view, self.number(Node::MemoryPhi(0)));
         let memory = |def: MemoryDef| match def {
             MemoryDef::Store(op) | MemoryDef::Write(op) => Some(op.raw()),
-            MemoryDef::Phi(phi) => Some(self.number(Node::MemoryPhi(phi))),
+            MemoryDef::Phi(phi) => Some(first_phi + phi),
             MemoryDef::None => None,
         };
         match self.node(user) {
@@ -169,10 +200,14 @@ impl<'a> Dependences<'a> {
                 if op == view.body.terminator(block) && view.terminator(block).is_none() {
                     return;
                 }
+                let passes_on =
+                    self.assume == Assume::Unneeded && operand_key(view, op, 1).is_some();
+                let is_call = matches!(view.body.ops[op].opcode, Opcode::Call(_));
                 for (position, value) in view.operands(op) {
-                    if self.assume == Assume::Needed || operand_key(view, op, position).is_none() {
-                        out.extend(self.definition(value));
-                    }
+                    let is_passed = passes_on && (position > 0 || !is_call);
+                    let condition = if is_passed { Assume::Needed } else { Assume::Unneeded };
+                    let definition = self.definition(value);
+                    self.list_for(condition, out).extend(definition);
                 }
                 out.extend(self.graph.memory.seen(op).filter_map(memory));
                 let markers = self.graph.pointers.markers(op).iter();
@@ -234,7 +269,7 @@ pub fn decides_anything(view: &View<'_>, block: BlockId) -> bool {
 
 impl Facts for Dependences<'_> {
     fn members(&mut self, _: Relation, out: &mut Vec<u32>) {
-        self.critical(out);
+        if self.is_resuming { out.append(&mut self.deferred) } else { self.critical(out) }
     }
 
     fn related(&mut self, relation: Relation, key: u32, out: &mut Vec<u32>) {

@@ -88,7 +88,27 @@ impl MemorySsa {
         ssa.phis_at = Lists::new(blocks, placed.iter().copied());
         ssa.rename(view, dominance.tree(), &Lists::new(blocks, by_block), &fixed, &mut inputs);
         ssa.inputs = Lists::new(ssa.phis(), inputs.iter().copied());
+        ssa.prune(blocks, &placed);
         ssa
+    }
+
+    /// Leaves out the phis that no read can see, which in WebAssembly are most.
+    fn prune(&mut self, blocks: usize, placed: &[(u32, u32)]) {
+        let phi = |def: &MemoryDef| if let MemoryDef::Phi(phi) = *def { Some(phi) } else { None };
+        let seen = self.reads.iter().chain(self.updates.items()).take_while(|_| !placed.is_empty());
+        let mut pending: Vec<_> = seen.filter_map(phi).collect();
+        let mut is_seen = FixedBitSet::with_capacity(self.phis());
+        pending.extend(&self.flow_insensitive);
+        while let Some(next) = pending.pop() {
+            if !is_seen.put(next as usize) {
+                pending.extend(self.inputs(next).iter().filter_map(|input| phi(&input.1)));
+            }
+        }
+        if !is_seen.is_full() {
+            let kept = placed.iter().copied().filter(|&(_, phi)| is_seen[phi as usize]);
+            self.phis_at = Lists::new(blocks, kept);
+            self.inputs.retain_lists(|phi| is_seen[phi as usize]);
+        }
     }
 
     fn add_phi(&mut self, slice: u32) -> u32 {

@@ -14,6 +14,7 @@ pub mod liveness;
 pub mod memory_ssa;
 mod overwritten;
 pub mod pointers;
+mod promote;
 pub mod signatures;
 pub mod simplify;
 mod slices;

@@ -235,12 +235,16 @@ impl Pointers {
                 escaping.insert(local.index());
             }
         }
-        // The second return arrives along an edge that the graph does not have.
-        let calls_setjmp = self.setjmps.iter().any(|&call| view.plan.keeps(call));
+        let calls_setjmp = self.calls_setjmp(view);
         let locals = self.locals.iter().enumerate();
         escaping
             .extend(locals.filter(|(_, it)| calls_setjmp || view.is_fixed(it.op)).map(|it| it.0));
         escaping
+    }
+
+    /// The second return arrives along an edge that the graph does not have, so no local is tracked.
+    pub fn calls_setjmp(&self, view: &View<'_>) -> bool {
+        self.setjmps.iter().any(|&call| view.plan.keeps(call))
     }
 
     fn list_markers(&mut self, view: &View<'_>) {

@@ -6,12 +6,15 @@ use bitflags::bitflags;
 
 use super::cfg::Cfg;
 use super::function_graph::FunctionGraph;
-use super::{clean, copies, overwritten, sweep};
+use super::{clean, copies, overwritten, promote, sweep};
 use crate::analysis::level::Level;
 use crate::analysis::sccp::fold;
 use crate::analysis::view::View;
 use crate::ir::{BlockId, EdgeFlags, EdgeId, Effects, Exit, OpFlags, OpId, Opcode, Reason};
 use crate::link::TargetFlags;
+
+/// Nearly every body is done after fewer passes, and so is spared the lists of uses that promoting needs.
+const PASSES_BEFORE_PROMOTING: usize = 12;
 
 bitflags! {
     /// The passes that may find something new in a body.
@@ -42,7 +45,17 @@ pub fn simplify(
             FunctionGraph::new(view, Arc::new(cfg))
         }
     };
+    let mut passes = 0;
     while !pending.is_empty() {
+        passes += 1;
+        if passes == PASSES_BEFORE_PROMOTING
+            && view.level == Level::All
+            && !graph.pointers.calls_setjmp(view)
+            && promote::forward_addresses(view)
+        {
+            graph = FunctionGraph::new(view, graph.cfg);
+            pending = PendingPasses::all();
+        }
         pending = if view.level == Level::All && pending.contains(PendingPasses::FOLD) {
             (pending - PendingPasses::FOLD) | run_folding(view, &mut graph)
         } else {

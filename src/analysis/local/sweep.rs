@@ -1,16 +1,24 @@
 //! The sweeping half of aggressive dead code elimination: removes what the rules did not find live.
 
+use std::sync::Arc;
+
 use super::cfg::WayOut;
 use super::function_graph::FunctionGraph;
 use super::liveness::{Assume, Dependences, Node, decides_anything};
 use super::pointers::Base;
+use crate::analysis::level::Level;
 use crate::analysis::view::View;
 use crate::ir::{Body, Exit, OpId, Opcode, Reason, ValueId};
 
 /// Says whether it cut a branch.
-pub fn sweep(view: &mut View<'_>, graph: &FunctionGraph) -> bool {
-    let mut dependences = Dependences::new(view, graph, Assume::Needed);
-    let live = dependences.live();
+pub fn sweep(view: &mut View<'_>, graph: &mut FunctionGraph) -> bool {
+    // The demands start from what is live in any case, so that is marked first.
+    let has_demands = view.level == Level::All;
+    let assume = if has_demands { Assume::Unneeded } else { Assume::Needed };
+    let mut dependences = Dependences::new(view, graph, assume);
+    let mut live = dependences.live();
+    let always_live = has_demands.then(|| Arc::new(live.clone()));
+    dependences.resume_as_needed(&mut live);
     let is_dead = |node: Node| !live.contains(dependences.number(node) as usize);
 
     let (mut ops, mut params, mut branches) = (Vec::new(), Vec::new(), Vec::new());
@@ -32,6 +40,7 @@ pub fn sweep(view: &mut View<'_>, graph: &FunctionGraph) -> bool {
             branches.push((block, Exit::Only(edge, Reason::DeadBranch)));
         }
     }
+    graph.always_live = always_live;
     ops.into_iter().for_each(|(op, reason)| view.edit().remove(op, reason));
     params.into_iter().for_each(|(param, reason)| view.edit().drop_value(param, reason));
     branches.iter().for_each(|&(block, exit)| view.set_exit(block, exit));

@@ -11,9 +11,10 @@ use super::indirection::Indirection;
 use super::stage::Analysis;
 use super::table::{Entry, SymbolUsers, Table};
 use crate::analysis::interprocedural::{
-    Behaviour, InterproceduralFacts, LatticeKey, extend_sorted, lookup,
+    Behaviour, InterproceduralFacts, LatticeKey, Part, extend_sorted, lookup,
 };
 use crate::analysis::local::demands::Demands;
+use crate::analysis::local::function_graph::FunctionGraph;
 use crate::analysis::local::initializer;
 use crate::analysis::local::pointers::{Access, Base, Use, accessed_type, filled_operand};
 use crate::analysis::local::simplify::{PendingPasses, needless_catch};
@@ -178,14 +179,17 @@ impl Analysis for Backward {
         extend_sorted(&mut known.dead_slots, news.dead_slots, |&literal| literal);
         let mut new = state.knowing(known.with_addresses());
 
-        let change = call_change(&state.view(), &new.view());
+        let change = call_change(&state.view(), &new.view(), state.graph.as_ref());
         if change == CallChange::Fills {
             new.graph = None;
         }
         let is_new = has_loads || change != CallChange::None;
         Some(Arc::new(if is_new || has_unneeded {
             // A known result may have waited for its call to lose its effects.
-            let may_fold = has_loads || change == CallChange::Fills || !old.constants.is_empty();
+            let is_result = |((_, part), _): &(LatticeKey, _)| matches!(part, Part::Result(_));
+            let may_fold = has_loads
+                || change == CallChange::Fills
+                || change == CallChange::Effects && old.constants.iter().any(is_result);
             let pending = if may_fold { PendingPasses::all() } else { PendingPasses::SWEEP };
             new.simplified(pending, is_new)
         } else {
@@ -283,7 +287,7 @@ enum CallChange {
     Fills,
 }
 
-fn call_change(before: &View<'_>, after: &View<'_>) -> CallChange {
+fn call_change(before: &View<'_>, after: &View<'_>, graph: Option<&FunctionGraph>) -> CallChange {
     if (&before.known.callees, &before.known.indirect_calls)
         == (&after.known.callees, &after.known.indirect_calls)
     {
@@ -293,8 +297,13 @@ fn call_change(before: &View<'_>, after: &View<'_>) -> CallChange {
         let (old, new) = (before.effects(op), after.effects(op));
         // The rules follow the effects of direct calls by themselves.
         let is_in_summary = after.callee(op).is_none() || filled_operand(after, op).is_some();
-        match filled_operand(before, op) == filled_operand(after, op) {
-            false => CallChange::Fills,
+        let filled = [before, after].map(|view| filled_operand(view, op));
+        let is_pointer = |&position: &usize| {
+            graph.is_none_or(|it| it.pointers.operand(after, op, position).is_some())
+        };
+        match filled[0] == filled[1] {
+            false if filled.iter().flatten().any(is_pointer) => CallChange::Fills,
+            false => CallChange::Effects,
             true if old != new && (new.is_empty() || is_in_summary) => CallChange::Effects,
             true => CallChange::None,
         }

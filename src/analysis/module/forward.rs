@@ -115,9 +115,12 @@ impl Analysis for Forward {
         if news.is_empty() || state.graph.is_none() {
             return Some(state.clone());
         }
+        // Simplifying cuts the code after a call that never returns before it runs any pass.
+        let has_values = news.iter().any(|((_, part), _)| *part != Part::Exit);
+        let pending = if has_values { PendingPasses::FOLD } else { PendingPasses::empty() };
         let mut known = state.known().clone();
         extend_sorted(&mut known.constants, news, |entry| entry.0);
-        Some(Arc::new(state.knowing(known.with_addresses()).simplified(PendingPasses::FOLD, false)))
+        Some(Arc::new(state.knowing(known.with_addresses()).simplified(pending, false)))
     }
 }
 

@@ -102,7 +102,7 @@ impl Analysis for Reach {
                 state.links =
                     Arc::new(Links { is_root, is_open: true, ..Links::clone(&state.links) });
             }
-            Arc::new(state.simplified(PendingPasses::empty(), true))
+            Arc::new(state.simplified(PendingPasses::SWEEP, true))
         })
     }
 }

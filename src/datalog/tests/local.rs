@@ -22,7 +22,7 @@ impl Facts for Supply {
 #[test]
 fn local_rules_agree_with_the_engine() {
     let rules = LocalRules::plan(&parse(LIVE).unwrap(), "live").unwrap();
-    let (mut goal, mut tuples) = (FixedBitSet::new(), 0);
+    let mut tuples = 0;
     for seed in 0..100 {
         let mut rng = Rng::with_seed(seed);
         let (size, mut supply, mut engine) = (rng.u32(1..100), Supply::default(), engine(LIVE));
@@ -33,8 +33,8 @@ fn local_rules_agree_with_the_engine() {
             supply.flip(&mut engine, CALLS, &[rng.u32(..size), rng.u32(..size)]);
         }
         engine.run().unwrap();
-        rules.run(&mut supply, size as usize, &mut goal);
-        assert_eq!(goal.len(), size as usize);
+        let mut goal = FixedBitSet::with_capacity(size as usize);
+        rules.run(&mut supply, &mut goal);
         let live: Vec<_> = goal.ones().map(|x| vec![x as u32]).collect();
         assert_eq!(live, sorted_rows(&engine, "live"));
         tuples += live.len() as u64;
