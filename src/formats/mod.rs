@@ -156,7 +156,4 @@ pub(crate) struct Written {
     /// The output in order, sharing untouched text with the input.
     pub pieces: Vec<Bytes>,
     pub warnings: Vec<String>,
-    /// The removal may have lifted a restriction that the reader set, so the output must be pruned
-    /// once more for a second run to find nothing. That doubles the cost, so it is for rare cases.
-    pub again: bool,
 }

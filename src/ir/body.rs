@@ -48,17 +48,6 @@ impl Body {
         !self.blocks.is_empty()
     }
 
-    /// What a global of this type holds at first, if that is one constant.
-    pub fn scalar_initializer(&self, ty: Type) -> Option<&Constant> {
-        let &[Field { offset: 0, value, .. }] = &*self.initializer else { return None };
-        match self.values[value] {
-            Value { def: Def::Constant(id), ty: own, .. } if own.matches(ty) => {
-                Some(&self.constants[id])
-            }
-            _ => None,
-        }
-    }
-
     pub fn operands(&self, op: OpId) -> &[ValueId] {
         &self.lists[self.ops[op].operands.range()]
     }

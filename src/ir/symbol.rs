@@ -6,7 +6,7 @@ use bitflags::bitflags;
 use serde::Serialize;
 use smallvec::SmallVec;
 
-use super::{Constant, Effects, Libcalls, Type};
+use super::{Effects, Libcalls, Type};
 
 /// A symbol's identity within its file: bytes of the reader's choosing, made of scope, namespace
 /// and name (or ordinal), never of a position. Symbols of different files link by equal keys.
@@ -227,8 +227,6 @@ pub struct Header {
     pub holds_pointers: bool,
     /// A global that nothing may write.
     pub immutable: bool,
-    /// What a global holds at first, if that is a constant of type `ty`.
-    pub initial: Option<Constant>,
 }
 
 impl Header {
@@ -269,7 +267,6 @@ impl Header {
             portable: false,
             holds_pointers: false,
             immutable: false,
-            initial: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use crate::ir::{Array, Constant, Effects, Libcalls, Routine, Slot, SymbolId, Type};
+use crate::ir::{Array, Effects, Libcalls, Routine, Slot, SymbolId, Type};
 
 /// A body's names, resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,7 +11,6 @@ pub struct Links {
     pub is_root: bool,
     /// It may have uses that no mention shows, or its body may not be the one that runs.
     pub is_open: bool,
-    pub initial: Option<Constant>,
     /// `None` for an optional name that no symbol has.
     pub targets: Array<Slot, Option<Target>>,
     /// Sorted. What else a name keeps alive: its declaration, and conflicting definitions.

@@ -35,12 +35,10 @@ impl Linker {
             target
         });
         let (targets, own) = (targets.collect(), self.target(id));
-        let initial = header.initial.as_ref().or(lowered.body.scalar_initializer(header.ty));
         Links {
             own,
             is_root: self.root(id).is_some(),
             is_open: own.is(TargetFlags::OPEN) || lowered.body.flags.contains(BodyFlags::FROZEN),
-            initial: initial.cloned(),
             targets,
             namesakes: namesakes.into(),
             keeps: self.requirements(id),

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::file::File;
-use super::{Error, Use, Workspace};
+use super::{Error, Workspace};
 use crate::analysis::map_all;
 use crate::formats::{NATIVE_ADVICE, ParseError, Part, Writer, Written};
 use crate::ir::{Body, Kind, Lowered, Plan, Removal, SymbolId, verify};
@@ -115,45 +115,7 @@ impl Workspace {
             .map(|name| self.program.file_named(name.as_ref()))
             .collect::<Result<_, _>>()?;
         self.program.check_definitions()?;
-        let (outputs, again) = self.write_files(&files)?;
-        if !again {
-            return Ok(outputs);
-        }
-        let all: Vec<_> = (0..self.program.files.len()).collect();
-        let outputs =
-            self.prune_again(if files == all { outputs } else { self.write_files(&all)?.0 })?;
-        Ok(files.iter().map(|&file| outputs[file].clone()).collect())
-    }
-
-    /// For the rare removal that lifts a restriction which a reader had set.
-    fn prune_again(&self, mut outputs: Vec<Output>) -> Result<Vec<Output>, Error> {
-        let all: Vec<_> = (0..outputs.len()).collect();
-        loop {
-            let inputs = outputs
-                .iter()
-                .zip(&self.program.files)
-                .map(|(output, file)| file.input(output.to_vec().into()));
-            let next = Self::load_for(Use::Output, inputs.collect(), self.options().clone())?;
-            let (pruned, again) = next.write_files(&all)?;
-            let is_same = outputs
-                .iter()
-                .zip(&pruned)
-                .all(|(a, b)| a.size() == b.size() && a.to_vec() == b.to_vec());
-            for (output, pruned) in outputs.iter_mut().zip(pruned).filter(|_| !is_same) {
-                output.removed += &pruned.removed;
-                output.pieces = pruned.pieces;
-            }
-            if is_same || !again {
-                return Ok(outputs);
-            }
-        }
-    }
-
-    fn write_files(&self, files: &[usize]) -> Result<(Vec<Output>, bool), Error> {
-        let written: Vec<_> =
-            map_all(files, |&file| self.write_file(file)).into_iter().collect::<Result<_, _>>()?;
-        let again = written.iter().any(|(_, again)| *again);
-        Ok((written.into_iter().map(|(output, _)| output).collect(), again))
+        map_all(&files, |&file| self.write_file(file)).into_iter().collect()
     }
 
     /// The text for each overridden definition that goes although live code of its file names it.
@@ -198,9 +160,9 @@ impl Workspace {
         Ok(Output { name: file.name.clone(), removed, warnings, pieces: file.good_pieces() })
     }
 
-    fn write_file(&self, file: usize) -> Result<(Output, bool), Error> {
+    fn write_file(&self, file: usize) -> Result<Output, Error> {
         let (program, file) = (&self.program, &self.program.files[file]);
-        let Some(writer) = file.reader.writer() else { return Ok((self.unchanged(file)?, false)) };
+        let Some(writer) = file.reader.writer() else { return self.unchanged(file) };
         let plans = map_all(file.chunks.all(), |chunk| {
             let id = chunk.symbol?;
             let state = self.analysis.solver.live().get(id)?;
@@ -253,9 +215,6 @@ impl Workspace {
             .iter()
             .map(|warning| Error::new(warning).in_file(&file.name))
             .collect();
-        Ok((
-            Output { name: file.name.clone(), removed, warnings, pieces: written.pieces },
-            written.again,
-        ))
+        Ok(Output { name: file.name.clone(), removed, warnings, pieces: written.pieces })
     }
 }

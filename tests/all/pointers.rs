@@ -35,7 +35,7 @@ define void @on_data() {
   ret void
 }
 define void @on_idle(ptr %list) {
-  call void @qsort(ptr %list, i64 2, i64 4, ptr @compare)
+  call void @qsort(ptr %list, i64 0, i64 4, ptr null)
   ret void
 }
 define void @on_given(ptr %hook) {
@@ -50,7 +50,8 @@ define void @on_nothing() {
   call void @tick()
   ret void
 }
-define i32 @main() {
+define i32 @main(ptr %list) {
+  call void @qsort(ptr %list, i64 2, i64 4, ptr @compare)
   store volatile ptr @tick, ptr @hooks
   store volatile ptr @grow, ptr getelementptr (i8, ptr @hooks, i64 8)
   ret i32 0

@@ -68,11 +68,7 @@ fn without_code(view: &View<'_>) -> SccpGraph {
     let (own, mut nodes) = (view.links.own, NodeList::default());
     if own.is(TargetFlags::GLOBAL | TargetFlags::EXACT) {
         let only_changes_by_stores = view.known.is_sealed || own.is(TargetFlags::IMMUTABLE);
-        let initial = initializer::load(view, Offset::ZERO, Width::UNKNOWN, own.ty).or(view
-            .links
-            .initial
-            .clone()
-            .map(Lattice::Constant));
+        let initial = initializer::load(view, Offset::ZERO, Width::UNKNOWN, own.ty);
         let initial =
             initial.filter(|_| only_changes_by_stores).map_or(OVERDEFINED, |it| nodes.fixed(it));
         nodes.output((own.id, Part::Contents), initial);
