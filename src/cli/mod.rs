@@ -5,6 +5,7 @@ mod batch;
 mod cargo;
 mod config;
 mod contents;
+mod debug_file;
 mod destination;
 pub(crate) mod inputs;
 #[cfg(feature = "lsp")]

@@ -10,7 +10,7 @@ use super::inputs::{self, Purpose, STREAM, Source};
 use super::summary::Summary;
 use super::{Outcome, Shared, Status, patch, terminal};
 use crate::workspace::Use;
-use crate::{Error, Format};
+use crate::{Error, Format, Options};
 
 const EXAMPLES: &str = "\
 Without -o, --out-dir or --in-place, the program goes to standard output, unless --diff or --json does.
@@ -18,6 +18,7 @@ Without -o, --out-dir or --in-place, the program goes to standard output, unless
 Examples:
   whylive prune app.ll --root main -o small.ll       Keep what `main` needs
   whylive prune app.wasm --in-place                  Keep what the exports need
+  whylive prune app.wasm --strip -o ship.wasm        Also drop names and debug info
   whylive prune a.o b.o --root main --out-dir small  Prune the objects of an -flto build together
   whylive prune model.mlir --diff                    Show the removal and write nothing
   clang -S -emit-llvm -o - app.c | whylive prune - --format llvm";
@@ -36,6 +37,12 @@ pub struct Prune {
     /// Print the removal as a unified diff
     #[arg(long, conflicts_with = "json")]
     diff: bool,
+    /// Also drop the names and the debug info of a WebAssembly module
+    #[arg(long)]
+    strip: bool,
+    /// Also report the sizes after `gzip -9`
+    #[arg(long)]
+    compressed_size: bool,
 }
 
 enum Sink {
@@ -46,7 +53,7 @@ enum Sink {
 
 impl Prune {
     pub(super) fn run(self, shared: &Shared) -> Outcome {
-        let options = shared.options()?;
+        let options = Options { strip: self.strip, ..shared.options()? };
         let purpose = Purpose::Rewrite { output: self.destination.path() };
         let sources = inputs::gather(&self.inputs, purpose)?;
         refuse_linked_programs(&sources)?;
@@ -60,6 +67,9 @@ impl Prune {
         let pruned = sources.iter().zip(&outputs).filter(|(source, _)| !source.is_native_object());
         for (source, output) in pruned.clone() {
             summary += &Summary::of(&source.contents, output);
+            if self.compressed_size {
+                summary.compressed.get_or_insert_default().add(&source.contents, &output.to_vec());
+            }
             if self.diff {
                 patch::print(source, shared.format, output)?;
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::config::Config;
 use super::inputs::{self, Purpose};
-use super::{bad_input, contents, stats, terminal};
+use super::{bad_input, contents, debug_file, stats, terminal};
 use crate::workspace::Use;
 use crate::{Error, Format, Input, LinkerScript, Options, RuleFile, Workspace};
 
@@ -76,6 +76,7 @@ impl Shared {
             pure,
             glue: glue.as_deref().map(read_text).transpose()?,
             tuple_limit: tuple_limit.unwrap_or(Options::default().tuple_limit),
+            strip: false,
         })
     }
 
@@ -102,7 +103,10 @@ impl Shared {
         // the others cannot use. A pool that exists already will do.
         _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
         let usage = if self.dump_ir { Use::Any } else { usage };
-        let workspace = Workspace::load_for(usage, inputs, options)?;
+        let sought = inputs.iter().filter(|_| usage != Use::Output);
+        let names: Vec<_> = sought.map(|input| input.name.clone()).collect();
+        let mut workspace = Workspace::load_for(usage, inputs, options)?;
+        names.iter().for_each(|name| debug_file::attach(&mut workspace, name));
         if self.dump_ir {
             _ = workspace.dump_ir(&mut std::io::BufWriter::new(std::io::stderr().lock()));
         }

@@ -1,7 +1,9 @@
 //! What pruning removed, in words and as JSON.
 
-use std::fmt;
+use std::{fmt, io};
 
+use flate2::Compression;
+use flate2::bufread::GzEncoder;
 use serde::Serialize;
 
 use crate::{Counts, Output};
@@ -12,9 +14,31 @@ pub struct Summary {
     pub removed: Counts,
     pub bytes_before: u64,
     pub bytes_after: u64,
+    /// Only on request, since compressing takes longer than pruning.
+    #[serde(flatten)]
+    pub compressed: Option<Compressed>,
     /// Folding a value or dropping a stale section changes a file, and removes nothing that counts.
     #[serde(skip)]
     pub is_changed: bool,
+}
+
+/// What a web server would send.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Compressed {
+    gzip_bytes_before: u64,
+    gzip_bytes_after: u64,
+}
+
+impl Compressed {
+    pub fn add(&mut self, input: &[u8], output: &[u8]) {
+        let size = |bytes| {
+            io::copy(&mut GzEncoder::new(bytes, Compression::best()), &mut io::sink())
+                .expect("reading from memory does not fail")
+        };
+        let (before, after) = rayon::join(|| size(input), || size(output));
+        self.gzip_bytes_before += before;
+        self.gzip_bytes_after += after;
+    }
 }
 
 impl Summary {
@@ -23,6 +47,7 @@ impl Summary {
             removed: output.removed.clone(),
             bytes_before: input.len() as u64,
             bytes_after: output.size() as u64,
+            compressed: None,
             is_changed: output.removed != Counts::default()
                 || output.size() != input.len()
                 || output.to_vec() != input,
@@ -53,15 +78,21 @@ impl fmt::Display for Summary {
             .filter(|(_, count)| **count > 0)
             .map(|(noun, &count)| counted(count, noun))
             .collect();
-        let done = match (&phrases[..], self.is_changed) {
-            ([], false) => return f.write_str("nothing to remove"),
-            ([], true) => "simplified the code, and removed none".into(),
-            _ => format!("removed {}", phrases.join(", ")),
-        };
-        let (before, after) = (self.bytes_before, self.bytes_after);
-        let change = (after as f64 / before.max(1) as f64 - 1.0) * 100.0;
-        write!(f, "{done}; {before} -> {after} bytes ({change:+.1}%)")
+        let sizes = change(self.bytes_before, self.bytes_after);
+        match (&phrases[..], self.is_changed) {
+            ([], false) => f.write_str("nothing to remove"),
+            ([], true) => write!(f, "changed the file, and removed no code; {sizes}"),
+            _ => write!(f, "removed {}; {sizes}", phrases.join(", ")),
+        }?;
+        self.compressed.map_or(Ok(()), |it| {
+            write!(f, "; with gzip {}", change(it.gzip_bytes_before, it.gzip_bytes_after))
+        })
     }
+}
+
+fn change(before: u64, after: u64) -> String {
+    let percent = (after as f64 / before.max(1) as f64 - 1.0) * 100.0;
+    format!("{before} -> {after} bytes ({percent:+.1}%)")
 }
 
 /// "1 file", "2 files", "2 aliases".

@@ -6,7 +6,7 @@
 //! Nothing here knows salsa or Datalog.
 
 mod detect;
-#[cfg(feature = "elf")]
+#[cfg(any(feature = "elf", feature = "wasm"))]
 mod dwarf;
 #[cfg(feature = "elf")]
 pub(crate) mod elf;

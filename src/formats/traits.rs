@@ -104,6 +104,12 @@ pub(crate) trait Writer: Sync {
         Err(ParseError::new(0, "this definition is overridden, and cannot be declared instead"))
     }
 
+    /// The same without names and debug info, even if there is nothing to remove. `None` if the
+    /// format cannot leave those out.
+    fn write_stripped(&self, _parts: &[Part<'_>]) -> Option<Result<Written, ParseError>> {
+        None
+    }
+
     /// Applies a final plan ahead of [`Writer::write`], so that the body can be freed. That then
     /// gets the result as the syntax of an item without body or plan. `None` if the symbol's text
     /// depends on what happens to other symbols, or if it has a warning.
@@ -167,6 +173,16 @@ pub(crate) trait SourceMap: Sync {
     /// The names of the functions that debug info shows were inlined into this one.
     fn inlined(&self, _item: Item<'_>) -> Vec<String> {
         Vec::new()
+    }
+
+    /// The URL of a separate file that holds the source positions.
+    fn debug_link(&self) -> Option<&str> {
+        None
+    }
+
+    /// Takes positions from the file that [`SourceMap::debug_link`] names, or says why it cannot.
+    fn set_debug_file(&self, _contents: Bytes) -> Result<(), String> {
+        Err("only a WebAssembly module can have a debug file".into())
     }
 
     /// The line of the input that an offset into the translated text came from, if that is known.

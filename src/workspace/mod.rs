@@ -29,7 +29,7 @@ pub use options::{Input, Options, RuleFile};
 pub use output::{Counts, Output};
 pub use stats::{QueryStats, RuleStats, Stats};
 
-use crate::{Error, Explainer};
+use crate::{Error, ErrorKind, Explainer};
 use analysis::Analysis;
 use edit::Transaction;
 use file::Pending;
@@ -95,6 +95,23 @@ impl Workspace {
     /// A file's contents with all edits, good or not.
     pub fn text(&self, file: &str) -> Result<Vec<u8>, Error> {
         Ok(self.program.files[self.program.file_named(file)?].contents().into())
+    }
+
+    /// The URL of the source map, or of the separate DWARF, that a WebAssembly module links to.
+    pub fn debug_link(&self, file: &str) -> Option<&str> {
+        self.program.files[self.program.file_named(file).ok()?].reader.source_map().debug_link()
+    }
+
+    /// Gives a module the file that [it links to](Self::debug_link), so that explanations name
+    /// source lines. That holds until the module changes.
+    pub fn set_debug_file(
+        &mut self,
+        file: &str,
+        contents: impl Into<Vec<u8>>,
+    ) -> Result<(), Error> {
+        let reader = &self.program.files[self.program.file_named(file)?].reader;
+        let result = reader.source_map().set_debug_file(contents.into().into());
+        result.map_err(|cause| Error::new(cause).of_kind(ErrorKind::Input))
     }
 
     /// What is wrong with each file that an edit has broken.

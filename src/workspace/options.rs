@@ -72,6 +72,8 @@ pub struct Options {
     pub glue: Option<String>,
     /// How many tuples the rules may derive when there are any of the user's.
     pub tuple_limit: u64,
+    /// Leaves the names and the debug info out of a WebAssembly output. An error for other formats.
+    pub strip: bool,
 }
 
 impl Default for Options {
@@ -86,6 +88,7 @@ impl Default for Options {
             pure: Vec::new(),
             glue: None,
             tuple_limit: 50_000_000,
+            strip: false,
         }
     }
 }

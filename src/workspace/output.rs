@@ -203,7 +203,11 @@ impl Workspace {
             });
         }
 
-        let written = if removed == Counts::default() && !edits_a_body {
+        let written = if self.options().strip {
+            let unsuited = || Err(ParseError::new(0, "only WebAssembly can be stripped"));
+            (writer.write_stripped(&parts).unwrap_or_else(unsuited))
+                .map_err(|error| Error::new(error.message).in_file(&file.name))?
+        } else if removed == Counts::default() && !edits_a_body {
             Written { pieces: file.good_pieces(), ..Written::default() }
         } else {
             writer

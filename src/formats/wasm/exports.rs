@@ -2,13 +2,13 @@
 //!
 //! Most exports belong to the symbol of their item. One whose fate matters apart from its item's
 //! gets a symbol of its own: it is needed only along with an import or another export, or it makes
-//! something else needed.
+//! something else needed. So does each export of a module in a component, where no convention holds.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::layout::Layout;
+use super::layout::{Export, Layout};
 use super::space::{Space, Symbol};
 
 const TOOLCHAIN: &str = "the toolchain needs it";
@@ -109,6 +109,15 @@ pub(super) fn convention(name: &str) -> Option<&'static str> {
     listed.map(|&(_, reason)| reason).or(is_destructor.then_some(DESTRUCTOR))
 }
 
+/// What an export lets the host see. With a table or memory, that is its contents too.
+pub(super) fn shown(export: &Export) -> Symbol {
+    match export.space {
+        Space::Table => Symbol::Entries(export.index),
+        Space::Memory => Symbol::Contents(export.index),
+        space => Symbol::Item(space, export.index),
+    }
+}
+
 /// Exports go by their positions in the export section.
 #[derive(Default)]
 pub(super) struct Exports {
@@ -121,12 +130,16 @@ pub(super) struct Exports {
 impl Exports {
     pub fn new(layout: &Layout) -> Self {
         let mut exports = Self::default();
+        if layout.is_in_component() {
+            exports.separate.extend((0..layout.exports.len() as u32).map(|it| (it, None)));
+            return exports;
+        }
         let mut by_name = FxHashMap::default();
         for (position, export) in (0..).zip(&layout.exports) {
             if let Space::Function | Space::Global = export.space {
                 by_name.insert(&*export.name, position);
             }
-            if export.space != Space::Table
+            if !matches!(export.space, Space::Table | Space::Memory)
                 && layout.references.are_passed(export.space, export.index)
             {
                 exports.separate.insert(position, None);
@@ -160,14 +173,12 @@ impl Exports {
         self.companions.entry(of).or_default().push(position);
     }
 
-    /// An exported table or memory shows the host its contents too, so those hold its exports.
+    /// The symbol whose header lists the export.
     pub fn holder(&self, layout: &Layout, position: u32) -> Symbol {
-        let export = &layout.exports[position as usize];
-        match export.space {
-            Space::Table => Symbol::Entries(export.index),
-            Space::Memory => Symbol::Contents(export.index),
-            _ if self.separate.contains_key(&position) => Symbol::Export(position),
-            space => Symbol::Item(space, export.index),
+        if self.separate.contains_key(&position) {
+            Symbol::Export(position)
+        } else {
+            shown(&layout.exports[position as usize])
         }
     }
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use wast::lexer::{Lexer, TokenKind};
 
-const FIELDS: [&str; 12] = [
+const FIELDS: [&str; 16] = [
     "type", "rec", "import", "func", "table", "memory", "tag", "global", "export", "start", "elem",
-    "data",
+    "data", "core", "instance", "alias", "canon",
 ];
 
 /// The extent for each of these offsets that a keyword stands at. A field reaches from bracket to

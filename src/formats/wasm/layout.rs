@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
+use wasm_encoder::SectionId;
 use wasmparser::types::Types;
 use wasmparser::{
-    BinaryReader, BlockType, CompositeInnerType, Data, DataKind, Encoding, FromReader,
-    FuncToValidate, GlobalType, MemoryType, Operator, Parser, Payload, RecGroup, SectionLimited,
-    TypeRef, ValidPayload, Validator, ValidatorResources,
+    BinaryReader, BlockType, CompositeInnerType, Data, DataKind, FromReader, FuncToValidate,
+    GlobalType, MemoryType, Operator, Parser, Payload, RecGroup, SectionLimited, TypeRef,
+    ValidPayload, Validator, ValidatorResources,
 };
 
 use super::fragment::number_len;
@@ -33,6 +34,13 @@ pub(super) struct Section {
     pub contents: Range<usize>,
     /// The name of a custom section, and where its data starts.
     pub custom: Option<(Box<str>, usize)>,
+}
+
+impl Section {
+    /// Its contents, without the name of a custom section.
+    pub fn data(&self) -> Range<usize> {
+        self.custom.as_ref().map_or(self.contents.start, |custom| custom.1)..self.contents.end
+    }
 }
 
 /// An import or a definition.
@@ -87,10 +95,20 @@ pub(super) struct DataSegment {
     pub bytes: Range<usize>,
 }
 
+/// Where a module stands in a component. The default is for one that is a file by itself.
+#[derive(Default)]
+pub(super) struct Place {
+    /// Its position among the modules of the file.
+    pub number: u32,
+    /// Its offset in the file. All other offsets count from here.
+    pub start: usize,
+    /// The component hands the module itself on, so any of its exports may be used.
+    pub is_open: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Layout {
-    /// Its position among the modules of its file. Only a component has several.
-    pub number: u32,
+    pub place: Place,
     pub binary: Bytes,
     pub sections: Vec<Section>,
     /// In the order of the file.
@@ -117,7 +135,7 @@ pub(super) struct Layout {
     positions: PerSpace<Vec<u32>>,
 }
 
-fn narrow(range: Range<u64>) -> Range<usize> {
+pub(super) fn narrow(range: Range<u64>) -> Range<usize> {
     range.start as usize..range.end as usize
 }
 
@@ -137,10 +155,6 @@ impl Layout {
                     BinaryReader::new_features(&recounted, section.range().start, FEATURES);
                 payload = Payload::ImportSection(SectionLimited::new(reader)?);
                 layout.counts_each_import = true;
-            }
-            if let Payload::Version { encoding: Encoding::Component, .. } = payload {
-                let message = "this is a component: prune its core modules before composing them";
-                return Err(ParseError::new(4, message));
             }
             match validator.payload(&payload)? {
                 ValidPayload::Func(function, body) => {
@@ -167,14 +181,28 @@ impl Layout {
         &self.entries[self.positions[space][index as usize] as usize]
     }
 
+    pub fn is_in_component(&self) -> bool {
+        self.place.start > 0
+    }
+
+    /// Whether an offset into the file is in an import or a definition.
+    pub fn has_entry_at(&self, offset: usize) -> bool {
+        let Some(at) = offset.checked_sub(self.place.start) else { return false };
+        let before = self.entries.partition_point(|entry| entry.range.start <= at);
+        self.entries[..before].last().is_some_and(|entry| entry.range.contains(&at))
+    }
+
+    pub fn section(&self, id: SectionId) -> Option<&Section> {
+        self.sections.iter().find(|section| section.id == id as u8)
+    }
+
     pub fn custom(&self, name: &str) -> Option<&Section> {
         self.sections.iter().find(|section| section.custom.as_ref().is_some_and(|c| &*c.0 == name))
     }
 
     /// A reader of what follows a custom section's name.
     pub fn custom_data(&self, section: &Section) -> BinaryReader<'_> {
-        let start = section.custom.as_ref().map_or(section.contents.start, |custom| custom.1);
-        reader_at(&self.binary[..section.contents.end], start)
+        reader_at(&self.binary[..section.contents.end], section.data().start)
     }
 
     pub fn import(&self, entry: &Entry) -> Option<&Import> {
@@ -417,7 +445,7 @@ impl Layout {
 }
 
 /// Visits the items of a section, each with its bytes.
-fn each<'a, T: FromReader<'a>>(
+pub(super) fn each<'a, T: FromReader<'a>>(
     section: SectionLimited<'a, T>,
     mut visit: impl FnMut(T, Range<usize>),
 ) -> wasmparser::Result<()> {

@@ -1,8 +1,11 @@
-//! WebAssembly, as a binary or as text.
+//! WebAssembly modules and components, as binaries or as text.
 //!
-//! Every import and definition is a symbol. Reading one gives its mentions and its *sites*, the
-//! bytes that hold indices. Writing copies what stays and patches the sites whose index has moved.
+//! Every import and definition is a symbol. Reading one gives the symbols that it uses and its
+//! *sites*, the bytes that hold indices. Writing copies what stays and patches the sites whose
+//! index has moved.
 
+mod component;
+mod debug;
 mod decode;
 mod exports;
 mod extents;
@@ -11,7 +14,7 @@ mod glue;
 mod imports;
 mod layout;
 mod lower;
-mod mentions;
+mod module;
 mod names;
 mod objects;
 mod operators;
@@ -22,10 +25,12 @@ mod reuse;
 mod rewrite;
 mod segments;
 mod sites;
+mod sizes;
 mod space;
 mod symbols;
 mod tables;
 mod text;
+mod uses;
 mod write;
 
 use std::any::Any;
@@ -34,23 +39,21 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use wasmparser::{BinaryReader, WasmFeatures};
+use wasmparser::{BinaryReader, Parser, WasmFeatures};
 
-use self::decode::{Code, Sites};
-use self::exports::Exports;
+use self::component::Component;
+use self::decode::Code;
 use self::layout::Layout;
-use self::mentions::Mentions;
-use self::relocations::Relocations;
+use self::module::Module;
 use self::rewrite::{Rewritten, rewrite};
 use self::sites::Site;
-use self::space::{Space, Symbol};
-use self::tables::Tables;
+use self::space::{Qualified, Space, Symbol};
 use self::text::Source;
 use super::{
     AnySyntax, Detail, Editor, Item, KeyOf, ParseError, Parsed, Part, Reader, Reading, Reuse,
     SourceMap, Split, Unit, Writer, Written,
 };
-use crate::ir::{Builder, Header, Kind, Owner, Plan};
+use crate::ir::{Builder, Header, Kind, Origin, Owner, Plan, Sections};
 
 /// The table of operators and the scanner of sites know the encodings of exactly these.
 const FEATURES: WasmFeatures = WasmFeatures::WASM3
@@ -62,11 +65,13 @@ const FEATURES: WasmFeatures = WasmFeatures::WASM3
 /// An entry of the code section that only traps: its size, no locals, `unreachable`, `end`.
 const STUB: &[u8] = &[3, 0, 0x00, 0x0b];
 
+/// A file: one module, or a component with any number of them.
 struct Wasm {
-    layout: Layout,
-    tables: Tables,
-    exports: Exports,
-    relocations: Relocations,
+    binary: Bytes,
+    /// In the order of the file.
+    modules: Vec<Module>,
+    component: Option<Component>,
+    sections: Sections,
     detail: Detail,
     /// If the input was text.
     source: Option<Source>,
@@ -83,32 +88,32 @@ pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, ParseError
     } else {
         Source::assemble(input).map(|(source, binary)| (Some(source), binary))?
     };
-    let layout = Layout::parse(binary).map_err(|error| in_input(source.as_ref(), error))?;
-    let relocations = Relocations::read(&layout);
-    let tables = Tables::new(&layout, &relocations);
-    let exports = Exports::new(&layout);
-    let translated = source.is_some().then(|| layout.binary.clone());
+    let translated = source.is_some().then(|| binary.clone());
     // Questions about single lines need the operations of a text, live or not.
     let detail = if source.is_some() { Detail::Values } else { reading.detail };
-    let wasm = Wasm { layout, tables, exports, relocations, detail, source };
-    let chunks = symbols::chunks(&wasm, reading);
-    if wasm.source.is_some() {
-        wasm.check_bodies().map_err(|error| in_input(wasm.source.as_ref(), error))?;
+    let in_input = |error: ParseError| ParseError {
+        offset: source.as_ref().map_or(error.offset, |source| source.offset(error.offset)),
+        ..error
+    };
+    let (modules, component) = if Parser::is_component(&binary) {
+        Component::parse(&binary, detail).map(|(modules, component)| (modules, Some(component)))
+    } else {
+        Layout::parse(binary.clone()).map(|layout| (vec![Module::new(layout, detail)], None))
     }
+    .map_err(in_input)?;
+    // Only an error from here can point at a column of the text, so text is checked early.
+    if source.is_some() {
+        modules.iter().try_for_each(Module::check_bodies).map_err(in_input)?;
+    }
+    let sections = sizes::sections(&binary, &modules, component.as_ref());
+    let wasm = Wasm { binary, modules, component, sections, detail, source };
+    let chunks = symbols::chunks(&wasm, reading);
     Ok(Split { reader: Arc::new(wasm), translated, chunks, warnings: Vec::new() })
 }
 
 #[cfg(feature = "cli")]
 pub(crate) fn as_text(input: Bytes) -> Result<Bytes, ParseError> {
     text::print(&if input.starts_with(b"\0") { input } else { Source::assemble(input)?.1 })
-}
-
-/// Moves an error from the binary to the text that it was assembled from.
-fn in_input(source: Option<&Source>, error: ParseError) -> ParseError {
-    ParseError {
-        offset: source.map_or(error.offset, |source| source.offset(error.offset)),
-        ..error
-    }
 }
 
 impl From<wasmparser::Error> for ParseError {
@@ -122,10 +127,15 @@ fn reader_at(bytes: &[u8], at: usize) -> BinaryReader<'_> {
     BinaryReader::new_features(&bytes[at..], at as u64, FEATURES)
 }
 
-fn symbol(header: &Header) -> Symbol {
-    Symbol::of_key(&header.key).expect("the header is this format's")
+fn qualified(header: &Header) -> Qualified {
+    Qualified::of_key(&header.key).expect("the header is this format's")
 }
 
+fn symbol(header: &Header) -> Symbol {
+    qualified(header).symbol
+}
+
+#[derive(Default)]
 struct Syntax {
     sites: Box<[Site]>,
     /// The new body, if it was emitted early.
@@ -137,26 +147,35 @@ fn syntax(item: Item<'_>) -> &Syntax {
 }
 
 impl Wasm {
-    fn needs_lowering(&self, function: u32, code: &Code) -> bool {
-        match self.detail {
-            _ if code.moves_references => true,
-            Detail::Mentions => false,
-            Detail::Liveness => !precheck::is_all_live(&self.layout, function, code),
-            Detail::Values => true,
-        }
+    /// `None` for a component's own definition.
+    fn module_of(&self, header: &Header) -> Option<&Module> {
+        self.modules.get(qualified(header).module as usize)
     }
 
-    /// Only an error of [`split`] can point at a column of the text, so text is checked early.
-    fn check_bodies(&self) -> Result<(), ParseError> {
-        let (layout, mut code) = (&self.layout, Code::default());
-        let functions = layout.entries.iter().filter(|entry| entry.space == Space::Function);
-        for entry in functions.filter(|entry| !entry.imported) {
-            code.decode(layout, entry.index, &layout.binary[entry.range.clone()], Sites::Enough)
-                .map_err(|error| {
-                    ParseError::new(entry.range.start + error.offset() as usize, error.message())
-                })?;
+    /// The module, unless the file is a component.
+    fn sole_module(&self) -> Option<&Module> {
+        self.modules.first().filter(|_| self.component.is_none())
+    }
+
+    fn write_file(&self, parts: &[Part<'_>], strips: bool) -> Result<Written, ParseError> {
+        let mut written = match &self.component {
+            Some(component) => component.write(self, parts, strips)?,
+            None => write::write(&self.modules[0], parts.iter().collect(), strips)?,
+        };
+        if written.pieces.iter().map(Bytes::len).sum::<usize>() > self.binary.len() {
+            written.warnings.push(
+                "the module has grown: the `drop`s, types and declarations that the removal takes \
+                are longer than what it removes"
+                    .into(),
+            );
         }
-        Ok(())
+        if let Some(source) = &self.source {
+            let binary = written.pieces.concat();
+            let is_same = binary == self.binary;
+            written.pieces =
+                vec![if is_same { source.text.clone() } else { text::print(&binary)? }];
+        }
+        Ok(written)
     }
 }
 
@@ -164,28 +183,17 @@ impl Reader for Wasm {
     fn read(&self, header: &Header, text: &Bytes) -> Result<Parsed, ParseError> {
         SCRATCH.with_borrow_mut(|(code, builder)| {
             builder.clear();
-            let mut mentions = Mentions { wasm: self, builder, owner: Owner::Symbol };
-            let mut sites = Box::<[Site]>::default();
-            match symbol(header) {
-                Symbol::Item(_, function) if header.kind == Kind::Function => {
-                    code.decode(&self.layout, function, text, Sites::Enough)?;
-                    mentions.of_types(function, &code.sites);
-                    if self.needs_lowering(function, code) {
-                        lower::lower(self, function, code, builder, None);
-                    } else {
-                        mentions.of_instructions(function, code);
-                    }
-                    sites = code.sites[..].into();
-                }
-                Symbol::Item(space, index) => {
-                    sites = mentions.of_item(self.layout.entry(space, index), text.len())?.into();
-                }
-                other => mentions.of_other(other, text.len()),
+            let sites = match self.module_of(header) {
+                Some(module) => module.read(header, text, code, builder)?,
+                None => Box::default(),
+            };
+            let links = self.component.iter().flat_map(|it| it.links(qualified(header)));
+            for &(kind, target) in links {
+                let slot = builder.slot(&target.key_bytes(), false);
+                builder.symbol_use(Owner::Symbol, kind, slot, 0);
             }
-            Ok(Parsed {
-                lowered: builder.finish(),
-                syntax: Box::new(Syntax { sites, rewritten: None }),
-            })
+            let syntax = Box::new(Syntax { sites, ..Syntax::default() });
+            Ok(Parsed { lowered: builder.finish(), syntax })
         })
     }
 
@@ -194,7 +202,7 @@ impl Reader for Wasm {
     }
 
     fn spell(&self, key: &[u8]) -> String {
-        Symbol::of_key(key).map(|symbol| symbol.to_string()).unwrap_or_default()
+        Qualified::of_key(key).map(|it| it.symbol.to_string()).unwrap_or_default()
     }
 
     fn unit(&self) -> Unit {
@@ -209,6 +217,14 @@ impl Reader for Wasm {
         let is_data =
             matches!(symbol(item.header), Symbol::Item(Space::Data, _) | Symbol::Object(_));
         if is_data { item.text.len() as u64 } else { 0 }
+    }
+
+    fn sections(&self) -> Option<&Sections> {
+        Some(&self.sections)
+    }
+
+    fn section_of(&self, item: Item<'_>) -> Option<usize> {
+        sizes::section_of(item.header)
     }
 
     fn writer(&self) -> Option<&dyn Writer> {
@@ -226,18 +242,16 @@ impl Reader for Wasm {
 
 impl Writer for Wasm {
     fn write(&self, parts: &[Part<'_>], _: KeyOf<'_>) -> Result<Written, ParseError> {
-        let mut written = write::write(self, parts)?;
-        if let Some(source) = &self.source {
-            let binary = written.pieces.concat();
-            let is_same = binary == self.layout.binary;
-            written.pieces =
-                vec![if is_same { source.text.clone() } else { text::print(&binary)? }];
-        }
-        Ok(written)
+        self.write_file(parts, false)
+    }
+
+    fn write_stripped(&self, parts: &[Part<'_>]) -> Option<Result<Written, ParseError>> {
+        Some(self.write_file(parts, true))
     }
 
     fn emit_early(&self, item: Item<'_>, plan: Option<&Plan>, _: KeyOf<'_>) -> Option<AnySyntax> {
-        let rewritten = plan.map_or(Ok(None), |plan| rewrite(self, item, plan)).ok()?;
+        let module = self.module_of(item.header)?;
+        let rewritten = plan.map_or(Ok(None), |plan| rewrite(module, item, plan)).ok()?;
         let sites = syntax(item).sites.clone();
         Some(Box::new(Syntax { sites, rewritten: rewritten.map(Box::new) }))
     }
@@ -246,11 +260,11 @@ impl Writer for Wasm {
 impl Editor for Wasm {
     fn reuse(&self, before: &dyn Reader, old: Item<'_>, header: &Header, text: &Bytes) -> Reuse {
         let before = (before as &dyn Any).downcast_ref::<Self>();
-        match (before, symbol(header)) {
-            (Some(before), Symbol::Item(_, function))
+        match (before.and_then(|it| it.module_of(header)), self.module_of(header), symbol(header)) {
+            (Some(before), Some(now), Symbol::Item(_, function))
                 if header.kind == Kind::Function
                     && old.text == text
-                    && reuse::reads_alike(before, self, function, &syntax(old).sites) =>
+                    && reuse::reads_alike(before, now, function, &syntax(old).sites) =>
             {
                 Reuse::Same
             }
@@ -260,6 +274,23 @@ impl Editor for Wasm {
 }
 
 impl SourceMap for Wasm {
+    fn origin(&self, item: Item<'_>, at: Option<usize>) -> Origin {
+        let frames = self.module_of(item.header).map(|module| module.frames(item.header, at));
+        Origin { id: None, frames: frames.unwrap_or_default() }
+    }
+
+    fn inlined(&self, item: Item<'_>) -> Vec<String> {
+        self.module_of(item.header).map(|module| module.inlined(item.header)).unwrap_or_default()
+    }
+
+    fn debug_link(&self) -> Option<&str> {
+        self.sole_module()?.debug_link()
+    }
+
+    fn set_debug_file(&self, contents: Bytes) -> Result<(), String> {
+        self.sole_module().ok_or("a component has no debug file")?.set_debug_file(contents)
+    }
+
     fn input_line(&self, offset: usize) -> Option<u32> {
         self.source.as_ref().map(|source| source.line(offset))
     }
@@ -269,7 +300,10 @@ impl SourceMap for Wasm {
     }
 
     fn translated_offset(&self, offset: usize) -> Option<usize> {
-        let is_in_symbol = |at| self.layout.entries.iter().any(|entry| entry.range.contains(&at));
+        let is_in_symbol = |at| {
+            self.modules.iter().any(|module| module.layout.has_entry_at(at))
+                || self.component.as_ref().is_some_and(|it| it.has_definition_at(at))
+        };
         self.source.as_ref()?.assembled(offset, is_in_symbol)
     }
 }

@@ -49,7 +49,7 @@ fn name_map<'a>(reader: &mut BinaryReader<'a>) -> Result<Vec<(u32, &'a str)>> {
         .collect()
 }
 
-fn subsections(
+pub(super) fn subsections(
     mut reader: BinaryReader<'_>,
 ) -> impl Iterator<Item = Result<(u8, BinaryReader<'_>)>> {
     std::iter::from_fn(move || {
@@ -116,7 +116,8 @@ pub(super) fn rewrite(
     Ok(names)
 }
 
-fn direct(
+/// A map from indices to names under new indices, unless none remains.
+pub(super) fn direct(
     reader: &mut BinaryReader<'_>,
     new: impl Fn(u32) -> Option<u32>,
 ) -> Result<Option<Vec<u8>>> {

@@ -2,31 +2,31 @@
 
 use wasmparser::WasmModuleResources;
 
-use super::Wasm;
+use super::Module;
 use super::sites::Site;
 use super::space::Space;
 
-pub(super) fn reads_alike(old: &Wasm, new: &Wasm, function: u32, sites: &[Site]) -> bool {
+pub(super) fn reads_alike(old: &Module, new: &Module, function: u32, sites: &[Site]) -> bool {
     // Objects and slots are numbered anew by each link.
-    let pointers = |wasm: &Wasm| {
-        wasm.relocations.within(wasm.layout.entry(Space::Function, function).range.clone())
+    let pointers = |module: &Module| {
+        module.relocations.within(module.layout.entry(Space::Function, function).range.clone())
     };
     // With equal types before it, a type has the same number in both validators.
     new.layout.type_definitions().starts_with(old.layout.type_definitions())
         && old.detail >= new.detail
         && old.layout.functions[function as usize] == new.layout.functions[function as usize]
-        && [old, new].iter().all(|wasm| pointers(wasm).is_empty())
+        && [old, new].iter().all(|module| pointers(module).is_empty())
         && sites.iter().all(|site| same_item(old, new, site))
 }
 
-fn same_item(before: &Wasm, now: &Wasm, site: &Site) -> bool {
+fn same_item(before: &Module, now: &Module, site: &Site) -> bool {
     let (Some(old), Some(new), index) =
         (&before.layout.resources, &now.layout.resources, site.index)
     else {
         return false;
     };
-    let starts_known = |wasm: &Wasm| wasm.layout.globals[index as usize].initial.is_some();
-    let is_imported = |wasm: &Wasm| wasm.layout.entry(Space::Function, index).imported;
+    let starts_known = |module: &Module| module.layout.globals[index as usize].initial.is_some();
+    let is_imported = |module: &Module| module.layout.entry(Space::Function, index).imported;
     match site.space {
         Space::Type => true,
         Space::Function => {

@@ -97,57 +97,80 @@ pub(super) enum Symbol {
     Value(u32),
     /// The references that the host can get hold of.
     SharedReferences,
+    /// An entry in one of a component's own sections, by its position among them all.
+    Definition(u32),
+}
+
+/// A symbol with the number of its module within the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Qualified {
+    pub module: u32,
+    pub symbol: Symbol,
+}
+
+impl Symbol {
+    pub fn of(self, module: u32) -> Qualified {
+        Qualified { module, symbol: self }
+    }
 }
 
 /// A key has a tag, two numbers, and the number of the module within its file.
 const KEY_BYTES: usize = 13;
 const FIRST_OTHER_TAG: u8 = Space::ALL.len() as u8;
 
-impl Symbol {
-    pub fn key_bytes(self, module: u32) -> [u8; KEY_BYTES] {
+impl Qualified {
+    /// It is in no module.
+    pub fn definition(number: u32) -> Self {
+        Symbol::Definition(number).of(u32::MAX)
+    }
+
+    pub fn key_bytes(self) -> [u8; KEY_BYTES] {
         let other = |kind: u8, first: u32, second: u32| (FIRST_OTHER_TAG + kind, first, second);
-        let (tag, first, second) = match self {
-            Self::Item(space, index) => (space as u8, index, 0),
-            Self::Entries(table) => other(0, table, 0),
-            Self::Targets { table, ty } => other(1, table, ty),
-            Self::Contents(memory) => other(2, memory, 0),
-            Self::Object(object) => other(3, object, 0),
-            Self::Export(position) => other(4, position, 0),
-            Self::Start => other(5, 0, 0),
-            Self::Callees(ty) => other(6, ty, 0),
-            Self::Field { ty, field } => other(7, ty, field),
-            Self::Value(global) => other(8, global, 0),
-            Self::SharedReferences => other(9, 0, 0),
+        let (tag, first, second) = match self.symbol {
+            Symbol::Item(space, index) => (space as u8, index, 0),
+            Symbol::Entries(table) => other(0, table, 0),
+            Symbol::Targets { table, ty } => other(1, table, ty),
+            Symbol::Contents(memory) => other(2, memory, 0),
+            Symbol::Object(object) => other(3, object, 0),
+            Symbol::Export(position) => other(4, position, 0),
+            Symbol::Start => other(5, 0, 0),
+            Symbol::Callees(ty) => other(6, ty, 0),
+            Symbol::Field { ty, field } => other(7, ty, field),
+            Symbol::Value(global) => other(8, global, 0),
+            Symbol::SharedReferences => other(9, 0, 0),
+            Symbol::Definition(number) => other(10, number, 0),
         };
         let mut key = [tag; KEY_BYTES];
         key[1..5].copy_from_slice(&first.to_be_bytes());
         key[5..9].copy_from_slice(&second.to_be_bytes());
-        key[9..].copy_from_slice(&module.to_be_bytes());
+        key[9..].copy_from_slice(&self.module.to_be_bytes());
         key
     }
 
-    pub fn key(self, module: u32) -> Key {
-        Key::from_slice(&self.key_bytes(module))
+    pub fn key(self) -> Key {
+        Key::from_slice(&self.key_bytes())
     }
 
     pub fn of_key(key: &[u8]) -> Option<Self> {
         let (&tag, numbers) = key.split_first()?;
-        let ([first, second, _], []) = numbers.as_chunks() else { return None };
-        let (first, second) = (u32::from_be_bytes(*first), u32::from_be_bytes(*second));
-        Some(match tag.checked_sub(FIRST_OTHER_TAG) {
-            None => Self::Item(Space::ALL[usize::from(tag)], first),
-            Some(0) => Self::Entries(first),
-            Some(1) => Self::Targets { table: first, ty: second },
-            Some(2) => Self::Contents(first),
-            Some(3) => Self::Object(first),
-            Some(4) => Self::Export(first),
-            Some(5) => Self::Start,
-            Some(6) => Self::Callees(first),
-            Some(7) => Self::Field { ty: first, field: second },
-            Some(8) => Self::Value(first),
-            Some(9) => Self::SharedReferences,
+        let (&[first, second, module], []) = numbers.as_chunks() else { return None };
+        let [first, second, module] = [first, second, module].map(u32::from_be_bytes);
+        let symbol = match tag.checked_sub(FIRST_OTHER_TAG) {
+            None => Symbol::Item(Space::ALL[usize::from(tag)], first),
+            Some(0) => Symbol::Entries(first),
+            Some(1) => Symbol::Targets { table: first, ty: second },
+            Some(2) => Symbol::Contents(first),
+            Some(3) => Symbol::Object(first),
+            Some(4) => Symbol::Export(first),
+            Some(5) => Symbol::Start,
+            Some(6) => Symbol::Callees(first),
+            Some(7) => Symbol::Field { ty: first, field: second },
+            Some(8) => Symbol::Value(first),
+            Some(9) => Symbol::SharedReferences,
+            Some(10) => Symbol::Definition(first),
             Some(_) => return None,
-        })
+        };
+        Some(symbol.of(module))
     }
 }
 
@@ -166,6 +189,7 @@ impl std::fmt::Display for Symbol {
             Self::Field { ty, field } => write!(f, "field {field} of type[{ty}]"),
             Self::Value(global) => write!(f, "value of global[{global}]"),
             Self::SharedReferences => write!(f, "references that reach the host"),
+            Self::Definition(number) => write!(f, "definition[{number}]"),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Cuts a module into symbols, and says what the rest of the program may know about each.
 
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,13 +8,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use wasm_encoder::SectionId;
 
+use super::component::Component;
+use super::fragment::number_len;
 use super::glue::{Glue, Treatment};
 use super::layout::{Entry, Layout};
 use super::objects::Object;
 use super::operators::Class;
 use super::segments::Mode;
 use super::space::{PerSpace, Space, Symbol};
-use super::{Wasm, exports};
+use super::{Module, Wasm, exports};
 use crate::formats::{Chunk, Reading};
 use crate::ir::{Exactness, Export, Header, Kind, Rooting, Type};
 
@@ -23,31 +26,30 @@ pub(super) fn signature(layout: &Layout, ty: u32) -> Type {
 }
 
 pub(super) fn chunks(wasm: &Wasm, reading: &Reading) -> Vec<Chunk> {
-    let (layout, placed) = (&wasm.layout, placed(wasm));
-    let describer = Describer::new(wasm, reading);
-    let headers = placed.par_iter().with_min_len(1024);
-    let headers: Vec<_> = headers.map(|&(symbol, _)| Arc::new(describer.header(symbol))).collect();
-    let (mut chunks, mut done) = (Vec::with_capacity(placed.len() + 32), 0);
+    let own = wasm.component.iter().flat_map(Component::symbols);
+    let mut symbols: Vec<_> = own.map(|(range, header)| (range, Arc::new(header))).collect();
+    for module in &wasm.modules {
+        let (describer, start) = (Describer::new(module, reading), module.layout.place.start);
+        let placed = placed(module).into_par_iter().with_min_len(1024);
+        symbols.par_extend(placed.map(|(symbol, range)| {
+            (start + range.start..start + range.end, Arc::new(describer.header(symbol)))
+        }));
+    }
+    symbols.sort_by_key(|(range, _)| range.start);
+    let (mut chunks, mut done) = (Vec::with_capacity(symbols.len() + 32), 0);
     let filler = |len| (len > 0).then_some(Chunk { len, header: None });
-    for ((_, range), header) in placed.iter().zip(headers) {
+    for (range, header) in symbols {
         chunks.extend(filler(range.start - done));
         chunks.push(Chunk { len: range.len(), header: Some(header) });
         done = range.end;
     }
-    chunks.extend(filler(layout.binary.len() - done));
-    let textless = (wasm.tables.symbols())
-        .chain((0..layout.memories.len() as u32).map(Symbol::Contents))
-        .chain(wasm.exports.symbols())
-        .chain(layout.references.symbols());
-    let headers = textless.map(|symbol| Arc::new(describer.header(symbol)));
-    chunks.extend(headers.map(|header| Chunk { len: 0, header: Some(header) }));
+    chunks.extend(filler(wasm.binary.len() - done));
     chunks
 }
 
-/// The symbols that have bytes, in the order of the file. A segment that is cut into objects
-/// keeps only those before the first.
-fn placed(wasm: &Wasm) -> Vec<(Symbol, Range<usize>)> {
-    let (layout, objects) = (&wasm.layout, &wasm.relocations.objects);
+/// Each symbol with its bytes. A segment that is cut into objects keeps only those before the first.
+fn placed(module: &Module) -> Vec<(Symbol, Range<usize>)> {
+    let (layout, objects) = (&module.layout, &module.relocations.objects);
     let mut placed = Vec::with_capacity(layout.entries.len() + objects.0.len() + 1);
     for entry in &layout.entries {
         let own = if entry.space == Space::Data { objects.of_segment(entry.index) } else { 0..0 };
@@ -55,18 +57,27 @@ fn placed(wasm: &Wasm) -> Vec<(Symbol, Range<usize>)> {
         placed.push((Symbol::Item(entry.space, entry.index), entry.range.start..end));
         placed.extend(own.map(|at| (Symbol::Object(at as u32), objects.0[at].range.clone())));
     }
-    if let Some(start) = layout.sections.iter().find(|it| it.id == SectionId::Start as u8) {
-        let position = placed.partition_point(|(_, range)| range.start < start.contents.start);
-        placed.insert(position, (Symbol::Start, start.contents.clone()));
-    }
+    placed.extend(layout.section(SectionId::Start).map(|it| (Symbol::Start, it.contents.clone())));
+    let nowhere = layout.binary.len()..layout.binary.len();
+    placed.extend(module.exports.symbols().map(|symbol| match symbol {
+        Symbol::Export(position) if layout.is_in_component() => {
+            let head = &layout.exports[position as usize].head;
+            (symbol, head.start..head.end + number_len(&layout.binary[head.end..]))
+        }
+        _ => (symbol, nowhere.clone()),
+    }));
+    let textless = (module.tables.symbols())
+        .chain((0..layout.memories.len() as u32).map(Symbol::Contents))
+        .chain(layout.references.symbols());
+    placed.extend(textless.map(|symbol| (symbol, nowhere.clone())));
     placed
 }
 
 /// The exports, in the order of their section.
-fn exports(wasm: &Wasm, reading: &Reading) -> Vec<Export> {
+fn exports(module: &Module, reading: &Reading) -> Vec<Export> {
     let glue = reading.glue.as_deref().map(Glue::new);
-    let mut described = Vec::with_capacity(wasm.layout.exports.len());
-    for (position, export) in (0..).zip(&wasm.layout.exports) {
+    let mut described = Vec::with_capacity(module.layout.exports.len());
+    for (position, export) in (0..).zip(&module.layout.exports) {
         let Treatment { alias, needed } =
             glue.as_ref().map(|glue| glue.treatment(&export.name)).unwrap_or_default();
         let stays = if export.space != Space::Function {
@@ -76,14 +87,14 @@ fn exports(wasm: &Wasm, reading: &Reading) -> Vec<Export> {
                 .or(needed.then_some("the glue uses it"))
         };
         let alias = alias.filter(|&alias| alias != &*export.name).map(Box::from);
-        let on_demand = wasm.exports.demand(position).is_some();
+        let on_demand = module.exports.demand(position).is_some();
         described.push(Export { name: export.name.clone(), alias, stays, on_demand });
     }
     described
 }
 
 struct Describer<'a> {
-    wasm: &'a Wasm,
+    module: &'a Module,
     names: PerSpace<Vec<Option<&'a str>>>,
     exports: Vec<Export>,
     /// Positions in `exports`, by the symbol that holds them.
@@ -93,31 +104,37 @@ struct Describer<'a> {
 }
 
 impl<'a> Describer<'a> {
-    fn new(wasm: &'a Wasm, reading: &Reading) -> Self {
-        let layout = &wasm.layout;
+    fn new(module: &'a Module, reading: &Reading) -> Self {
+        let layout = &module.layout;
         let (mut held, mut first_export) =
             (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
         for (position, export) in (0..).zip(&layout.exports) {
-            held.entry(wasm.exports.holder(layout, position)).or_default().push(position);
+            // The host does not see the exports of a component's modules.
+            if !layout.is_in_component() {
+                held.entry(module.exports.holder(layout, position)).or_default().push(position);
+            }
             first_export.entry(Symbol::Item(export.space, export.index)).or_insert(position);
         }
-        let (names, exports) = (super::names::read(layout), exports(wasm, reading));
-        Self { wasm, names, exports, held, first_export }
+        let (names, exports) = (super::names::read(layout), exports(module, reading));
+        Self { module, names, exports, held, first_export }
     }
 
     fn header(&self, symbol: Symbol) -> Header {
-        let (layout, objects) = (&self.wasm.layout, &self.wasm.relocations.objects);
+        let (layout, objects) = (&self.module.layout, &self.module.relocations.objects);
         let (name, kind) = match symbol {
             Symbol::Item(space, index) => {
                 let entry = layout.entry(space, index);
                 (self.name(entry), kind(entry))
             }
             Symbol::Object(object) => (self.object_name(&objects.0[object as usize]), Kind::Global),
+            Symbol::Export(position) if layout.is_in_component() => {
+                (self.qualified(self.export_name(position)), Kind::Alias)
+            }
             Symbol::Export(position) => (self.export_name(position), Kind::Dispatch),
-            Symbol::Start => (symbol.to_string().into(), Kind::Loose),
-            _ => (symbol.to_string().into(), Kind::Dispatch),
+            Symbol::Start => (self.qualified(symbol), Kind::Loose),
+            _ => (self.qualified(symbol), Kind::Dispatch),
         };
-        let mut header = Header::new(symbol.key(layout.number), name, kind);
+        let mut header = Header::new(symbol.of(layout.place.number).key(), name, kind);
         let held = self.held.get(&symbol).into_iter().flatten();
         header.exports = held.map(|&position| self.exports[position as usize].clone()).collect();
         header.rooting = self.need(symbol).map_or(Rooting::Never, Rooting::Needed);
@@ -137,7 +154,7 @@ impl<'a> Describer<'a> {
     }
 
     fn name(&self, entry: &Entry) -> Box<str> {
-        let (layout, symbol) = (&self.wasm.layout, Symbol::Item(entry.space, entry.index));
+        let (layout, symbol) = (&self.module.layout, Symbol::Item(entry.space, entry.index));
         let export = || self.first_export.get(&symbol).map(|&at| &self.exports[at as usize]);
         let import = || layout.import(entry)?.names(&layout.binary);
         match self.names[entry.space][entry.index as usize] {
@@ -149,31 +166,44 @@ impl<'a> Describer<'a> {
             Some(name) => name.into(),
             None => (export().map(|export| export.alias.as_ref().unwrap_or(&export.name).clone()))
                 .or_else(|| import().map(|(module, field)| format!("{module}.{field}").into()))
-                .unwrap_or_else(|| symbol.to_string().into()),
+                .unwrap_or_else(|| self.qualified(symbol)),
+        }
+    }
+
+    /// For a name that other modules of a component are likely to have too.
+    fn qualified(&self, name: impl Display) -> Box<str> {
+        let layout = &self.module.layout;
+        if layout.is_in_component() {
+            format!("{name} in module[{}]", layout.place.number).into()
+        } else {
+            name.to_string().into()
         }
     }
 
     fn object_name(&self, object: &Object) -> Box<str> {
         object.name.clone().unwrap_or_else(|| {
-            let layout = &self.wasm.layout;
+            let layout = &self.module.layout;
             let offset = object.range.start - layout.data[object.segment as usize].bytes.start;
             format!("{}+{offset:#x}", self.name(layout.entry(Space::Data, object.segment))).into()
         })
     }
 
     fn export_name(&self, position: u32) -> Box<str> {
-        let reason = self.wasm.exports.demand(position).map(|reason| format!(" ({reason})"));
+        let reason = self.module.exports.demand(position).map(|reason| format!(" ({reason})"));
         format!("export `{}`{}", self.exports[position as usize].name, reason.unwrap_or_default())
             .into()
     }
 
     /// Why instantiating the module needs the symbol.
     fn need(&self, symbol: Symbol) -> Option<&'static str> {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         match symbol {
             Symbol::Start => Some("it calls the start function"),
+            Symbol::Export(_) => {
+                layout.place.is_open.then_some("the component hands the module on")
+            }
             Symbol::Entries(table) => (layout.entry(Space::Table, table).imported
-                && !self.wasm.tables.segments(table).is_empty())
+                && !self.module.tables.segments(table).is_empty())
             .then_some("the table is imported"),
             Symbol::Contents(memory) => (layout.entry(Space::Memory, memory).imported
                 && !layout.memories[memory as usize].segments.is_empty())

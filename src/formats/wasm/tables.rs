@@ -2,7 +2,7 @@
 //!
 //! An active segment keeps none of its functions alive. That is left to pseudo-symbols: one for all
 //! the entries of a table, and one for those of each type. So a table is closed for exactly as long
-//! as no live code or export mentions the first.
+//! as no live code or export uses the first.
 
 use std::collections::BTreeMap;
 

@@ -6,8 +6,14 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use wasm_encoder::SectionId;
-use wasmparser::{BinaryReader, CodeSectionReader, FromReader, Parser, Payload, SectionLimited};
+use wasmparser::{
+    BinaryReader, CodeSectionReader, Encoding, FromReader, Parser, Payload, SectionLimited,
+};
 use wast::Wat;
+use wast::component::{
+    Component, ComponentField, ComponentKind, CoreModule, CoreModuleKind, NestedComponent,
+    NestedComponentKind,
+};
 use wast::core::{FuncKind, ModuleField, ModuleKind};
 use wast::parser::{self, ParseBuffer};
 use wast::token::Span;
@@ -94,12 +100,25 @@ pub(super) fn print(binary: &[u8]) -> Result<Bytes, ParseError> {
 
 /// Assembling has spelt out the abbreviations, so fields and entries correspond one to one.
 fn origins(wat: &Wat<'_>, binary: &[u8]) -> Vec<(u64, Span)> {
-    let Wat::Module(wast::core::Module { kind: ModuleKind::Text(fields), .. }) = wat else {
-        return Vec::new();
-    };
     let mut origins = Vec::new();
+    let (mut modules, mut definitions) = (Vec::new(), Vec::new());
+    match wat {
+        Wat::Module(wast::core::Module { kind: ModuleKind::Text(fields), .. }) => {
+            modules.push(&fields[..]);
+        }
+        Wat::Component(Component { kind: ComponentKind::Text(fields), .. }) => {
+            flatten(fields, &mut modules, &mut definitions);
+        }
+        _ => return origins,
+    }
+    let (mut modules, mut definitions) = (modules.into_iter(), definitions.into_iter());
+    let mut fields = &[][..];
     for payload in Parser::new(0).parse_all(binary).map_while(Result::ok) {
+        if let Payload::Version { encoding: Encoding::Module, .. } = payload {
+            fields = modules.next().unwrap_or_default();
+        }
         let Some((id, range)) = payload.as_section() else { continue };
+        origins.extend(definition_starts(&payload).into_iter().zip(definitions.by_ref()));
         let starts = match payload {
             Payload::TypeSection(section) => starts(section),
             Payload::ImportSection(section) => starts(section),
@@ -123,6 +142,51 @@ fn origins(wat: &Wat<'_>, binary: &[u8]) -> Vec<(u64, Span)> {
         origins.extend(starts.into_iter().zip(spans.map(|place| place.1)));
     }
     origins
+}
+
+/// Lists a component's modules, and the fields that [`definition_starts`] finds, nested ones too.
+fn flatten<'a, 'b>(
+    fields: &'a [ComponentField<'b>],
+    modules: &mut Vec<&'a [ModuleField<'b>]>,
+    definitions: &mut Vec<Span>,
+) {
+    for field in fields {
+        match field {
+            ComponentField::CoreModule(CoreModule {
+                kind: CoreModuleKind::Inline { fields },
+                ..
+            }) => {
+                modules.push(fields);
+            }
+            ComponentField::Component(NestedComponent {
+                kind: NestedComponentKind::Inline(fields),
+                ..
+            }) => {
+                flatten(fields, modules, definitions);
+            }
+            ComponentField::CoreInstance(field) => definitions.push(field.span),
+            ComponentField::Instance(field) => definitions.push(field.span),
+            ComponentField::Alias(field) => definitions.push(field.span),
+            ComponentField::Type(field) => definitions.push(field.span),
+            ComponentField::CanonicalFunc(field) => definitions.push(field.span),
+            ComponentField::Import(field) => definitions.push(field.span),
+            ComponentField::Export(field) => definitions.push(field.span),
+            _ => {}
+        }
+    }
+}
+
+fn definition_starts(payload: &Payload<'_>) -> Vec<u64> {
+    match payload {
+        Payload::InstanceSection(section) => starts(section.clone()),
+        Payload::ComponentInstanceSection(section) => starts(section.clone()),
+        Payload::ComponentAliasSection(section) => starts(section.clone()),
+        Payload::ComponentTypeSection(section) => starts(section.clone()),
+        Payload::ComponentCanonicalSection(section) => starts(section.clone()),
+        Payload::ComponentImportSection(section) => starts(section.clone()),
+        Payload::ComponentExportSection(section) => starts(section.clone()),
+        _ => Vec::new(),
+    }
 }
 
 fn starts<'a, T: FromReader<'a>>(section: SectionLimited<'a, T>) -> Vec<u64> {

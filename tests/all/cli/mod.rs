@@ -15,6 +15,8 @@ mod linked;
 mod prune;
 mod questions;
 mod sizes;
+#[cfg(feature = "wasm")]
+mod wasm;
 #[cfg(unix)]
 mod watch;
 

@@ -52,8 +52,7 @@ fn an_error_in_a_dead_body_is_at_its_byte() {
 }
 
 #[test]
-fn components_and_object_files_are_refused_by_name() {
-    assert!(error(&assemble("(component)")).contains("this is a component"));
+fn object_files_are_refused_by_name() {
     let object =
         assemble(r#"(import "env" "__linear_memory" (memory 0)) (@custom "linking" "\02")"#);
     assert!(error(&object).contains("this is an object file"));

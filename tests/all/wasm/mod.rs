@@ -2,6 +2,7 @@
 
 mod agreement;
 mod binaries;
+mod components;
 mod edits;
 mod programs;
 mod random;

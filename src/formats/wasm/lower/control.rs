@@ -406,7 +406,7 @@ impl<'a> Lowering<'a> {
                 self.stack.needs(left),
                 span,
             );
-            (start..self.at).for_each(|instruction| self.mention_all(Owner::Op(op), instruction));
+            (start..self.at).for_each(|instruction| self.add_uses(Owner::Op(op), instruction));
         }
         self.stack.discard(left);
     }

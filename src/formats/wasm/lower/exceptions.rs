@@ -60,7 +60,7 @@ impl Lowering<'_> {
         for &target in handlers.arms.iter().chain(&outer) {
             self.builder.edge(target, &[], EdgeFlags::empty());
         }
-        handlers.clauses.iter().for_each(|&clause| self.mention_all(Owner::Op(op), clause));
+        handlers.clauses.iter().for_each(|&clause| self.add_uses(Owner::Op(op), clause));
         handlers.landing
     }
 
@@ -84,6 +84,6 @@ impl Lowering<'_> {
         if let Some(landing) = landing {
             self.builder.edge(landing, &[], EdgeFlags::empty());
         }
-        self.mention_all(Owner::Op(op), self.at);
+        self.add_uses(Owner::Op(op), self.at);
     }
 }

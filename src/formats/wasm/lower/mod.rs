@@ -22,15 +22,15 @@ use self::locals::Variable;
 use self::references::Provenance;
 use self::stack::{Known, Literals, Stack};
 pub(super) use self::trace::{FrameTrace, Trace};
-use super::Wasm;
+use super::Module;
 use super::decode::{Callee, Code, Instruction};
 use super::layout::Layout;
-use super::mentions::Mentions;
 use super::operators::{Class, Role};
 use super::references::Destination;
 use super::relocations::Pointer;
 use super::space::{Space, Symbol};
 use super::symbols::signature;
+use super::uses::Uses;
 use crate::formats::Detail;
 use crate::ir::{
     BlockId, Builder, Effects, IntTest, OpFlags, OpId, Opcode, Owner, Restriction, Span, Type,
@@ -40,21 +40,21 @@ use crate::ir::{
 type Values = SmallVec<[ValueId; 8]>;
 
 pub(super) fn lower(
-    wasm: &Wasm,
+    module: &Module,
     function: u32,
     code: &Code,
     builder: &mut Builder,
     trace: Option<&mut Trace>,
 ) {
-    let layout = &wasm.layout;
+    let layout = &module.layout;
     let mut lowering = Lowering {
-        wasm,
+        module,
         layout,
         code,
         builder,
         trace,
-        pointers: wasm.relocations.within(layout.entry(Space::Function, function).range.clone()),
-        follows_values: wasm.detail == Detail::Values,
+        pointers: module.relocations.within(layout.entry(Space::Function, function).range.clone()),
+        follows_values: module.detail == Detail::Values,
         at: 0,
         next_site: 0,
         block: None,
@@ -80,7 +80,7 @@ pub(super) fn lower(
 }
 
 struct Lowering<'a> {
-    wasm: &'a Wasm,
+    module: &'a Module,
     layout: &'a Layout,
     code: &'a Code,
     builder: &'a mut Builder,
@@ -101,7 +101,7 @@ struct Lowering<'a> {
     arms: u32,
     variables: Vec<Variable>,
     anchor: Anchor,
-    /// The last instructions that mentioned the sole memory, without reading it and to read it.
+    /// The last instructions that used the sole memory, without reading it and to read it.
     memory_uses: [Option<Place>; 2],
 }
 
@@ -112,7 +112,7 @@ struct Anchor {
     needs: Vec<ValueId>,
     span: Span,
     /// Those of them that hold indices.
-    mentioning: Vec<usize>,
+    users: Vec<usize>,
 }
 
 impl Lowering<'_> {
@@ -183,14 +183,14 @@ impl Lowering<'_> {
             }
             return;
         }
-        let mentions = self.has_mentions().then(|| self.builder.opaque(Type::UNKNOWN));
-        if let Some(literal) = mentions {
-            self.mention_all(Owner::Value(literal), self.at);
+        let uses = self.has_uses().then(|| self.builder.opaque(Type::UNKNOWN));
+        if let Some(literal) = uses {
+            self.add_uses(Owner::Value(literal), self.at);
         }
         if results == 1 {
-            return self.fuse(operands, mentions);
+            return self.fuse(operands, uses);
         }
-        let needs: Values = self.pop_needs(operands).into_iter().chain(mentions).collect();
+        let needs: Values = self.pop_needs(operands).into_iter().chain(uses).collect();
         let op = self.op(Opcode::Other, Effects::empty(), &needs);
         let value = self.builder.result(op, Type::UNKNOWN, ValueFlags::empty());
         self.push_all(&Values::from_elem(value, results), Known::Varying, 0);
@@ -265,7 +265,7 @@ impl Lowering<'_> {
     }
 
     fn address(&mut self, space: Space, index: u32) -> ValueId {
-        let slot = self.mentions(Owner::Symbol).slot(Symbol::Item(space, index));
+        let slot = self.uses(Owner::Symbol).slot(Symbol::Item(space, index));
         self.builder.symbol(Type::UNKNOWN, slot, self.span().start as usize)
     }
 
@@ -353,11 +353,11 @@ impl Lowering<'_> {
         self.anchor.effects |= effects;
         self.anchor.needs.extend_from_slice(self.stack.needs(operands));
         self.pop(operands);
-        if self.has_mentions() {
+        if self.has_uses() {
             if let Some(kind) = self.memory_use() {
                 self.memory_uses[kind] = Some(self.place());
             }
-            self.anchor.mentioning.push(self.at);
+            self.anchor.users.push(self.at);
         }
     }
 
@@ -370,10 +370,10 @@ impl Lowering<'_> {
         needs.dedup();
         let op = self.builder.op(Opcode::Other, std::mem::take(effects), needs, *span);
         needs.clear();
-        for position in 0..self.anchor.mentioning.len() {
-            self.mention_all(Owner::Op(op), self.anchor.mentioning[position]);
+        for position in 0..self.anchor.users.len() {
+            self.add_uses(Owner::Op(op), self.anchor.users[position]);
         }
-        self.anchor.mentioning.clear();
+        self.anchor.users.clear();
     }
 
     /// If the instruction in hand uses the sole memory, its position in `memory_uses`.
@@ -385,7 +385,7 @@ impl Lowering<'_> {
 
     /// Whether the instruction in hand uses a symbol. A use of the memory does not count where one
     /// that needs as much is sure to have run before.
-    fn has_mentions(&mut self) -> bool {
+    fn has_uses(&mut self) -> bool {
         let (sites, Span { start, end }) = (&self.code.sites, self.span());
         self.next_site += sites[self.next_site..].iter().take_while(|site| site.at < start).count();
         let mut own = sites[self.next_site..].iter().take_while(|site| site.at < end);
@@ -413,14 +413,14 @@ impl Lowering<'_> {
         before(range.start)..before(range.end)
     }
 
-    fn mentions(&mut self, owner: Owner) -> Mentions<'_> {
-        Mentions { wasm: self.wasm, builder: self.builder, owner }
+    fn uses(&mut self, owner: Owner) -> Uses<'_> {
+        Uses { module: self.module, builder: self.builder, owner }
     }
 
-    fn mention_all(&mut self, owner: Owner, instruction: usize) {
+    fn add_uses(&mut self, owner: Owner, instruction: usize) {
         let pointers = &self.pointers[self.pointers_of(instruction)];
-        let mut mentions = Mentions { wasm: self.wasm, builder: self.builder, owner };
-        mentions.of_instruction(self.code, instruction);
-        mentions.of_pointers(pointers);
+        let mut uses = Uses { module: self.module, builder: self.builder, owner };
+        uses.of_instruction(self.code, instruction);
+        uses.of_pointers(pointers);
     }
 }

@@ -29,7 +29,7 @@ impl Lowering<'_> {
     /// Pushes what was loaded from a global, such that any use but a null test needs `value`.
     pub(super) fn push_global_reference(&mut self, loaded: ValueId, value: Symbol, known: Known) {
         let (literal, span) = (self.builder.opaque(Type::UNKNOWN), self.span());
-        self.mentions(Owner::Value(literal)).requires(value, span.start as usize);
+        self.uses(Owner::Value(literal)).requires(value, span.start as usize);
         let op = self.builder.op(Opcode::Copy, Effects::empty(), &[loaded, literal], span);
         self.builder.flag_op(op, OpFlags::IMPLICIT);
         let ty = self.builder.body().values[loaded].ty;
@@ -57,7 +57,7 @@ impl Lowering<'_> {
         let (function, at) =
             (self.immediate(instruction as usize), self.code.starts[instruction as usize]);
         let literal = self.builder.opaque(Type::UNKNOWN);
-        self.mentions(Owner::Value(literal)).of_ref_func(function, to, at as usize);
+        self.uses(Owner::Value(literal)).of_ref_func(function, to, at as usize);
         self.stack.replace_need(depth, literal);
     }
 

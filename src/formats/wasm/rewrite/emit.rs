@@ -251,7 +251,7 @@ impl Emitter<'_> {
     /// Whether an arm of a construct of this type may end here.
     fn is_valid_end(&self, height: usize, ty: BlockType) -> bool {
         let Flow::After(ended) = self.flow else { return true };
-        let results = |ty| self.subject.wasm.layout.block_signature(ty).1;
+        let results = |ty| self.subject.module.layout.block_signature(ty).1;
         let fits = ended == ty
             || results(ended) == results(ty) && !results(ty).contains(&Class::Reference);
         fits && self.stack.len() == height

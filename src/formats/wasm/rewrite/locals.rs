@@ -19,7 +19,7 @@ pub(super) fn declare(
     original: &Fragment<'_>,
     out: &mut Fragment<'_>,
 ) -> Result<Vec<(u32, u32)>> {
-    let Subject { wasm, function, body, plan, .. } = subject;
+    let Subject { module, function, body, plan, .. } = subject;
     let (params, used) = (body.params(Body::ENTRY), used(subject, actions));
     let is_param = |&index: &u32| plan.dropped(params[index as usize]).is_none();
     let (former_params, locals) =
@@ -34,7 +34,7 @@ pub(super) fn declare(
         types.push(original.part(range.clone()));
     }
     if !demoted.is_empty() {
-        let signature = signature_types(&wasm.layout, function)?;
+        let signature = signature_types(&module.layout, function)?;
         types.extend(demoted.iter().map(|&index| signature[index as usize].clone()));
     }
     let groups: Vec<_> = types.chunk_by(|a, b| a.bytes == b.bytes).collect();

@@ -10,7 +10,7 @@ use super::decode::{Code, Sites};
 use super::fragment::Fragment;
 use super::lower::{Trace, lower};
 use super::space::{Space, Symbol};
-use super::{SCRATCH, Wasm, symbol};
+use super::{Module, SCRATCH, symbol};
 use crate::formats::{Item, ParseError};
 use crate::ir::{Body, Exit, OpFlags, OpId, Opcode, Plan};
 
@@ -46,7 +46,7 @@ enum Action {
 /// A body, with what is planned for it.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
-    wasm: &'a Wasm,
+    module: &'a Module,
     function: u32,
     code: &'a Code,
     trace: &'a Trace,
@@ -69,7 +69,7 @@ impl Subject<'_> {
 
 /// `None` if the plan changes nothing that is written.
 pub(super) fn rewrite(
-    wasm: &Wasm,
+    module: &Module,
     item: Item<'_>,
     plan: &Plan,
 ) -> Result<Option<Rewritten>, ParseError> {
@@ -80,10 +80,10 @@ pub(super) fn rewrite(
     }
     SCRATCH.with_borrow_mut(|(code, builder)| {
         let mut trace = Trace::default();
-        code.decode(&wasm.layout, function, item.text, Sites::All)?;
+        code.decode(&module.layout, function, item.text, Sites::All)?;
         builder.clear();
-        lower(wasm, function, code, builder, Some(&mut trace));
-        let subject = Subject { wasm, function, code, trace: &trace, body, plan };
+        lower(module, function, code, builder, Some(&mut trace));
+        let subject = Subject { module, function, code, trace: &trace, body, plan };
         let mut structure = structure::decide(subject);
         let operands = demand::decide(subject, &mut structure).ok_or_else(|| {
             ParseError::new(0, format!("internal error: {} lost an operand", item.header.name))

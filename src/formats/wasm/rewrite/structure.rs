@@ -46,7 +46,7 @@ pub(super) fn decide(subject: Subject<'_>) -> Structure {
     // Only a `br` takes away an operand that lies under another result of the same instruction.
     let stack_is_exact = (0..count).all(|at| subject.trace.outputs(at).len() <= 1);
     let mut pass = Pass { subject, structure, open: Vec::new(), last_jump: None, stack_is_exact };
-    let ty = subject.wasm.layout.functions[subject.function as usize];
+    let ty = subject.module.layout.functions[subject.function as usize];
     pass.open(Construct::Function, BlockType::FuncType(ty), Fate::Kept);
     (0..count).for_each(|at| pass.instruction(at));
     pass.structure
@@ -109,7 +109,7 @@ impl Pass<'_> {
 
     fn open(&mut self, construct: Construct, ty: BlockType, fate: Fate) -> u32 {
         let (subject, frame) = (self.subject, self.structure.shapes.len() as u32);
-        let (params, results) = subject.wasm.layout.block_signature(ty);
+        let (params, results) = subject.module.layout.block_signature(ty);
         let is_function = construct == Construct::Function;
         let loses_result = if is_function {
             subject.plan.drops_result(0)

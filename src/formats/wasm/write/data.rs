@@ -19,7 +19,7 @@ const ACTIVE: u8 = 0;
 impl Output<'_> {
     /// A segment's first piece takes its place, and the others come after all segments.
     pub(super) fn cut_data(&mut self) {
-        let (layout, objects) = (&self.wasm.layout, &self.wasm.relocations.objects);
+        let (layout, objects) = (&self.module.layout, &self.module.relocations.objects);
         for (index, data) in layout.data.iter().enumerate() {
             let own = objects.of_segment(index as u32);
             if own.is_empty() || self.items[Space::Data][index].is_none() {
@@ -44,7 +44,7 @@ impl Output<'_> {
     }
 
     fn segment(&self, objects: &[&Object]) -> Fragment<'static> {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let (address, start) = objects.first().map_or((0, 0), |it| (it.address, it.range.start));
         let mut bytes = Vec::new();
         for &Object { range: Range { start: from, end: to }, .. } in objects.iter().copied() {

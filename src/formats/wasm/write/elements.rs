@@ -45,7 +45,7 @@ impl Output<'_> {
     }
 
     pub(super) fn mend_segments(&mut self) {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let mut live = FixedBitSet::with_capacity(layout.count(Space::Function));
         live.extend(self.kept(Space::Function).map(|(function, _)| function as usize));
         let is_live = |function: u32| live.contains(function as usize);

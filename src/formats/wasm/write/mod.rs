@@ -10,51 +10,48 @@ use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use self::sections::{is_stripped, warn};
 pub(super) use self::types::signature_types;
 use super::fragment::{Fragment, Numbering};
 use super::layout::Export;
 use super::names::{Inner, Renumbered};
 use super::rewrite::{Rewritten, rewrite};
 use super::space::{PerSpace, Space, Symbol};
-use super::{Wasm, symbol, syntax};
+use super::{Module, symbol, syntax};
 use crate::formats::{ParseError, Part, Written};
 use crate::ir::OpId;
 
-pub(super) fn write(wasm: &Wasm, parts: &[Part<'_>]) -> Result<Written, ParseError> {
-    let planned = parts.par_iter().filter_map(|part| match *part {
-        Part::Live { item, plan, .. } => rewrite(wasm, item, plan?).transpose(),
+/// With `strips`, it leaves out the names and the debug info.
+pub(super) fn write(
+    module: &Module,
+    parts: Vec<&Part<'_>>,
+    strips: bool,
+) -> Result<Written, ParseError> {
+    let planned = parts.par_iter().filter_map(|part| match **part {
+        Part::Live { item, plan, .. } => rewrite(module, item, plan?).transpose(),
         _ => None,
     });
     let planned: Vec<_> = planned.collect::<Result<_, _>>()?;
-    let emitted = parts.iter().filter_map(|part| match *part {
+    let emitted = parts.iter().filter_map(|part| match **part {
         Part::Live { item, .. } => syntax(item).rewritten.as_deref(),
         _ => None,
     });
-    let (layout, mut output) = (&wasm.layout, Output::new(wasm, parts));
+    let (layout, mut output) = (&module.layout, Output::new(module, &parts, strips));
     output.replace_bodies(planned.iter().chain(emitted))?;
-    let is_dead = |part: &Part<'_>| matches!(part, Part::Dead(item) if !item.text.is_empty());
+    let is_dead = |part: &&Part<'_>| matches!(part, Part::Dead(item) if !item.text.is_empty());
     if output.exports.len() == layout.exports.len()
         && output.start == layout.start
         && output.rewritten.is_empty()
         && !parts.iter().any(is_dead)
     {
-        return Ok(Written { pieces: vec![layout.binary.clone()], ..Written::default() });
+        return Ok(output.sections_as_read());
     }
-    let mut written = output.finish()?;
-    let size: usize = written.pieces.iter().map(|piece| piece.len()).sum();
-    if size > layout.binary.len() {
-        written.warnings.push(
-            "the module has grown: the `drop`s, types and declarations that the removal takes are \
-            longer than what it removes"
-                .into(),
-        );
-    }
-    Ok(written)
+    output.finish()
 }
 
 /// What the output holds, by the indices of the input. What is added comes last in its space.
 struct Output<'a> {
-    wasm: &'a Wasm,
+    module: &'a Module,
     /// A recursion group is at its first type, and a run of data at its first segment.
     items: PerSpace<Vec<Option<Fragment<'a>>>>,
     exports: Vec<&'a Export>,
@@ -65,15 +62,16 @@ struct Output<'a> {
     rewritten: FxHashMap<u32, &'a Rewritten>,
     stubs: FixedBitSet,
     numbering: Numbering,
+    strips: bool,
 }
 
 impl<'a> Output<'a> {
-    fn new(wasm: &'a Wasm, parts: &[Part<'a>]) -> Self {
-        let layout = &wasm.layout;
+    fn new(module: &'a Module, parts: &[&Part<'a>], strips: bool) -> Self {
+        let layout = &module.layout;
         let mut items = PerSpace::from_fn(|space| vec![None; layout.count(space)]);
         let mut dropped = FxHashSet::<&str>::default();
         let (mut start, mut objects) = (layout.start, FixedBitSet::new());
-        for part in parts {
+        for &part in parts {
             let item = match *part {
                 Part::Filler(_) => continue,
                 Part::Dead(item) => {
@@ -102,6 +100,9 @@ impl<'a> Output<'a> {
                 (Symbol::Object(object), Part::Live { .. }) => {
                     objects.grow_and_insert(object as usize)
                 }
+                (Symbol::Export(position), Part::Dead(_)) => {
+                    dropped.insert(&layout.exports[position as usize].name);
+                }
                 (Symbol::Start, Part::Live { plan: Some(plan), .. }) => {
                     start = start.filter(|_| plan.keeps(OpId::new(0)));
                 }
@@ -109,7 +110,7 @@ impl<'a> Output<'a> {
             }
         }
         Self {
-            wasm,
+            module,
             items,
             exports: layout
                 .exports
@@ -122,6 +123,7 @@ impl<'a> Output<'a> {
             rewritten: FxHashMap::default(),
             stubs: FixedBitSet::with_capacity(layout.count(Space::Function)),
             numbering: Numbering::default(),
+            strips,
         }
     }
 
@@ -159,7 +161,7 @@ impl<'a> Output<'a> {
     }
 
     fn stays(&self, space: Space, index: u32) -> bool {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let is_added = index as usize >= layout.count(space);
         let owner = if is_added { index } else { layout.entry(space, index).index };
         self.items[space][owner as usize].is_some()

@@ -47,6 +47,18 @@ fn perishable(name: &str) -> Option<&'static str> {
     }
 }
 
+/// Whether a custom section holds only names or debug info. Relocations come with symbols' names.
+pub(in crate::formats::wasm) fn is_stripped(name: &str) -> bool {
+    matches!(name, "name" | "component-name")
+        || perishable(name).is_some() && !name.starts_with("metadata.code.")
+}
+
+pub(in crate::formats::wasm) fn warn(written: &mut Written, warning: String) {
+    if !written.warnings.contains(&warning) {
+        written.warnings.push(warning);
+    }
+}
+
 fn encoded(item: impl Encode) -> Bytes {
     let mut bytes = Vec::new();
     item.encode(&mut bytes);
@@ -59,12 +71,25 @@ fn vector(count: usize, items: impl IntoIterator<Item = Bytes>) -> Vec<Bytes> {
 }
 
 impl Output<'_> {
+    fn omits(&self, section: &Section) -> bool {
+        self.strips && section.custom.as_ref().is_some_and(|(name, _)| is_stripped(name))
+    }
+
+    /// For a module in which nothing is dead.
+    pub(super) fn sections_as_read(&self) -> Written {
+        let layout = &self.module.layout;
+        let kept = layout.sections.iter().filter(|section| !self.omits(section));
+        let ranges = std::iter::once(0..wasm_encoder::Module::HEADER.len())
+            .chain(kept.map(|section| section.whole.clone()));
+        Written { pieces: ranges.map(|it| layout.binary.slice(it)).collect(), ..Written::default() }
+    }
+
     pub(super) fn sections(&self) -> Result<Written, ParseError> {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let header = layout.binary.slice(..wasm_encoder::Module::HEADER.len());
         let mut written = Written { pieces: vec![header], ..Written::default() };
         let mut due = ORDER.into_iter();
-        for section in &layout.sections {
+        for section in layout.sections.iter().filter(|section| !self.omits(section)) {
             if let Some((name, _)) = &section.custom {
                 self.custom_section(section, name, &mut written);
                 continue;
@@ -87,7 +112,7 @@ impl Output<'_> {
     }
 
     fn custom_section(&self, section: &Section, name: &str, written: &mut Written) {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let warning = if let Some(what) = perishable(name) {
             format!("dropped {what}, which would no longer match the code")
         } else if name != "name" {
@@ -101,13 +126,11 @@ impl Output<'_> {
         } else {
             "dropped the name section, which is malformed".to_owned()
         };
-        if !written.warnings.contains(&warning) {
-            written.warnings.push(warning);
-        }
+        warn(written, warning);
     }
 
     fn contents(&self, id: SectionId, in_input: bool) -> Result<Vec<Bytes>, ParseError> {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         match id {
             SectionId::Type => self.definitions(Space::Type),
             SectionId::Import => self.imports(),
@@ -150,7 +173,7 @@ impl Output<'_> {
     }
 
     fn imports(&self) -> Result<Vec<Bytes>, ParseError> {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let entries = layout.entries.iter().filter(|entry| entry.imported);
         let items = entries.map(|entry| self.items[entry.space][entry.index as usize].as_ref());
         let kept: Vec<_> =
@@ -170,7 +193,7 @@ impl Output<'_> {
     }
 
     fn defined(&self, space: Space) -> impl Iterator<Item = (u32, &Fragment<'_>)> {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let is_import = move |index| {
             (index as usize) < layout.count(space) && layout.entry(space, index).imported
         };
@@ -189,7 +212,7 @@ impl Output<'_> {
         sized: bool,
     ) -> Result<Vec<Bytes>, ParseError> {
         let batches = fragments.par_chunks(BATCH).map(|batch| {
-            let (mut pieces, mut body) = (Pieces::new(&self.wasm.layout.binary), Vec::new());
+            let (mut pieces, mut body) = (Pieces::new(&self.module.layout.binary), Vec::new());
             for fragment in batch {
                 let size = if sized { number_len(&fragment.bytes) } else { 0 };
                 // A padded size is written anew.

@@ -45,7 +45,7 @@ impl Output<'_> {
         stays: &[bool],
         known: &mut Signatures,
     ) -> Result<u32> {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let types: Vec<_> = signature_types(layout, function)?.into_iter().zip(stays).collect();
         let (params, results) = types.split_at(layout.signature(function).params.len());
         let mut narrowed = Fragment::default();
@@ -63,7 +63,7 @@ impl Output<'_> {
     }
 
     pub(super) fn collect_types(&mut self) {
-        let (layout, count) = (&self.wasm.layout, self.items[Space::Type].len());
+        let (layout, count) = (&self.module.layout, self.items[Space::Type].len());
         let group = |ty: u32| layout.types.get(ty as usize).map_or(ty, |ty| ty.group) as usize;
         let mut types = FixedBitSet::with_capacity(count);
         for space in Space::ALL.into_iter().filter(|&space| space != Space::Type) {

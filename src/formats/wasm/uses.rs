@@ -11,24 +11,24 @@ use super::segments::{Mode, Segment};
 use super::sites::{Scanner, Site, within};
 use super::space::{Space, Symbol};
 use super::symbols::signature;
-use super::{Wasm, reader_at};
+use super::{Module, exports, reader_at};
 use crate::ir::{
     BlockFlags, Builder, Effects, OpFlags, Opcode, Owner, Slot, Span, Type, UseId, UseKind, Width,
 };
 
 /// Adds uses that live and die with one owner.
-pub(super) struct Mentions<'a> {
-    pub wasm: &'a Wasm,
+pub(super) struct Uses<'a> {
+    pub module: &'a Module,
     pub builder: &'a mut Builder,
     pub owner: Owner,
 }
 
 /// Those of functions with a body.
-impl Mentions<'_> {
-    /// The writer works out for itself which types the output uses, so a function mentions each
+impl Uses<'_> {
+    /// The writer works out for itself which types the output uses, so a function uses each
     /// once and not with its instructions.
     pub fn of_types(&mut self, function: u32, sites: &[Site]) {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let named = sites.iter().filter(|site| site.space == Space::Type);
         let mut types: Vec<_> = named.map(|site| (site.index, site.at as usize)).collect();
         types.push((layout.functions[function as usize], 0));
@@ -47,12 +47,12 @@ impl Mentions<'_> {
                 self.of_instruction(code, next - 1);
             }
         }
-        let range = self.wasm.layout.entry(Space::Function, function).range.clone();
-        self.of_pointers(&self.wasm.relocations.within(range));
+        let range = self.module.layout.entry(Space::Function, function).range.clone();
+        self.of_pointers(&self.module.relocations.within(range));
     }
 
     pub fn of_instruction(&mut self, code: &Code, position: usize) {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let (instruction, range) = (code.instructions[position], code.range(position));
         let (role, at) = (instruction.role(), range.start);
         // With one memory, not every access has a site.
@@ -109,14 +109,14 @@ impl Mentions<'_> {
 
     /// In code, `ref.func` may name only a function that the module also names elsewhere.
     pub fn of_ref_func(&mut self, function: u32, to: Destination, at: usize) {
-        if let Some(segment) = self.wasm.tables.declaration(function) {
+        if let Some(segment) = self.module.tables.declaration(function) {
             self.requires(Symbol::Item(Space::Element, segment), at);
         }
         self.reference(function, to, at);
     }
 
     pub fn of_pointers(&mut self, pointers: &[Pointer]) {
-        let Wasm { layout, relocations, .. } = self.wasm;
+        let Module { layout, relocations, .. } = self.module;
         for &Pointer { at, target } in pointers {
             match target {
                 Pointee::Function(function) => {
@@ -137,11 +137,11 @@ impl Mentions<'_> {
 }
 
 /// Those of all other symbols.
-impl Mentions<'_> {
+impl Uses<'_> {
     /// Gives the item's sites, which for an import count from the start of the module.
     pub fn of_item(&mut self, entry: &Entry, len: usize) -> Result<Vec<Site>> {
-        let (wasm, mut sites) = (self.wasm, Vec::new());
-        let (layout, &Entry { space, index, imported, .. }) = (&wasm.layout, entry);
+        let (module, mut sites) = (self.module, Vec::new());
+        let (layout, &Entry { space, index, imported, .. }) = (&module.layout, entry);
         let text = &layout.binary[entry.range.clone()];
         let mut scanner = match layout.import(entry) {
             Some(import) => Scanner::new(&layout.binary, import.type_at, &mut sites),
@@ -188,13 +188,13 @@ impl Mentions<'_> {
         if imported {
             self.at_border(space, index, Symbol::Item(space, index));
         }
-        self.of_pointers(&wasm.relocations.within(entry.range.start..entry.range.start + len));
+        self.of_pointers(&module.relocations.within(entry.range.start..entry.range.start + len));
         Ok(sites)
     }
 
     /// Of a symbol that is no item of an index space.
     pub fn of_other(&mut self, symbol: Symbol, len: usize) {
-        let Wasm { layout, tables, relocations, .. } = self.wasm;
+        let Module { layout, tables, relocations, .. } = self.module;
         match symbol {
             Symbol::Start => self.start(len),
             Symbol::Entries(table) => {
@@ -219,7 +219,7 @@ impl Mentions<'_> {
             }
             Symbol::Export(position) => {
                 let export = &layout.exports[position as usize];
-                self.add(UseKind::Address, Symbol::Item(export.space, export.index), 0);
+                self.add(UseKind::Address, exports::shown(export), 0);
                 self.at_border(export.space, export.index, symbol);
             }
             // The guards are live or dead, and use nothing.
@@ -227,13 +227,14 @@ impl Mentions<'_> {
             | Symbol::Field { .. }
             | Symbol::Value(_)
             | Symbol::SharedReferences
-            | Symbol::Item(..) => {}
+            | Symbol::Item(..)
+            | Symbol::Definition(_) => {}
         }
     }
 
     /// As a body with one call, the start section goes if its function does nothing.
     fn start(&mut self, len: usize) {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let Some(function) = layout.start else { return };
         let (slot, ty) = (
             self.slot(Symbol::Item(Space::Function, function)),
@@ -255,7 +256,7 @@ impl Mentions<'_> {
 
     /// Notes the global's first value, and gives where the references in its initialiser go.
     fn initializer(&mut self, index: u32, text: &[u8]) -> Result<Vec<Destination>> {
-        let layout = &self.wasm.layout;
+        let layout = &self.module.layout;
         let global = &layout.globals[index as usize];
         let class = Class::from(global.ty.content_type);
         if let Some(constant) = global.initial.and_then(|bits| operators::known(class, bits)) {
@@ -270,22 +271,22 @@ impl Mentions<'_> {
 
     /// What the host can do once it shares an item by an import or export, which `holder` stands for.
     fn at_border(&mut self, space: Space, index: u32, holder: Symbol) {
-        let wasm = self.wasm;
+        let module = self.module;
         self.sharing(space, index);
-        if let (Space::Global, Some(value)) = (space, wasm.layout.references.value(index)) {
+        if let (Space::Global, Some(value)) = (space, module.layout.references.value(index)) {
             self.requires(value, 0);
         }
-        wasm.exports.companions(holder).for_each(|export| self.requires(export, 0));
+        module.exports.companions(holder).for_each(|export| self.requires(export, 0));
     }
 
     fn sharing(&mut self, space: Space, index: u32) {
-        if self.wasm.layout.references.are_passed(space, index) {
+        if self.module.layout.references.are_passed(space, index) {
             self.requires(Symbol::SharedReferences, 0);
         }
     }
 
     fn segments(&mut self, table: u32) {
-        for &segment in self.wasm.tables.segments(table) {
+        for &segment in self.module.tables.segments(table) {
             self.requires(Symbol::Item(Space::Element, segment), 0);
         }
     }
@@ -298,7 +299,7 @@ impl Mentions<'_> {
         for item in &segment.listed {
             let kind = match segment.mode {
                 Mode::Passive => UseKind::Address,
-                Mode::Active { .. } if self.wasm.layout.is_minimal(item.function) => {
+                Mode::Active { .. } if self.module.layout.is_minimal(item.function) => {
                     UseKind::Requires
                 }
                 // With another type, a call that traps might reach the function, or an item whose
@@ -313,7 +314,7 @@ impl Mentions<'_> {
 
     /// Of a segment that is cut into objects, only those that no pointer accounts for.
     fn contents(&mut self, memory: u32) {
-        let Wasm { layout, relocations, .. } = self.wasm;
+        let Module { layout, relocations, .. } = self.module;
         self.requires(Symbol::Item(Space::Memory, memory), 0);
         for &segment in &layout.memories[memory as usize].segments {
             let objects = relocations.objects.of_segment(segment);
@@ -327,10 +328,10 @@ impl Mentions<'_> {
     }
 }
 
-impl Mentions<'_> {
+impl Uses<'_> {
     /// A function that is referred to and never called becomes a stub of the same type.
     fn reference(&mut self, function: u32, to: Destination, at: usize) {
-        let (layout, item) = (&self.wasm.layout, Symbol::Item(Space::Function, function));
+        let (layout, item) = (&self.module.layout, Symbol::Item(Space::Function, function));
         if layout.is_minimal(function) {
             self.add(UseKind::Address, item, at);
         } else {
@@ -341,7 +342,7 @@ impl Mentions<'_> {
 
     fn global(&mut self, global: u32, at: usize) {
         self.add(UseKind::Load, Symbol::Item(Space::Global, global), at);
-        if let Some(value) = self.wasm.layout.references.value(global) {
+        if let Some(value) = self.module.layout.references.value(global) {
             self.requires(value, at);
         }
     }
@@ -354,12 +355,12 @@ impl Mentions<'_> {
     }
 
     fn segment(&mut self, data: u32, at: usize) {
-        let run = self.wasm.layout.entry(Space::Data, data).index;
+        let run = self.module.layout.entry(Space::Data, data).index;
         self.requires(Symbol::Item(Space::Data, run), at);
     }
 
     fn ty(&mut self, ty: u32, at: usize) {
-        self.requires(Symbol::Item(Space::Type, self.wasm.layout.types[ty as usize].group), at);
+        self.requires(Symbol::Item(Space::Type, self.module.layout.types[ty as usize].group), at);
     }
 
     /// Takes an address that matters only if one of the guards is live.
@@ -381,6 +382,6 @@ impl Mentions<'_> {
 
     /// Validation has checked the indices, and a call may have no targets, so no name is required.
     pub fn slot(&mut self, symbol: Symbol) -> Slot {
-        self.builder.slot(&symbol.key_bytes(self.wasm.layout.number), false)
+        self.builder.slot(&symbol.of(self.module.layout.place.number).key_bytes(), false)
     }
 }
