@@ -142,7 +142,7 @@ impl Linker {
         let mut flags = TargetFlags::empty();
         flags.set(TargetFlags::EXACT, is_exact);
         flags.set(TargetFlags::OPEN, is_open);
-        flags.set(TargetFlags::GLOBAL, header.kind == Kind::Global);
+        flags.set(TargetFlags::GLOBAL, header.kind == Kind::Global || header.kind == Kind::Dispatch && header.immutable);
         flags.set(TargetFlags::IMMUTABLE, header.immutable);
         flags.set(TargetFlags::NON_NULL, header.non_null);
         flags.set(TargetFlags::PORTABLE, header.portable);

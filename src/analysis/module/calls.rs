@@ -214,7 +214,16 @@ impl<'a> Builder<'a, '_> {
         }
         for (caller, state) in solver.live().iter() {
             if state.body.flags.contains(BodyFlags::CALLS_INDIRECTLY) {
-                self.add(caller, None, Possible, Targets::Escaped);
+                // A dispatcher stands for the calls with its signature.
+                let dispatcher = (self.header)(caller).filter(|it| it.kind == Kind::Dispatch);
+                let targets = match self.signature(dispatcher.map_or(Type::UNKNOWN, |it| it.ty)) {
+                    UNKNOWN_SIGNATURE => Targets::Escaped,
+                    signature => Targets::EscapedAs(signature),
+                };
+                self.add(caller, None, Possible, targets);
+            }
+            if (self.header)(caller).is_some_and(|it| it.kind == Kind::Dispatch && it.pinned) {
+                self.add(caller, None, IfNamed, Targets::Roots);
             }
         }
     }
@@ -258,8 +267,9 @@ impl<'a> Builder<'a, '_> {
         rows("escaped_as").for_each(|row| add(Targets::EscapedAs(row[0]), symbol(row[1])));
         rows("has_escaped").for_each(|row| add(Targets::Escaped, symbol(row[0])));
         for (root, _) in self.solver.live().iter().filter(|(_, state)| state.links.is_root) {
-            let is_defined = |it: &&Header| matches!(it.kind, Kind::Function | Kind::Alias);
-            let Some(header) = self.callable(root).filter(is_defined) else { continue };
+            let is_defined =
+                |it: &&Header| matches!(it.kind, Kind::Function | Kind::Alias | Kind::Dispatch);
+            let Some(header) = (self.header)(root).filter(is_defined) else { continue };
             match header.rooting {
                 _ if &*header.name == "main" => continue,
                 Rooting::Implied(ImpliedBy::Runtime, _) => add(Targets::Hooks, root),

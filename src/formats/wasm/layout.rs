@@ -18,6 +18,7 @@ use super::imports::{self, Import};
 use super::operators::{self, Class};
 use super::references::References;
 use super::segments::Segment;
+use super::sites::TABLE_WITH_INITIALISER;
 use super::space::{PerSpace, Space};
 use super::{FEATURES, STUB, reader_at};
 use crate::formats::ParseError;
@@ -238,6 +239,12 @@ impl Layout {
     pub fn is_in_run(&self, data: u32) -> bool {
         let first = |data: u32| self.entry(Space::Data, data).index;
         first(data) != data || (data as usize + 1) < self.data.len() && first(data + 1) == data
+    }
+
+    /// Whether an expression gives the first contents of a table's slots.
+    pub fn has_initializer(&self, table: u32) -> bool {
+        let entry = self.entry(Space::Table, table);
+        !entry.imported && self.binary[entry.range.start] == TABLE_WITH_INITIALISER
     }
 
     pub fn tag_arity(&self, tag: u32) -> usize {

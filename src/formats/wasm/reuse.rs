@@ -36,7 +36,10 @@ fn same_item(before: &Module, now: &Module, site: &Site) -> bool {
                 && before.tables.declaration(index) == now.tables.declaration(index)
                 && (new.is_function_referenced(index) || !old.is_function_referenced(index))
         }
-        Space::Table => old.table_at(index) == new.table_at(index),
+        Space::Table => {
+            old.table_at(index) == new.table_at(index)
+                && before.layout.has_initializer(index) == now.layout.has_initializer(index)
+        }
         Space::Memory => old.memory_at(index) == new.memory_at(index),
         Space::Global => {
             old.global_at(index) == new.global_at(index)

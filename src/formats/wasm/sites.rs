@@ -14,7 +14,7 @@ const RECURSION_GROUP: u8 = 0x4e;
 const SUBTYPES: [u8; 2] = [0x50, 0x4f];
 /// `(ref null ...)` and `(ref ...)`, read as signed numbers.
 const REFERENCE_TYPES: [i64; 2] = [-0x1d, -0x1c];
-const TABLE_WITH_INITIALISER: u8 = 0x40;
+pub(super) const TABLE_WITH_INITIALISER: u8 = 0x40;
 const MEMARG_NAMES_MEMORY: u32 = 1 << 6;
 const FIRST_PREFIX: u8 = 0xfb;
 const FIRST_CATCH_ALL: u8 = 2;

@@ -81,6 +81,8 @@ pub(super) enum Symbol {
     Entries(u32),
     /// Those entries of a table that a call with this canonical type can reach.
     Targets { table: u32, ty: u32 },
+    /// Which function starts out in each slot of this table.
+    Slots(u32),
     /// All that the active segments put into this memory.
     Contents(u32),
     /// A part of a data segment, by its position among the objects.
@@ -139,6 +141,7 @@ impl Qualified {
             Symbol::Value(global) => other(8, global, 0),
             Symbol::SharedReferences => other(9, 0, 0),
             Symbol::Definition(number) => other(10, number, 0),
+            Symbol::Slots(table) => other(11, table, 0),
         };
         let mut key = [tag; KEY_BYTES];
         key[1..5].copy_from_slice(&first.to_be_bytes());
@@ -168,6 +171,7 @@ impl Qualified {
             Some(8) => Symbol::Value(first),
             Some(9) => Symbol::SharedReferences,
             Some(10) => Symbol::Definition(first),
+            Some(11) => Symbol::Slots(first),
             Some(_) => return None,
         };
         Some(symbol.of(module))
@@ -181,6 +185,7 @@ impl std::fmt::Display for Symbol {
             Self::Item(space, index) => write!(f, "{}[{index}]", space.keyword()),
             Self::Entries(table) => write!(f, "entries of table[{table}]"),
             Self::Targets { table, ty } => write!(f, "entries of table[{table}] with type[{ty}]"),
+            Self::Slots(table) => write!(f, "slots of table[{table}]"),
             Self::Contents(memory) => write!(f, "contents of memory[{memory}]"),
             Self::Object(object) => write!(f, "object[{object}]"),
             Self::Export(position) => write!(f, "export[{position}]"),

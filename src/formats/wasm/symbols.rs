@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wasm_encoder::SectionId;
 
 use super::component::Component;
@@ -101,6 +101,8 @@ struct Describer<'a> {
     held: FxHashMap<Symbol, Vec<u32>>,
     /// The position of each item's first export.
     first_export: FxHashMap<Symbol, u32>,
+    /// The canonical types that have subtypes.
+    supertypes: FxHashSet<u32>,
 }
 
 impl<'a> Describer<'a> {
@@ -116,7 +118,9 @@ impl<'a> Describer<'a> {
             first_export.entry(Symbol::Item(export.space, export.index)).or_insert(position);
         }
         let (names, exports) = (super::names::read(layout), exports(module, reading));
-        Self { module, names, exports, held, first_export }
+        let supertypes = layout.types.iter().filter_map(|ty| ty.supertype);
+        let supertypes = supertypes.map(|ty| layout.types[ty as usize].canonical).collect();
+        Self { module, names, exports, held, first_export, supertypes }
     }
 
     fn header(&self, symbol: Symbol) -> Header {
@@ -138,11 +142,28 @@ impl<'a> Describer<'a> {
         let held = self.held.get(&symbol).into_iter().flatten();
         header.exports = held.map(|&position| self.exports[position as usize].clone()).collect();
         header.rooting = self.need(symbol).map_or(Rooting::Never, Rooting::Needed);
-        let Symbol::Item(space, index) = symbol else { return header };
+        match symbol {
+            Symbol::Item(space, index) => self.describe_item(space, index, &mut header),
+            Symbol::Slots(_) => (header.immutable, header.exactness) = (true, Exactness::Always),
+            // A call that accepts subtypes has no one signature.
+            Symbol::Callees(ty) | Symbol::Targets { ty, .. } if !self.supertypes.contains(&ty) => {
+                header.ty = signature(layout, ty);
+            }
+            Symbol::SharedReferences => header.pinned = true,
+            _ => {}
+        }
+        header
+    }
+
+    fn describe_item(&self, space: Space, index: u32, header: &mut Header) {
+        let layout = &self.module.layout;
         header.pinned = layout.entry(space, index).imported;
         header.exactness = if header.pinned { Exactness::Never } else { Exactness::Always };
         match space {
-            Space::Function => header.ty = signature(layout, layout.functions[index as usize]),
+            Space::Function => {
+                header.ty = signature(layout, layout.functions[index as usize]);
+                (header.non_null, header.portable) = (true, true);
+            }
             Space::Global => {
                 let ty = &layout.globals[index as usize].ty;
                 header.ty = Class::from(ty.content_type).ty();
@@ -150,7 +171,6 @@ impl<'a> Describer<'a> {
             }
             _ => {}
         }
-        header
     }
 
     fn name(&self, entry: &Entry) -> Box<str> {

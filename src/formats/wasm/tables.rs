@@ -4,7 +4,7 @@
 //! the entries of a table, and one for those of each type. So a table is closed for exactly as long
 //! as no live code or export uses the first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -18,6 +18,8 @@ pub(super) struct Tables {
     segments: Vec<Vec<u32>>,
     /// By table and canonical type.
     targets: BTreeMap<(u32, u32), Vec<u32>>,
+    /// The keys of `targets` that leave out a function because relocations account for it.
+    partial: BTreeSet<(u32, u32)>,
     /// For a function, the first declarative segment that lists it.
     declarations: FxHashMap<u32, u32>,
 }
@@ -27,6 +29,7 @@ impl Tables {
         let mut tables = Self {
             segments: vec![Vec::new(); layout.count(Space::Table)],
             targets: BTreeMap::new(),
+            partial: BTreeSet::new(),
             declarations: FxHashMap::default(),
         };
         for (index, segment) in (0..).zip(&layout.segments) {
@@ -40,6 +43,7 @@ impl Tables {
                         for ty in layout.call_types(function) {
                             let targets = tables.targets.entry((table, ty)).or_default();
                             targets.extend((!is_accounted).then_some(function));
+                            tables.partial.extend(is_accounted.then_some((table, ty)));
                         }
                     }
                 }
@@ -53,7 +57,8 @@ impl Tables {
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
-        let entries = (0..self.segments.len() as u32).map(Symbol::Entries);
+        let tables = 0..self.segments.len() as u32;
+        let entries = tables.flat_map(|table| [Symbol::Entries(table), Symbol::Slots(table)]);
         entries.chain(self.targets.keys().map(|&(table, ty)| Symbol::Targets { table, ty }))
     }
 
@@ -63,6 +68,23 @@ impl Tables {
 
     pub fn targets(&self, table: u32, ty: u32) -> &[u32] {
         self.targets.get(&(table, ty)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether such a call can reach functions that [`Self::targets`] leaves out.
+    pub fn is_partial(&self, table: u32, ty: u32) -> bool {
+        self.partial.contains(&(table, ty))
+    }
+
+    /// The function that each slot starts with. `None` if the host decides where a segment goes.
+    pub fn slots(&self, layout: &Layout, table: u32) -> Option<BTreeMap<u32, u32>> {
+        let mut slots = BTreeMap::new();
+        for segment in self.segments(table).iter().map(|&it| &layout.segments[it as usize]) {
+            let Mode::Active { offset: Some(offset), .. } = segment.mode else { return None };
+            let first = u32::try_from(offset).ok()?;
+            (first..first.checked_add(segment.len)?).for_each(|slot| _ = slots.remove(&slot));
+            slots.extend(segment.listed.iter().map(|item| (first + item.position, item.function)));
+        }
+        Some(slots)
     }
 
     pub fn declaration(&self, function: u32) -> Option<u32> {

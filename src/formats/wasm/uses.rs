@@ -12,8 +12,9 @@ use super::sites::{Scanner, Site, within};
 use super::space::{Space, Symbol};
 use super::symbols::signature;
 use super::{Module, exports, reader_at};
+use crate::formats::Detail;
 use crate::ir::{
-    BlockFlags, Builder, Effects, OpFlags, Opcode, Owner, Slot, Span, Type, UseId, UseKind, Width,
+    BlockFlags, Builder, Def, Effects, OpFlags, Opcode, Owner, Slot, Span, Type, UseId, UseKind, Width,
 };
 
 /// Adds uses that live and die with one owner.
@@ -87,9 +88,8 @@ impl Uses<'_> {
                 }
                 (Space::Global, _) => self.global(index, at),
                 (Space::Table, Instruction::Call { ty, .. }) => {
-                    let ty = layout.types[ty as usize].canonical;
-                    self.add(UseKind::MayCall, Symbol::Targets { table: index, ty }, at);
-                    self.requires(item, at);
+                    self.of_entries(index, ty, at);
+                    self.of_called_table(index, ty, at);
                 }
                 // Only `table.size` is without effects, and leaves the table closed.
                 (Space::Table, Instruction::Plain { effects, .. }) if !effects.is_empty() => {
@@ -104,6 +104,23 @@ impl Uses<'_> {
                 }
                 _ => self.requires(item, at),
             }
+        }
+    }
+
+    /// Of an indirect call whose slot is not known.
+    pub fn of_entries(&mut self, table: u32, ty: u32, at: usize) {
+        let ty = self.module.layout.types[ty as usize].canonical;
+        self.add(UseKind::MayCall, Symbol::Targets { table, ty }, at);
+    }
+
+    /// Of any indirect call. What no segment puts into its table may be any reference.
+    pub fn of_called_table(&mut self, table: u32, ty: u32, at: usize) {
+        let callees = Symbol::Callees(self.module.layout.types[ty as usize].canonical);
+        self.requires(Symbol::Item(Space::Table, table), at);
+        if self.module.layout.has_initializer(table) {
+            self.add(UseKind::MayCall, callees, at);
+        } else {
+            self.add_guarded(UseKind::MayCall, callees, Symbol::Entries(table), at);
         }
     }
 
@@ -210,6 +227,15 @@ impl Uses<'_> {
                 for &function in tables.targets(table, ty) {
                     self.add(UseKind::MayCall, Symbol::Item(Space::Function, function), 0);
                 }
+                if tables.is_partial(table, ty) {
+                    self.builder.indirect_call(0);
+                }
+            }
+            Symbol::Slots(table) => self.slots(table),
+            Symbol::Callees(_) => {
+                self.builder.indirect_call(0);
+                let host = Symbol::SharedReferences;
+                self.add_guarded(UseKind::MayCall, host, host, 0);
             }
             Symbol::Contents(memory) => self.contents(memory),
             Symbol::Object(object) => {
@@ -223,12 +249,27 @@ impl Uses<'_> {
                 self.at_border(export.space, export.index, symbol);
             }
             // The guards are live or dead, and use nothing.
-            Symbol::Callees(_)
-            | Symbol::Field { .. }
+            Symbol::Field { .. }
             | Symbol::Value(_)
             | Symbol::SharedReferences
             | Symbol::Item(..)
             | Symbol::Definition(_) => {}
+        }
+    }
+
+    /// A constant with one byte for each slot, from which calls at constant slots load.
+    fn slots(&mut self, table: u32) {
+        let Module { layout, tables, detail, .. } = self.module;
+        let slots = (*detail == Detail::Values).then(|| tables.slots(layout, table)).flatten();
+        let open = self.slot(Symbol::Entries(table));
+        for (slot, function) in slots.unwrap_or_default() {
+            let target = self.slot(Symbol::Item(Space::Function, function));
+            let ty = signature(layout, layout.functions[function as usize]);
+            let address = self.builder.symbol(ty, target, 0);
+            if let Def::Symbol(symbol_use) = self.builder.body().values[address].def {
+                self.builder.guard(symbol_use, open);
+            }
+            self.builder.initialize(slot, Width::new(1), address);
         }
     }
 
@@ -365,17 +406,19 @@ impl Uses<'_> {
 
     /// Takes an address that matters only if one of the guards is live.
     fn guarded(&mut self, symbol: Symbol, guards: impl IntoIterator<Item = Symbol>, at: usize) {
-        for guard in guards {
-            let (symbol_use, guard) = (self.add(UseKind::Address, symbol, at), self.slot(guard));
-            self.builder.guard(symbol_use, guard);
-        }
+        guards.into_iter().for_each(|guard| self.add_guarded(UseKind::Address, symbol, guard, at));
+    }
+
+    pub fn add_guarded(&mut self, kind: UseKind, symbol: Symbol, guard: Symbol, at: usize) {
+        let (symbol_use, guard) = (self.add(kind, symbol, at), self.slot(guard));
+        self.builder.guard(symbol_use, guard);
     }
 
     pub fn requires(&mut self, symbol: Symbol, at: usize) {
         self.add(UseKind::Requires, symbol, at);
     }
 
-    fn add(&mut self, kind: UseKind, symbol: Symbol, at: usize) -> UseId {
+    pub fn add(&mut self, kind: UseKind, symbol: Symbol, at: usize) -> UseId {
         let slot = self.slot(symbol);
         self.builder.symbol_use(self.owner, kind, slot, at)
     }

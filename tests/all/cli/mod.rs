@@ -17,6 +17,8 @@ mod questions;
 mod sizes;
 #[cfg(feature = "wasm")]
 mod wasm;
+#[cfg(feature = "wasm")]
+mod wasm_guards;
 #[cfg(unix)]
 mod watch;
 

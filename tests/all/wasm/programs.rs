@@ -17,12 +17,15 @@ pub enum Exceptions {
 pub fn program(seed: u64, exceptions: Exceptions) -> String {
     let mut random = Rng::with_seed(seed);
     let signatures = (0..FUNCTIONS).map(|_| (random.usize(..4), random.usize(..3))).collect();
-    Generator { random, exceptions, signatures, function: 0, labels: Vec::new() }.module()
+    let aborts = random.bool();
+    Generator { random, exceptions, aborts, signatures, function: 0, labels: Vec::new() }.module()
 }
 
 struct Generator {
     random: Rng,
     exceptions: Exceptions,
+    /// It calls functions that never return.
+    aborts: bool,
     /// How many parameters and results each function has. It calls only later ones.
     signatures: Vec<(usize, usize)>,
     function: usize,
@@ -43,6 +46,8 @@ impl Generator {
             (memory (export "memory") 1) (table 3 funcref) (elem (i32.const 0) $f5 $f4)
             (global $g0 (mut i32) (i32.const 0)) (global $g1 (mut i32) (i32.const 1))
             (global $g2 (export "global") (mut i32) (i32.const 2)) (global $fuel (mut i32) (i32.const 40))
+            (func $abort (drop (call $log (i32.const 99))) unreachable)
+            (func $fail (param i32) (result i32) (call $abort) (local.get 0))
             (export "run" (func $f0)) {}"#,
             functions.join("\n")
         )
@@ -84,6 +89,7 @@ impl Generator {
     fn value(&mut self, depth: u32) -> String {
         let (local, global) = (self.random.u8(..5), self.random.u8(..3));
         match self.random.u8(..if depth == 0 { 8 } else { 22 }) {
+            0 if self.aborts && self.random.u8(..12) == 0 => "i32.const 5 call $fail".into(),
             0..3 => format!("i32.const {}", self.random.i32(-1..3)),
             3 => format!("i32.const {}", self.random.i32(..) >> self.random.u8(..32)),
             4..7 => format!("local.get {local}"),
@@ -113,6 +119,7 @@ impl Generator {
     fn statement(&mut self, depth: u32) -> String {
         let (local, global) = (self.random.u8(..5), self.random.u8(..3));
         match self.random.u8(..if depth == 0 { 8 } else { 17 }) {
+            0 if self.aborts && self.random.bool() => "call $abort".into(),
             0..4 => format!("{} local.set {local}", self.values(1, depth)),
             4 => format!("{} global.set $g{global}", self.values(1, depth)),
             5 => format!("{} drop", self.values(1, depth)),
@@ -217,9 +224,9 @@ impl Generator {
         let (params, given) = self.signatures[callee];
         let arguments = self.values(params, depth + 1);
         let call = match self.random.u8(..12) {
-            0 if callee >= 4 => format!(
-                "i32.const {} call_indirect (param{}){}",
-                5 - callee,
+            0 | 2 | 3 if callee >= 4 => format!(
+                "{} call_indirect (param{}){}",
+                self.slot(5 - callee),
                 " i32".repeat(params),
                 results(given)
             ),
@@ -229,6 +236,16 @@ impl Generator {
         let (surplus, missing) =
             (" drop".repeat(given.saturating_sub(count)), count.saturating_sub(given));
         format!("{arguments} {call}{surplus} {}", self.values(missing, depth))
+    }
+
+    /// A slot of the table, which may show only once constants are propagated, or never.
+    fn slot(&mut self, slot: usize) -> String {
+        match self.random.u8(..5) {
+            0 => format!("i32.const {slot} local.set 4 local.get 4"),
+            1 => format!("block (result i32) i32.const {slot} end"),
+            2 => format!("i32.const {slot} i32.const 0 i32.rotl"),
+            _ => format!("i32.const {slot}"),
+        }
     }
 
     fn guarded(&mut self, count: usize, depth: u32) -> String {

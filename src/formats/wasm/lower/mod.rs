@@ -6,6 +6,7 @@
 //!
 //! The rewriter lowers a body once more, with a [`Trace`] that leads from instructions to ids.
 
+mod calls;
 mod control;
 mod exceptions;
 mod locals;
@@ -23,17 +24,16 @@ use self::references::Provenance;
 use self::stack::{Known, Literals, Stack};
 pub(super) use self::trace::{FrameTrace, Trace};
 use super::Module;
-use super::decode::{Callee, Code, Instruction};
+use super::decode::{Code, Instruction};
 use super::layout::Layout;
 use super::operators::{Class, Role};
 use super::references::Destination;
 use super::relocations::Pointer;
 use super::space::{Space, Symbol};
-use super::symbols::signature;
 use super::uses::Uses;
 use crate::formats::Detail;
 use crate::ir::{
-    BlockId, Builder, Effects, IntTest, OpFlags, OpId, Opcode, Owner, Restriction, Span, Type,
+    BlockId, Builder, Effects, IntTest, OpId, Opcode, Owner, Span, Type,
     ValueFlags, ValueId, Width,
 };
 
@@ -264,8 +264,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn address(&mut self, space: Space, index: u32) -> ValueId {
-        let slot = self.uses(Owner::Symbol).slot(Symbol::Item(space, index));
+    fn address(&mut self, symbol: Symbol) -> ValueId {
+        let slot = self.uses(Owner::Symbol).slot(symbol);
         self.builder.symbol(Type::UNKNOWN, slot, self.span().start as usize)
     }
 
@@ -274,7 +274,7 @@ impl Lowering<'_> {
     }
 
     fn global_get(&mut self, global: u32) {
-        let (address, size) = (self.address(Space::Global, global), self.size_with(0));
+        let (address, size) = (self.address(Symbol::Item(Space::Global, global)), self.size_with(0));
         let op = self.op(Opcode::Load(Width::UNKNOWN), Effects::empty(), &[address]);
         let value = self.foldable(op, self.global_class(global).ty(), size);
         let may_fold = self.layout.globals[global as usize].initial.is_some();
@@ -287,64 +287,24 @@ impl Lowering<'_> {
 
     fn global_set(&mut self, global: u32) {
         self.direct_reference(0, Destination::Global(global));
-        let address = self.address(Space::Global, global);
+        let address = self.address(Symbol::Item(Space::Global, global));
         self.store(Opcode::Store(Width::UNKNOWN), address, self.global_class(global));
         self.pop(1);
     }
 
-    fn call(&mut self, callee: Callee, ty: u32, tail: bool) {
-        let layout = self.layout;
-        let (params, results) = layout.block_signature(wasmparser::BlockType::FuncType(ty));
-        let operands = params.len() + usize::from(!matches!(callee, Callee::Function(_)));
-        let is_defined = |function| !layout.entry(Space::Function, function).imported;
-        match callee {
-            Callee::Function(function) if is_defined(function) => {
-                let op = self.direct_call(function, signature(layout, ty), operands, results);
-                if tail {
-                    self.builder.flag_op(op, OpFlags::FIXED);
-                }
-            }
-            _ => {
-                self.anchor(operands, Effects::all());
-                self.push_unknown(results.len());
-            }
-        }
-        if tail { self.leave_by_tail_call() } else { self.catch() }
-    }
-
-    fn direct_call(
-        &mut self,
-        function: u32,
-        signature: Type,
-        params: usize,
-        results: &[Class],
-    ) -> OpId {
-        if self.handler().is_some() {
-            self.flush_anchor();
-        }
-        let (size, burials) = (self.size_with(params), Vec::from_iter(self.stack.burials(params)));
-        let mut operands = self.pop_values(params);
-        operands.insert(0, self.address(Space::Function, function));
-        let op = self.op(Opcode::Call(signature), Effects::all(), &operands);
-        for burial in burials {
-            match burial {
-                Some(branch) => self.builder.restrict(branch, Restriction::Fix(op)),
-                None => self.builder.flag_op(op, OpFlags::FIXED),
-            }
-        }
-        if let [class] = results {
-            let value = self.foldable(op, class.ty(), size);
-            self.push_value(value, Known::Value, size);
-        } else {
-            let result = |class: &Class| self.builder.result(op, class.ty(), ValueFlags::empty());
-            let values: Values = results.iter().map(result).collect();
-            self.push_all(&values, Known::Varying, size);
-        }
-        op
-    }
-
     /// Makes the instruction part of the block's shared operation.
     fn anchor(&mut self, operands: usize, effects: Effects) {
+        self.anchor_operands(operands, effects);
+        if self.has_uses() {
+            if let Some(kind) = self.memory_use() {
+                self.memory_uses[kind] = Some(self.place());
+            }
+            self.anchor.users.push(self.at);
+        }
+    }
+
+    /// The same without the symbols that it uses.
+    fn anchor_operands(&mut self, operands: usize, effects: Effects) {
         let span = self.span();
         if self.anchor.effects.is_empty() {
             self.anchor.span = span;
@@ -353,12 +313,6 @@ impl Lowering<'_> {
         self.anchor.effects |= effects;
         self.anchor.needs.extend_from_slice(self.stack.needs(operands));
         self.pop(operands);
-        if self.has_uses() {
-            if let Some(kind) = self.memory_use() {
-                self.memory_uses[kind] = Some(self.place());
-            }
-            self.anchor.users.push(self.at);
-        }
     }
 
     fn flush_anchor(&mut self) {

@@ -54,6 +54,8 @@ enum Flow {
     Left,
     /// It takes this construct's results to be on the stack, although control never comes here.
     After(BlockType),
+    /// It takes control to come here, after a call that never returns and leaves no operand.
+    Stuck,
 }
 
 struct Open {
@@ -107,6 +109,12 @@ impl Emitter<'_> {
         let pushed = operands[trace.outputs(at)].iter().filter(|operand| operand.pushed);
         self.stack.extend(pushed.map(|operand| operand.wanted));
         let Some(&Open { height, .. }) = self.open.last() else { return Ok(()) };
+        if self.flow == Flow::Live && self.never_returns(at) {
+            self.flow = if self.stack.len() > height { Flow::Left } else { Flow::Stuck };
+            if self.flow == Flow::Left {
+                self.sink().unreachable();
+            }
+        }
         while self.flow == Flow::Live
             && self.stack.len() > height
             && self.stack.pop_if(|wanted| !*wanted).is_some()
@@ -114,6 +122,13 @@ impl Emitter<'_> {
             self.sink().drop();
         }
         Ok(())
+    }
+
+    /// Whether the instruction is a call at which the plan ends its block.
+    fn never_returns(&self, at: usize) -> bool {
+        matches!(self.subject.code.instructions[at], Instruction::Call { .. })
+            && self.subject.is_reached(at)
+            && !self.subject.is_reached(at + 1)
     }
 
     fn constant(&mut self, at: usize) {
@@ -219,7 +234,7 @@ impl Emitter<'_> {
         let Some(mut open) = self.open.pop() else { return };
         let shape = &self.structure.shapes[open.frame as usize];
         if shape.fate == Fate::Kept || shape.fate == Fate::Block && closer.is_last() {
-            if !self.is_valid_end(open.height, shape.ty) {
+            if !self.is_valid_end(open.height, shape.ty) || self.hides_its_end(open.frame) {
                 self.sink().unreachable();
             }
             self.level -= u32::from(closer.is_last());
@@ -248,9 +263,25 @@ impl Emitter<'_> {
         }
     }
 
+    /// Whether a construct never ends, and only a look into a callee would show that.
+    fn hides_its_end(&self, frame: u32) -> bool {
+        let Subject { trace, plan, .. } = self.subject;
+        let is_joined = trace.frames[frame as usize].label.is_some_and(|it| plan.has_block(it));
+        match self.structure.shapes[frame as usize].construct {
+            _ if self.flow != Flow::Stuck => false,
+            Construct::Function => false,
+            Construct::Loop => true,
+            _ => !is_joined,
+        }
+    }
+
     /// Whether an arm of a construct of this type may end here.
     fn is_valid_end(&self, height: usize, ty: BlockType) -> bool {
-        let Flow::After(ended) = self.flow else { return true };
+        let ended = match self.flow {
+            Flow::Live | Flow::Left => return true,
+            Flow::After(ended) => ended,
+            Flow::Stuck => BlockType::Empty,
+        };
         let results = |ty| self.subject.module.layout.block_signature(ty).1;
         let fits = ended == ty
             || results(ended) == results(ty) && !results(ty).contains(&Class::Reference);

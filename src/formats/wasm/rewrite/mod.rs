@@ -6,8 +6,10 @@ mod emit;
 mod locals;
 mod structure;
 
+use fixedbitset::FixedBitSet;
+
 use super::decode::{Code, Sites};
-use super::fragment::Fragment;
+use super::fragment::{Fragment, number_len};
 use super::lower::{Trace, lower};
 use super::space::{Space, Symbol};
 use super::{Module, SCRATCH, symbol};
@@ -52,11 +54,13 @@ struct Subject<'a> {
     trace: &'a Trace,
     body: &'a Body,
     plan: &'a Plan,
+    /// The instructions that control still comes to.
+    reached: &'a FixedBitSet,
 }
 
 impl Subject<'_> {
     fn is_reached(self, instruction: usize) -> bool {
-        self.trace.block(instruction).is_some_and(|block| self.plan.has_block(block))
+        self.reached.contains(instruction)
     }
 
     /// Whether a construct still passes on the values that it did.
@@ -75,7 +79,8 @@ pub(super) fn rewrite(
 ) -> Result<Option<Rewritten>, ParseError> {
     let body = &*item.parsed.lowered.body;
     let Symbol::Item(Space::Function, function) = symbol(item.header) else { return Ok(None) };
-    if !shows(body, plan) {
+    let is_edited = shows(body, plan);
+    if !is_edited && !body.blocks.indices().any(|block| plan.is_cut_short(body, block)) {
         return Ok(None);
     }
     SCRATCH.with_borrow_mut(|(code, builder)| {
@@ -83,7 +88,8 @@ pub(super) fn rewrite(
         code.decode(&module.layout, function, item.text, Sites::All)?;
         builder.clear();
         lower(module, function, code, builder, Some(&mut trace));
-        let subject = Subject { module, function, code, trace: &trace, body, plan };
+        let reached = &reached(code, &trace, body, plan);
+        let subject = Subject { module, function, code, trace: &trace, body, plan, reached };
         let mut structure = structure::decide(subject);
         let operands = demand::decide(subject, &mut structure).ok_or_else(|| {
             ParseError::new(0, format!("internal error: {} lost an operand", item.header.name))
@@ -93,12 +99,31 @@ pub(super) fn rewrite(
         entry.byte(0);
         let locals = locals::declare(subject, &structure.actions, &original, &mut entry)?;
         let labels = emit::emit(subject, &structure, &operands, &locals, &original, &mut entry)?;
+        if !is_edited && entry.bytes[1..] == item.text[number_len(item.text)..] {
+            return Ok(None);
+        }
         entry.seal();
         let params = body.params(Body::ENTRY).iter().map(|&param| plan.dropped(param).is_none());
         let results = (0..body.results as usize).map(|result| !plan.drops_result(result));
         let signature = params.chain(results).collect();
         Ok(Some(Rewritten { function, entry, locals, labels, signature }))
     })
+}
+
+fn reached(code: &Code, trace: &Trace, body: &Body, plan: &Plan) -> FixedBitSet {
+    let mut reached = FixedBitSet::with_capacity(code.instructions.len());
+    let (mut current, mut last_op, mut is_open) = (None, None, false);
+    for at in 0..code.instructions.len() {
+        if trace.block(at) != current {
+            current = trace.block(at);
+            is_open = current.is_some_and(|block| plan.has_block(block));
+            let cut_short = current.filter(|&block| plan.is_cut_short(body, block));
+            last_op = cut_short.and_then(|it| body.blocks[it].ops.iter().rfind(|&op| plan.keeps(op)));
+        }
+        reached.set(at, is_open);
+        is_open &= last_op.is_none() || trace.op(at) != last_op;
+    }
+    reached
 }
 
 /// Whether the plan touches anything but what lowering made up.
