@@ -5,7 +5,7 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 #![cfg_attr(
-    not(all(feature = "lsp", feature = "llvm", feature = "mlir", feature = "wasm")),
+    not(all(feature = "js", feature = "lsp", feature = "llvm", feature = "mlir", feature = "wasm")),
     allow(dead_code, unused_imports, reason = "each feature uses only some of the shared parts")
 )]
 
@@ -29,7 +29,7 @@ mod workspace;
 pub use analysis::Level;
 pub use error::{Error, ErrorKind, Position};
 pub use explain::questions::Explainer;
-pub use formats::{Format, ron};
+pub use formats::{Format, Script, ron};
 pub use ir::{Kind, Reason, SourcePosition, Unit};
 pub use link::LinkerScript;
 pub use workspace::{

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Deserializer};
+
 use super::bad_input;
 use super::shared::read_text;
 use crate::{Error, Level, Position};
 
 const FILE_NAME: &str = "whylive.toml";
 
-#[derive(clap::Args, serde::Deserialize, Clone, Debug, Default, PartialEq)]
+#[derive(clap::Args, Deserialize, Clone, Debug, Default, PartialEq)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
     /// How much to remove [default: all]
@@ -32,12 +34,29 @@ pub struct Config {
     /// MLIR operations that have no effects
     #[arg(long, value_name = "GLOB")]
     pub pure: Vec<String>,
-    /// The JavaScript that loads a WebAssembly module: exports that it never names go
+    /// The JavaScript entry point that uses a WebAssembly module: exports that it cannot reach go
+    #[arg(long = "app", value_name = "FILE")]
+    pub apps: Vec<PathBuf>,
+    /// JavaScript that loads a WebAssembly module: with --root, the exports that it uses stay too
     #[arg(long, value_name = "FILE")]
-    pub glue: Option<PathBuf>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub glue: Vec<PathBuf>,
     /// How many tuples your rules may derive [default: 50000000]
     #[arg(long, value_name = "N")]
     pub tuple_limit: Option<u64>,
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a path or a list of paths")]
+    enum Paths {
+        One(PathBuf),
+        Many(Vec<PathBuf>),
+    }
+    Ok(match Paths::deserialize(deserializer)? {
+        Paths::One(path) => vec![path],
+        Paths::Many(paths) => paths,
+    })
 }
 
 impl Config {
@@ -55,9 +74,8 @@ impl Config {
             let offset = error.span().map_or(0, |span| span.start);
             bad_input(path)(error.message()).at(Position::in_text([text.as_bytes()], offset))
         })?;
-        for named in
-            config.rules.iter_mut().chain(&mut config.linker_scripts).chain(&mut config.glue)
-        {
+        let lists = [&mut config.rules, &mut config.linker_scripts, &mut config.apps, &mut config.glue];
+        for named in lists.into_iter().flatten() {
             *named = path.parent().unwrap_or(path).join(&*named);
         }
         Ok(config)
@@ -76,7 +94,8 @@ impl Config {
             linker_scripts: either(self.linker_scripts, other.linker_scripts),
             rules: either(self.rules, other.rules),
             pure: either(self.pure, other.pure),
-            glue: self.glue.or(other.glue),
+            apps: either(self.apps, other.apps),
+            glue: either(self.glue, other.glue),
             tuple_limit: self.tuple_limit.or(other.tuple_limit),
         }
     }

@@ -14,7 +14,9 @@ mod patch;
 mod prune;
 mod questions;
 mod report;
-pub(crate) mod shared;
+pub(crate) #[cfg(feature = "js")]
+mod scripts;
+mod shared;
 mod sizes;
 mod stats;
 mod summary;

@@ -8,7 +8,7 @@ use super::config::Config;
 use super::inputs::{self, Purpose};
 use super::{bad_input, contents, debug_file, stats, terminal};
 use crate::workspace::Use;
-use crate::{Error, Format, Input, LinkerScript, Options, RuleFile, Workspace};
+use crate::{Error, Format, Input, LinkerScript, Options, RuleFile, Script, Workspace};
 
 // No doc comment: clap would make it the description of every command.
 #[derive(clap::Args, Clone, Default)]
@@ -58,6 +58,7 @@ impl Shared {
             linker_scripts,
             rules,
             pure,
+            apps,
             glue,
             tuple_limit,
         } = self.settings()?;
@@ -74,7 +75,8 @@ impl Shared {
                 .collect::<Result<_, _>>()?,
             rules: rules.iter().map(rule_file).collect::<Result<_, Error>>()?,
             pure,
-            glue: glue.as_deref().map(read_text).transpose()?,
+            glue: None,
+            scripts: read_javascript(&apps, &glue)?,
             tuple_limit: tuple_limit.unwrap_or(Options::default().tuple_limit),
             strip: false,
         })
@@ -127,6 +129,17 @@ pub fn advise(workspace: &Workspace) {
 
 pub fn read_script(path: &Path) -> Result<LinkerScript, Error> {
     LinkerScript::read(&path.to_string_lossy(), |path| contents::of_path(path.as_ref()))
+}
+
+pub fn read_javascript(apps: &[PathBuf], glue: &[PathBuf]) -> Result<Vec<Script>, Error> {
+    #[cfg(feature = "js")]
+    let mut scripts = super::scripts::of_apps(apps)?;
+    #[cfg(not(feature = "js"))]
+    let mut scripts = Vec::from_iter(apps.iter().map(|app| Script::app(app.to_string_lossy(), "")));
+    for path in glue {
+        scripts.push(Script::glue(path.to_string_lossy(), contents::read(path)?));
+    }
+    Ok(scripts)
 }
 
 pub fn read_text(path: &Path) -> Result<String, Error> {

@@ -107,6 +107,9 @@ impl Format {
         if contents.len() as u64 > MAX_FILE_BYTES {
             return Err(ParseError::past_limit(0, "the file is larger than the limit of 4 GiB"));
         }
+        if self != Self::Wasm && reading.scripts.as_ref().is_some_and(|it| it.has_app()) {
+            return Err(ParseError::new(0, "--app is only for a WebAssembly module"));
+        }
         match self {
             Self::Ron => super::ron::split(contents, reading),
             #[cfg(feature = "llvm")]

@@ -10,6 +10,8 @@ mod detect;
 mod dwarf;
 #[cfg(feature = "elf")]
 pub(crate) mod elf;
+#[cfg(feature = "js")]
+pub(crate) mod js;
 #[cfg(feature = "llvm")]
 pub(crate) mod llvm;
 #[cfg(any(feature = "llvm", feature = "mlir"))]
@@ -19,6 +21,7 @@ pub(crate) mod mlir;
 #[cfg(any(feature = "elf", feature = "llvm", feature = "mlir"))]
 mod platform;
 pub mod ron;
+pub(crate) mod script;
 mod stack;
 mod traits;
 #[cfg(feature = "wasm")]
@@ -30,6 +33,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use detect::Format;
+pub use script::Script;
 #[cfg(feature = "cli")]
 pub(crate) use detect::MAX_FILE_BYTES;
 pub(crate) use detect::NATIVE_ADVICE;
@@ -78,8 +82,8 @@ pub(crate) struct Reading {
     pub pure: globset::GlobSet,
     /// The globs of `pure`, from the options and the rules.
     pub pure_globs: Vec<String>,
-    /// The JavaScript that loads a WebAssembly module.
-    pub glue: Option<Arc<str>>,
+    /// The JavaScript around a WebAssembly module.
+    pub scripts: Option<Arc<script::Scripts>>,
     pub detail: Detail,
 }
 

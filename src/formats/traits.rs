@@ -6,6 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::{AnySyntax, Chunk, Detail, Item, KeyOf, ParseError, Parsed, Part, Reuse, Written};
+use crate::Error;
 use crate::ir::{CallArgument, Header, OpFlags, Origin, Plan, Sections, Unit};
 
 /// Reads the symbols of one file, and holds what they share, such as its types.
@@ -21,6 +22,11 @@ pub(crate) trait Reader: Any + Send + Sync {
     /// What the user should know about how a symbol was read, at an offset into its text.
     fn warning(&self, _item: Item<'_>) -> Option<ParseError> {
         None
+    }
+
+    /// What the user should know about other files that were read along with this one.
+    fn warnings_elsewhere(&self) -> &[Error] {
+        &[]
     }
 
     /// The highest detail at which its bodies were lowered.

@@ -13,6 +13,8 @@ pub struct Roots {
     /// How many are those of `--root`.
     choosing: usize,
     pub(super) scripts: Scripts,
+    /// The code that uses the program is given too, and has roots of its own.
+    has_app: bool,
 }
 
 /// Why a symbol is a root.
@@ -46,9 +48,10 @@ impl Roots {
         roots: &[String],
         drop_roots: &[String],
         scripts: &[LinkerScript],
+        has_app: bool,
     ) -> Result<Self, Error> {
         let globs = Patterns::globs(&[roots, drop_roots].concat());
-        Ok(Self { globs, choosing: roots.len(), scripts: Scripts::new(scripts)? })
+        Ok(Self { globs, choosing: roots.len(), scripts: Scripts::new(scripts)?, has_app })
     }
 
     /// How many things can match a symbol: each glob, and after them the entry point.
@@ -62,7 +65,7 @@ impl Roots {
 
     /// Whether nothing outside the program uses any symbol but the roots.
     pub fn is_closed(&self) -> bool {
-        self.choosing > 0 || self.scripts.entry.is_some()
+        self.choosing > 0 || self.has_app || self.scripts.entry.is_some()
     }
 
     /// The script's entry point, if that alone closes the world.

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::analysis::Level;
-use crate::formats::Format;
+use crate::formats::{Format, Script};
 use crate::link::LinkerScript;
 
 /// One file of a program.
@@ -70,6 +70,9 @@ pub struct Options {
     pub pure: Vec<String>,
     /// The text of the JavaScript that loads a WebAssembly module.
     pub glue: Option<String>,
+    /// More such glue, or the application that uses the module with all that it imports.
+    /// An [app](Script::app) closes the world, and the exports that it can reach are the roots.
+    pub scripts: Vec<Script>,
     /// How many tuples the rules may derive when there are any of the user's.
     pub tuple_limit: u64,
     /// Leaves the names and the debug info out of a WebAssembly output. An error for other formats.
@@ -87,6 +90,7 @@ impl Default for Options {
             rules: Vec::new(),
             pure: Vec::new(),
             glue: None,
+            scripts: Vec::new(),
             tuple_limit: 50_000_000,
             strip: false,
         }

@@ -158,6 +158,7 @@ impl Program {
             warnings.extend(file.warnings.iter().map(|text| Error::new(text).in_file(&file.name)));
             let warning = |id| Some(self.error_in(id, file.reader.warning(self.item(id))?));
             warnings.extend(file.symbols().filter_map(warning));
+            warnings.extend_from_slice(file.reader.warnings_elsewhere());
         }
         warnings
     }

@@ -8,7 +8,8 @@ use super::options::Options;
 use crate::analysis::module::{Facts, Solver};
 use crate::analysis::{Level, rules};
 use crate::datalog::{Program, Source};
-use crate::formats::{Detail, Reading};
+use crate::formats::script::Scripts;
+use crate::formats::{Detail, Reading, Script};
 use crate::link::{LinkOptions, Roots};
 use crate::names::Patterns;
 use crate::{Error, Position};
@@ -65,10 +66,14 @@ impl Settings {
         for text in &pure {
             globs.add(Glob::new(text).map_err(bad_glob)?);
         }
+        let glue = options.glue.iter().map(|text| Script::glue("glue", text.as_str()));
+        let scripts: Vec<_> = glue.chain(options.scripts.iter().cloned()).collect();
+        let scripts = (!scripts.is_empty()).then(|| Scripts::read(&scripts)).transpose()?;
+        let has_app = scripts.as_ref().is_some_and(Scripts::has_app);
         let reading = Reading {
             pure: globs.build().map_err(bad_glob)?,
             pure_globs: pure,
-            glue: options.glue.as_deref().map(Arc::from),
+            scripts: scripts.map(Arc::new),
             detail: match options.level {
                 Level::Functions => Detail::Mentions,
                 Level::Dead => Detail::Liveness,
@@ -76,7 +81,7 @@ impl Settings {
             },
         };
         let linking = LinkOptions {
-            roots: Roots::new(&options.roots, &options.drop_roots, &options.linker_scripts)?,
+            roots: Roots::new(&options.roots, &options.drop_roots, &options.linker_scripts, has_app)?,
             whole_archive: options.whole_archive,
             rules_add_roots: user_rules.as_ref().is_some_and(|rules| rules.adds_roots),
         };
@@ -86,6 +91,7 @@ impl Settings {
     pub fn reads_like(&self, other: &Self) -> bool {
         self.reading.pure_globs == other.reading.pure_globs
             && self.options.glue == other.options.glue
+            && self.options.scripts == other.options.scripts
     }
 
     pub fn solver(&self) -> Solver {

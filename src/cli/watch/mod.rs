@@ -12,7 +12,7 @@ use serde_json::json;
 use super::destination::Destination;
 use super::inputs::{self, STREAM};
 use super::questions::text::{total, whole};
-use super::shared::read_script;
+use super::shared::{read_javascript, read_script};
 use super::summary::counted;
 use super::terminal::{self, DIM, GREEN, RED};
 use super::{Outcome, Shared, Status, stats};
@@ -21,7 +21,7 @@ use saves::Saves;
 use session::{Extent, Session, Update};
 
 const EXAMPLES: &str = "\
-Rule files, the glue and whylive.toml are watched too. A broken save keeps the last good output.
+Rule files, scripts and whylive.toml are watched too. A broken save keeps the last good output.
 
 Examples:
   whylive watch build/firmware.elf                After each link: the size, and what came and went
@@ -76,11 +76,15 @@ impl Watch {
     fn files(&self, shared: &Shared, session: &Session) -> Vec<PathBuf> {
         let settings = shared.settings().unwrap_or_else(|_| shared.analysis.clone());
         let mut files = settings.rules;
-        files.extend(settings.glue.into_iter().chain(shared.config_file()));
         for script in settings.linker_scripts {
             let included = read_script(&script).map(|script| script.paths).unwrap_or_default();
             files.extend(included.into_iter().map(PathBuf::from).chain([script]));
         }
+        // While a script is broken, those of the last good state stand in for the app's imports.
+        let scripts = read_javascript(&settings.apps, &[]).ok();
+        let scripts = scripts.as_ref().or(session.workspace().map(|it| &it.options().scripts));
+        files.extend(scripts.into_iter().flatten().map(|script| PathBuf::from(&script.name)));
+        files.extend(settings.apps.into_iter().chain(settings.glue).chain(shared.config_file()));
         files.extend(session.paths().cloned());
         for input in &self.inputs {
             if input.is_dir() {

@@ -1,7 +1,7 @@
 //! The exports that a host calls by convention, and the symbol that holds each export.
 //!
 //! Most exports belong to the symbol of their item. One whose fate matters apart from its item's
-//! gets a symbol of its own: it is needed only along with an import or another export, or it makes
+//! gets a symbol of its own: it is needed only along with an import, a script or another export, or it makes
 //! something else needed. So does each export of a module in a component, where no convention holds.
 
 use std::collections::BTreeMap;
@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::layout::{Export, Layout};
 use super::space::{Space, Symbol};
+use crate::formats::script::{Usage, is_bindgen_name};
 
 const TOOLCHAIN: &str = "the toolchain needs it";
 const ALLOCATOR: &str = "the host allocates the arguments and results of calls with it";
@@ -33,6 +34,10 @@ const ALWAYS: &[(&str, &str)] = &[
     ("wizer.*", SNAPSHOT),
     ("wizer-initialize", SNAPSHOT),
 ];
+
+/// The exports with which wasm-bindgen's glue calls and drops closures, in its several versions.
+const CLOSURE_SHIMS: &[&str] =
+    &["closure*_externref_shim", "_dyn_core__ops__function__Fn*", "wasm_bindgen_*"];
 
 /// An export that the host needs while the module has something else. In `export`, a `*` stands
 /// for the text that it matched in `with`.
@@ -101,8 +106,12 @@ fn capture<'a>(pattern: &str, name: &'a str) -> Option<&'a str> {
     }
 }
 
-/// Why a host may call an export of this name though no application does.
-pub(super) fn convention(name: &str) -> Option<&'static str> {
+/// Why a host may call an export of this name though no application does. An app includes the
+/// glue, which is all that calls wasm-bindgen's.
+pub(super) fn convention(name: &str, has_app: bool) -> Option<&'static str> {
+    if is_bindgen_name(name) || CLOSURE_SHIMS.iter().any(|it| capture(it, name).is_some()) {
+        return (!has_app).then_some(TOOLCHAIN);
+    }
     let is_destructor =
         name.contains("[dtor]") || name.starts_with("cm32p2|") && name.ends_with("_dtor");
     let listed = ALWAYS.iter().find(|(pattern, _)| capture(pattern, name).is_some());
@@ -128,12 +137,13 @@ pub(super) struct Exports {
 }
 
 impl Exports {
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(layout: &Layout, usage: &Usage) -> Self {
         let mut exports = Self::default();
         if layout.is_in_component() {
             exports.separate.extend((0..layout.exports.len() as u32).map(|it| (it, None)));
             return exports;
         }
+        exports.separate.extend(usage.exports().map(|position| (position, None)));
         let mut by_name = FxHashMap::default();
         for (position, export) in (0..).zip(&layout.exports) {
             if let Space::Function | Space::Global = export.space {

@@ -10,7 +10,6 @@ mod decode;
 mod exports;
 mod extents;
 mod fragment;
-mod glue;
 mod imports;
 mod layout;
 mod lower;
@@ -23,6 +22,7 @@ mod references;
 mod relocations;
 mod reuse;
 mod rewrite;
+mod scripts;
 mod segments;
 mod sites;
 mod sizes;
@@ -46,6 +46,8 @@ use self::decode::Code;
 use self::layout::Layout;
 use self::module::Module;
 use self::rewrite::{Rewritten, rewrite};
+#[cfg(all(feature = "cli", feature = "js"))]
+pub(crate) use self::scripts::imported_modules;
 use self::sites::Site;
 use self::space::{Qualified, Space, Symbol};
 use self::text::Source;
@@ -53,6 +55,7 @@ use super::{
     AnySyntax, Detail, Editor, Item, KeyOf, ParseError, Parsed, Part, Reader, Reading, Reuse,
     SourceMap, Split, Unit, Writer, Written,
 };
+use crate::Error;
 use crate::ir::{Builder, Header, Kind, Origin, Owner, Plan, Sections};
 
 /// The table of operators and the scanner of sites know the encodings of exactly these.
@@ -95,10 +98,15 @@ pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, ParseError
         offset: source.as_ref().map_or(error.offset, |source| source.offset(error.offset)),
         ..error
     };
+    let scripts = reading.scripts.as_deref();
     let (modules, component) = if Parser::is_component(&binary) {
+        if scripts.is_some_and(|scripts| scripts.has_app()) {
+            let message = "JavaScript cannot load a component: transpile it, and give a core module with --app";
+            return Err(ParseError::new(0, message));
+        }
         Component::parse(&binary, detail).map(|(modules, component)| (modules, Some(component)))
     } else {
-        Layout::parse(binary.clone()).map(|layout| (vec![Module::new(layout, detail)], None))
+        Layout::parse(binary.clone()).map(|layout| (vec![Module::new(layout, detail, scripts)], None))
     }
     .map_err(in_input)?;
     // Only an error from here can point at a column of the text, so text is checked early.
@@ -107,7 +115,7 @@ pub(crate) fn split(input: Bytes, reading: &Reading) -> Result<Split, ParseError
     }
     let sections = sizes::sections(&binary, &modules, component.as_ref());
     let wasm = Wasm { binary, modules, component, sections, detail, source };
-    let chunks = symbols::chunks(&wasm, reading);
+    let chunks = symbols::chunks(&wasm);
     Ok(Split { reader: Arc::new(wasm), translated, chunks, warnings: Vec::new() })
 }
 
@@ -197,6 +205,10 @@ impl Reader for Wasm {
         })
     }
 
+    fn warnings_elsewhere(&self) -> &[Error] {
+        self.sole_module().map_or(&[], |module| &module.usage.warnings)
+    }
+
     fn detail(&self) -> Detail {
         self.detail
     }
@@ -275,8 +287,18 @@ impl Editor for Wasm {
 
 impl SourceMap for Wasm {
     fn origin(&self, item: Item<'_>, at: Option<usize>) -> Origin {
-        let frames = self.module_of(item.header).map(|module| module.frames(item.header, at));
-        Origin { id: None, frames: frames.unwrap_or_default() }
+        match (self.module_of(item.header), symbol(item.header)) {
+            (Some(module), Symbol::Script(symbol)) => module.usage.origin(symbol, at),
+            (Some(module), _) => Origin { id: None, frames: module.frames(item.header, at) },
+            (None, _) => Origin::default(),
+        }
+    }
+
+    fn source_file(&self, item: Item<'_>) -> Option<String> {
+        match symbol(item.header) {
+            Symbol::Script(symbol) => Some(self.sole_module()?.usage.file_of(symbol)?.to_owned()),
+            _ => self.origin(item, None).frames.pop().map(|frame| frame.file),
+        }
     }
 
     fn inlined(&self, item: Item<'_>) -> Vec<String> {

@@ -5,11 +5,13 @@ use super::decode::{Code, Sites};
 use super::exports::Exports;
 use super::layout::Layout;
 use super::relocations::Relocations;
+use super::scripts::interface;
 use super::sites::Site;
 use super::space::{Space, Symbol};
 use super::tables::Tables;
 use super::uses::Uses;
 use super::{lower, precheck, symbol};
+use crate::formats::script::{Scripts, Usage};
 use crate::formats::{Detail, ParseError};
 use crate::ir::{Builder, Header, Kind, Owner};
 
@@ -18,15 +20,17 @@ pub(super) struct Module {
     pub tables: Tables,
     pub exports: Exports,
     pub relocations: Relocations,
+    pub usage: Usage,
     pub debug: DebugInfo,
     pub detail: Detail,
 }
 
 impl Module {
-    pub fn new(layout: Layout, detail: Detail) -> Self {
+    pub fn new(layout: Layout, detail: Detail, scripts: Option<&Scripts>) -> Self {
+        let usage = scripts.map(|it| it.usage(&interface(&layout))).unwrap_or_default();
         let relocations = Relocations::read(&layout);
-        let (tables, exports) = (Tables::new(&layout, &relocations), Exports::new(&layout));
-        Self { layout, tables, exports, relocations, debug: DebugInfo::default(), detail }
+        let (tables, exports) = (Tables::new(&layout, &relocations), Exports::new(&layout, &usage));
+        Self { layout, tables, exports, relocations, usage, debug: DebugInfo::default(), detail }
     }
 
     /// Adds a symbol's body and uses to the builder, and gives its sites.

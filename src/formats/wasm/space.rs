@@ -99,6 +99,8 @@ pub(super) enum Symbol {
     Value(u32),
     /// The references that the host can get hold of.
     SharedReferences,
+    /// A part of the JavaScript around the module, by its position among those that matter.
+    Script(u32),
     /// An entry in one of a component's own sections, by its position among them all.
     Definition(u32),
 }
@@ -142,6 +144,7 @@ impl Qualified {
             Symbol::SharedReferences => other(9, 0, 0),
             Symbol::Definition(number) => other(10, number, 0),
             Symbol::Slots(table) => other(11, table, 0),
+            Symbol::Script(number) => other(12, number, 0),
         };
         let mut key = [tag; KEY_BYTES];
         key[1..5].copy_from_slice(&first.to_be_bytes());
@@ -172,6 +175,7 @@ impl Qualified {
             Some(9) => Symbol::SharedReferences,
             Some(10) => Symbol::Definition(first),
             Some(11) => Symbol::Slots(first),
+            Some(12) => Symbol::Script(first),
             Some(_) => return None,
         };
         Some(symbol.of(module))
@@ -194,6 +198,7 @@ impl std::fmt::Display for Symbol {
             Self::Field { ty, field } => write!(f, "field {field} of type[{ty}]"),
             Self::Value(global) => write!(f, "value of global[{global}]"),
             Self::SharedReferences => write!(f, "references that reach the host"),
+            Self::Script(number) => write!(f, "script[{number}]"),
             Self::Definition(number) => write!(f, "definition[{number}]"),
         }
     }

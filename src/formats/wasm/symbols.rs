@@ -10,14 +10,13 @@ use wasm_encoder::SectionId;
 
 use super::component::Component;
 use super::fragment::number_len;
-use super::glue::{Glue, Treatment};
-use super::layout::{Entry, Layout};
+use super::layout::{self, Entry, Layout};
 use super::objects::Object;
 use super::operators::Class;
 use super::segments::Mode;
 use super::space::{PerSpace, Space, Symbol};
 use super::{Module, Wasm, exports};
-use crate::formats::{Chunk, Reading};
+use crate::formats::Chunk;
 use crate::ir::{Exactness, Export, Header, Kind, Rooting, Type};
 
 /// How a call and its callee describe their signature.
@@ -25,11 +24,11 @@ pub(super) fn signature(layout: &Layout, ty: u32) -> Type {
     Type::described(("func", layout.types[ty as usize].canonical))
 }
 
-pub(super) fn chunks(wasm: &Wasm, reading: &Reading) -> Vec<Chunk> {
+pub(super) fn chunks(wasm: &Wasm) -> Vec<Chunk> {
     let own = wasm.component.iter().flat_map(Component::symbols);
     let mut symbols: Vec<_> = own.map(|(range, header)| (range, Arc::new(header))).collect();
     for module in &wasm.modules {
-        let (describer, start) = (Describer::new(module, reading), module.layout.place.start);
+        let (describer, start) = (Describer::new(module), module.layout.place.start);
         let placed = placed(module).into_par_iter().with_min_len(1024);
         symbols.par_extend(placed.map(|(symbol, range)| {
             (start + range.start..start + range.end, Arc::new(describer.header(symbol)))
@@ -68,29 +67,28 @@ fn placed(module: &Module) -> Vec<(Symbol, Range<usize>)> {
     }));
     let textless = (module.tables.symbols())
         .chain((0..layout.memories.len() as u32).map(Symbol::Contents))
-        .chain(layout.references.symbols());
+        .chain(layout.references.symbols())
+        .chain((0..module.usage.symbols.len() as u32).map(Symbol::Script));
     placed.extend(textless.map(|symbol| (symbol, nowhere.clone())));
     placed
 }
 
 /// The exports, in the order of their section.
-fn exports(module: &Module, reading: &Reading) -> Vec<Export> {
-    let glue = reading.glue.as_deref().map(Glue::new);
-    let mut described = Vec::with_capacity(module.layout.exports.len());
-    for (position, export) in (0..).zip(&module.layout.exports) {
-        let Treatment { alias, needed } =
-            glue.as_ref().map(|glue| glue.treatment(&export.name)).unwrap_or_default();
-        let stays = if export.space != Space::Function {
-            Some("it is not a function")
-        } else {
-            (exports::convention(&export.name).or_else(|| exports::convention(alias?)))
-                .or(needed.then_some("the glue uses it"))
+fn exports<'m>(module: &'m Module) -> Vec<Export> {
+    let Module { layout, usage, .. } = module;
+    let convention = |name| exports::convention(name, usage.has_app);
+    let describe = |(position, export): (u32, &'m layout::Export)| {
+        let alias = usage.aliases.get(position as usize).and_then(Option::as_deref);
+        let stays = match export.space {
+            Space::Function => convention(&export.name).or_else(|| convention(alias?)),
+            Space::Table if usage.has_app => None,
+            _ => Some("it is not a function"),
         };
         let alias = alias.filter(|&alias| alias != &*export.name).map(Box::from);
-        let on_demand = module.exports.demand(position).is_some();
-        described.push(Export { name: export.name.clone(), alias, stays, on_demand });
-    }
-    described
+        let on_demand = module.exports.holder(layout, position) == Symbol::Export(position);
+        Export { name: export.name.clone(), alias, stays, on_demand }
+    };
+    (0..).zip(&layout.exports).map(describe).collect()
 }
 
 struct Describer<'a> {
@@ -106,7 +104,7 @@ struct Describer<'a> {
 }
 
 impl<'a> Describer<'a> {
-    fn new(module: &'a Module, reading: &Reading) -> Self {
+    fn new(module: &'a Module) -> Self {
         let layout = &module.layout;
         let (mut held, mut first_export) =
             (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
@@ -117,7 +115,7 @@ impl<'a> Describer<'a> {
             }
             first_export.entry(Symbol::Item(export.space, export.index)).or_insert(position);
         }
-        let (names, exports) = (super::names::read(layout), exports(module, reading));
+        let (names, exports) = (super::names::read(layout), exports(module));
         let supertypes = layout.types.iter().filter_map(|ty| ty.supertype);
         let supertypes = supertypes.map(|ty| layout.types[ty as usize].canonical).collect();
         Self { module, names, exports, held, first_export, supertypes }
@@ -135,6 +133,7 @@ impl<'a> Describer<'a> {
                 (self.qualified(self.export_name(position)), Kind::Alias)
             }
             Symbol::Export(position) => (self.export_name(position), Kind::Dispatch),
+            Symbol::Script(at) => (self.module.usage.symbols[at as usize].name[..].into(), Kind::Dispatch),
             Symbol::Start => (self.qualified(symbol), Kind::Loose),
             _ => (self.qualified(symbol), Kind::Dispatch),
         };
@@ -210,8 +209,8 @@ impl<'a> Describer<'a> {
 
     fn export_name(&self, position: u32) -> Box<str> {
         let reason = self.module.exports.demand(position).map(|reason| format!(" ({reason})"));
-        format!("export `{}`{}", self.exports[position as usize].name, reason.unwrap_or_default())
-            .into()
+        let Export { name, alias, .. } = &self.exports[position as usize];
+        format!("export `{}`{}", alias.as_ref().unwrap_or(name), reason.unwrap_or_default()).into()
     }
 
     /// Why instantiating the module needs the symbol.
@@ -219,6 +218,7 @@ impl<'a> Describer<'a> {
         let layout = &self.module.layout;
         match symbol {
             Symbol::Start => Some("it calls the start function"),
+            Symbol::Script(at) => self.module.usage.symbols[at as usize].root,
             Symbol::Export(_) => {
                 layout.place.is_open.then_some("the component hands the module on")
             }

@@ -179,6 +179,7 @@ impl Uses<'_> {
         let mut destinations = Vec::new().into_iter();
         match space {
             Space::Global if !imported => destinations = self.initializer(index, text)?.into_iter(),
+            Space::Function => self.of_imported_function(index),
             Space::Table => self.segments(index),
             Space::Element => {
                 sites.clone_from(&layout.segments[index as usize].sites);
@@ -231,6 +232,7 @@ impl Uses<'_> {
                     self.builder.indirect_call(0);
                 }
             }
+            Symbol::Script(symbol) => self.of_script(symbol),
             Symbol::Slots(table) => self.slots(table),
             Symbol::Callees(_) => {
                 self.builder.indirect_call(0);

@@ -121,7 +121,7 @@ impl Component {
             Reader { file, component, layouts, exports, scope, outer, type_sources, done: 0 };
         outline(file).try_for_each(|payload| reader.payload(payload?))?;
         reader.keep_used_exports();
-        let modules = reader.layouts.into_iter().map(|layout| Module::new(layout, detail));
+        let modules = reader.layouts.into_iter().map(|layout| Module::new(layout, detail, None));
         Ok((modules.collect(), reader.component))
     }
 }
