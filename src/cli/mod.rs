@@ -14,9 +14,9 @@ mod patch;
 mod prune;
 mod questions;
 mod report;
-pub(crate) #[cfg(feature = "js")]
+#[cfg(feature = "js")]
 mod scripts;
-mod shared;
+pub(crate) mod shared;
 mod sizes;
 mod stats;
 mod summary;

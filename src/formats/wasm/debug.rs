@@ -109,7 +109,7 @@ fn separate_dwarf(layout: &Layout, file: &Bytes) -> Result<Dwarf, String> {
     for payload in Parser::new(0).parse_all(file) {
         match payload.map_err(|error| error.to_string())? {
             Payload::CustomSection(section) => sections.push((section.name(), section.data())),
-            Payload::CodeSectionStart { range, .. }
+            Payload::CodeSectionStart { unchecked_range: range, .. }
                 if file.get(range.start as usize..range.end as usize)
                     != Some(&layout.binary[code(layout)]) =>
             {

@@ -1,5 +1,7 @@
 //! The built commands, run as a user would run them.
 
+#[cfg(feature = "js")]
+mod apps;
 mod batch;
 mod cargo;
 mod config;

@@ -125,19 +125,6 @@ fn names_come_from_the_name_section_then_exports_then_indices() {
     assert_eq!(live, [false, true, true, false]);
 }
 
-#[test]
-fn glue_gives_minified_exports_their_names_and_keeps_its_own() {
-    let exports = ["a", "b", "c", "d"].map(|name| format!(r#"(func (export "{name}"))"#));
-    let mut options = Options::default();
-    options.roots = vec!["open".into()];
-    options.glue = Some("M._open=e.a;M._close=e.b;m=M._malloc=e.c;e.d();m(8)".into());
-    let text = print(&prune(&assemble(&exports.concat()), &options));
-    assert_eq!(
-        ["a", "b", "c", "d"].map(|name| text.contains(&format!("\"{name}\""))),
-        [true, false, true, true]
-    );
-}
-
 /// A module in which `$first` takes the address of `$one` and `$second` that of `$two`.
 fn with_relocations(slot_of_two: u8) -> Vec<u8> {
     assemble(&format!(

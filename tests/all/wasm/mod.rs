@@ -7,6 +7,8 @@ mod edits;
 mod programs;
 mod random;
 mod running;
+#[cfg(feature = "js")]
+mod scripts;
 
 use wasmparser::{Validator, WasmFeatures};
 use whylive::{Input, Options, Output, Workspace};

@@ -89,7 +89,8 @@ impl Solver<'_> {
         let position = function.key_param.or(named).filter(|&it| it < function.params.len());
         let argument = position.and_then(|it| Some((u8::try_from(it).ok()?, call.argument(it)?)));
         let Some((position, argument)) = argument.filter(|_| function.size <= MAX_COPIED_SIZE) else {
-            return _ = self.enter(&call, closure, Context::Shared, None);
+            self.enter(&call, closure, Context::Shared, None);
+            return;
         };
         // The function runs even if the argument is `undefined`, which is not a value here.
         if !self.nodes[argument].is_name {

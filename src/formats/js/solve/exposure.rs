@@ -114,7 +114,8 @@ impl Solver<'_> {
             _ if CALLERS_BY_NAME.contains(&text) => return,
             (Some(own), Value::Export(export)) if own == export => return,
             (_, Value::Accessor { function, .. }) => {
-                return _ = self.listen(function, Listener::Publish(site, name));
+                self.listen(function, Listener::Publish(site, name));
+                return;
             }
             _ if self.is_in_bindgens_glue(value) && !is_bindgen_name(text) => Context::Wrapper,
             (Some(export), _) if text.starts_with('_') => Context::StandsFor(export),

@@ -374,8 +374,7 @@ impl<'a> Reader<'a> {
             }
             ComponentAlias::Outer { kind, count, index } => {
                 if kind == ComponentOuterAliasKind::CoreModule {
-                    let mut scopes = self.outer.iter().chain([&self.scope]);
-                    let scope = scopes.nth_back(count as usize);
+                    let scope = self.outer.iter().chain([&self.scope]).nth_back(count as usize);
                     if let Some(module) = scope.and_then(|scope| scope.modules[index as usize]) {
                         self.layouts[module].place.is_open = true;
                     }

@@ -33,7 +33,7 @@ use super::space::{Space, Symbol};
 use super::uses::Uses;
 use crate::formats::Detail;
 use crate::ir::{
-    BlockId, Builder, Effects, IntTest, OpId, Opcode, Owner, Span, Type,
+    BlockId, Builder, Effects, IntTest, OpFlags, OpId, Opcode, Owner, Span, Type,
     ValueFlags, ValueId, Width,
 };
 
