@@ -56,6 +56,10 @@ pub enum Model {
     /// It makes an object of the host's with this path, and hands on its arguments.
     Construct(&'static str),
     Register,
+    /// Emscripten's `cwrap`, which gives the export of a name.
+    Wrap,
+    /// Emscripten's `ccall`, which calls it.
+    CallByName,
     StartWasi,
 }
 
@@ -143,6 +147,8 @@ const HOSTS: &[(&str, Model)] = &[
     ("node:vm.*", Model::Evaluate),
     ("node:wasi", Model::Unknown),
     ("node:wasi.WASI", Model::Construct("a WASI")),
+    ("a Module.ccall", Model::CallByName),
+    ("a Module.cwrap", Model::Wrap),
     ("a loader", Model::Load),
     ("a registry", Model::Unknown),
     ("a registry.register", Model::Register),
@@ -294,6 +300,15 @@ impl Method {
             },
             _ => return None,
         })
+    }
+}
+
+/// What a property of an object that is not known may be, going by its name alone.
+pub fn anywhere(name: &str, is_glue: bool) -> Option<HostId> {
+    match name {
+        "WebAssembly" => HostId::named(name),
+        "ccall" | "cwrap" if is_glue => HostId::named(&format!("a Module.{name}")),
+        _ => None,
     }
 }
 

@@ -36,6 +36,8 @@ pub struct Instance<'p> {
     /// How many names there are before any is computed.
     pub given_names: usize,
     pub is_bindgen: bool,
+    /// Some code goes through the names of the exports.
+    pub is_listed: bool,
     /// The scripts name several modules.
     has_company: bool,
     /// Each with its import object.
@@ -79,6 +81,7 @@ impl<'p> Instance<'p> {
             imported_fields: interface.imports.iter().map(|it| names.intern(&it.field)).collect(),
             given_names: names.count(),
             is_bindgen: interface.is_bindgens(),
+            is_listed: false,
             has_company,
             instantiations: Vec::new(),
             offered: 0,

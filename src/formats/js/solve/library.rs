@@ -161,6 +161,13 @@ impl Solver<'_> {
                 call.arguments_from(0).for_each(|argument| self.escape(site, argument));
                 self.add_host(to, path);
             }
+            Model::Wrap | Model::CallByName => {
+                let (key, module) = (self.temporary(site, 3), self.unknown());
+                let affixes = Pattern { prefix: self.names.intern("_"), suffix: Name::EMPTY };
+                self.listen(first, Listener::Concat(affixes, true, key));
+                let action = if host.model() == Model::Wrap { Action::Get(to) } else { Action::Call(id) };
+                self.access_by_key(site, module, key, action);
+            }
             Model::Register => self.escape(site, second),
             Model::StartWasi => self.start_wasi(call, first),
         }

@@ -264,6 +264,7 @@ impl<'p> Solver<'p> {
             }
             Op::Concat { operand, affixes, is_exact, to } => {
                 nodes!(operand, to);
+                self.inspect(site, operand);
                 self.listen(operand, Listener::Concat(affixes, is_exact, to));
             }
             Op::Await { value, to } => {

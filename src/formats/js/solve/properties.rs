@@ -3,7 +3,7 @@
 //! A lookup finds a name in an object and in all its prototypes: nothing is shadowed.
 
 use super::Solver;
-use super::host::{self, HostId, Method};
+use super::host::{self, Method};
 use super::values::{
     Access, Action, Call, Listener, Lookup, LookupId, Node, ObjectId, ObjectKind, Selector, SiteId,
     Value,
@@ -184,6 +184,12 @@ impl Solver<'_> {
         if let Value::Export(export) = holder {
             self.use_export(site, export, UseKind::Address);
         }
+        let is_foreign = matches!(holder, Value::Unknown | Value::Host(_));
+        if let Some(host) = host::anywhere(&self.names[name], self.is_glue).filter(|_| is_foreign)
+            && matches!(action, Action::Get(_) | Action::Call(_))
+        {
+            self.deliver(lookup, name, Value::Host(host));
+        }
         let text = &self.names[name];
         let is_scalar = matches!(holder, Value::Scalar | Value::Text(_) | Value::Texts(_));
         let found = match (holder, action) {
@@ -211,10 +217,6 @@ impl Solver<'_> {
             (_, Action::Get(_)) if is_scalar => Value::Texts(Pattern::ANY),
             _ if is_scalar => return,
             (Value::Unknown, _) => {
-                // It may be the global object.
-                if let Some(host) = HostId::named(text).filter(|it| it.path() == "WebAssembly") {
-                    self.deliver(lookup, name, Value::Host(host));
-                }
                 for value in self.maybe_exports(site, selector) {
                     self.deliver(lookup, name, value);
                 }
@@ -239,10 +241,11 @@ impl Solver<'_> {
     /// A field that a lookup concerns has got a value.
     pub fn found(&mut self, id: LookupId, object: ObjectId, name: Name, field: Node, value: Value) {
         let lookup @ Lookup { access: Access { site, action, .. }, receiver } = self.lookups.get(id);
-        if let (Value::Export(export), ObjectKind::Exports) = (value, self.objects[object].kind)
-            && !matches!(action, Action::Set(_) | Action::Keys(_))
-        {
-            self.read_export(site, export);
+        if let (Value::Export(export), ObjectKind::Exports) = (value, self.objects[object].kind) {
+            self.instance.is_listed |= matches!(action, Action::Keys(_) | Action::Entries(_));
+            if !matches!(action, Action::Set(_) | Action::Keys(_)) {
+                self.read_export(site, export);
+            }
         }
         if let (Action::Get(to), true) = (action, self.nodes[field].is_listing) {
             self.nodes[to].is_listing = true;
