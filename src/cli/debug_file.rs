@@ -13,7 +13,7 @@ pub fn attach(workspace: &mut Workspace, input: &str) {
     let Some(path) = link.and_then(|link| find(Path::new(input), link)) else { return };
     let attached = contents::read(&path).and_then(|file| workspace.set_debug_file(input, file));
     if let Err(error) = attached {
-        terminal::warn_of_all(&[error.in_file(path.to_string_lossy())]);
+        terminal::warn_of_all(&[error.in_file(&path.to_string_lossy())]);
     }
 }
 

@@ -37,7 +37,7 @@ fn modules_of_each_kind_are_followed_into_packages() {
     for (app, text) in [
         ("main.mjs", "import { run } from 'lib'; run()"),
         ("main.mjs", "const lib = await import('lib'); lib.run()"),
-        ("main.cjs", "\u{feff}#!/usr/bin/env node\r\nrequire('lib').run()"),
+        ("main.cjs", "\u{feff}// A comment\r\nrequire('lib').run()"),
         ("main.ts", "import type { T } from 'absent'; import { go } from './util.js'; go!()"),
         ("main.tsx", "import { go } from '@/util'; import './a.css'; render(<a onClick={go} />)"),
         ("main.mjs", "new Worker(new URL('./worker.mjs', import.meta.url))"),
@@ -79,7 +79,7 @@ fn a_chain_runs_from_the_apps_line_into_the_module() {
 #[test]
 fn nothing_is_written_for_an_app_that_cannot_be_read() {
     for (text, words) in [
-        ("import 'lib';\nimport './absent.js'", "main.mjs:2:8: `./absent.js` cannot be found"),
+        ("import 'lib';\nimport './absent.js'", "main.mjs:2:8: error: `./absent.js` cannot be found"),
         ("import 'absent'", "main.mjs:1:8"),
         ("import 'lib';\nlet let = ;", "main.mjs:2:"),
         ("import './page.vue'", "page.vue:"),

@@ -95,7 +95,7 @@ fn a_source_map_gives_a_chain_its_lines() {
 fn a_bad_source_map_gets_a_warning() {
     let (project, map) = project_with_map("app.map");
     project.write("app.map", &map[..20]);
-    project.run("why app.wasm report").ok().says("app.map: the source map is malformed");
+    project.run("why app.wasm report").ok().says("app.map: warning: the source map is malformed");
     project.write("app.map", map.replace(r#""mappings":""#, r#""mappings":";"#));
     project.run("why app.wasm report").ok().says("describes another file");
 }

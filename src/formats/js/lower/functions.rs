@@ -131,6 +131,10 @@ impl Lowering<'_> {
             };
             self.current().params.push(var);
         }
+        // It may take apart the pairs of `Object.entries`.
+        if params.items.first().is_some_and(|it| it.pattern.is_array_pattern()) {
+            self.current().key_param = Some(0);
+        }
         for (position, param) in params.items.iter().enumerate() {
             let var = self.current().params[position];
             let value = self.or_default(var, param.initializer.as_deref());

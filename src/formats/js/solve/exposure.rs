@@ -32,7 +32,7 @@ impl Solver<'_> {
     pub fn expose(&mut self, site: SiteId, exposure: Exposure, value: Value) {
         match (value, exposure) {
             (Value::Export(export), _) => self.use_export(site, export, UseKind::Address),
-            (Value::Text(text), _) => self.expose_text(site, text),
+            (Value::Text(text), _) => self.note_exposed_text(site, text),
             (Value::Object(object), _) => self.expose_object(site, exposure, object),
             (Value::Entry(_, node), _) | (Value::Accessor { function: node, .. }, Exposure::Escaped(_)) => {
                 self.listen(node, Listener::Expose(site, exposure));
@@ -40,19 +40,6 @@ impl Solver<'_> {
             (Value::Resolver(result), Exposure::Escaped(_)) => self.add(result, Value::Unknown),
             (Value::Host(host), Exposure::Escaped(_)) => self.expose_host(site, host),
             _ => {}
-        }
-    }
-
-    /// Code that runs once for each export may print its name, and so show that it is there.
-    fn expose_text(&mut self, site: SiteId, text: Name) {
-        let Vertex::Frame(frame) = self.sites.get(site).vertex else { return };
-        if let Context::Argument(_, Value::Text(name) | Value::Entry(name, _)) = self.frames[frame].context
-            && let Some(export) = self.instance.export_named(name)
-            && self.instance.is_listed
-            && !self.is_glue
-            && self.names[text].contains(&self.names[name])
-        {
-            self.edge(site, Vertex::Export(export), UseKind::Requires, None);
         }
     }
 
@@ -78,7 +65,8 @@ impl Solver<'_> {
         }
         match kind {
             ObjectKind::Closure(function, _) => {
-                if self.program.functions[function].kind == FunctionKind::Plain {
+                let is_plain = self.program.functions[function].kind == FunctionKind::Plain;
+                if is_plain && !matches!(context, Context::StandsFor(_)) {
                     self.field(object, Name::PROTOTYPE);
                 }
                 let call = self.host_call(site, None);

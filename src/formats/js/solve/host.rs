@@ -56,6 +56,8 @@ pub enum Model {
     /// It makes an object of the host's with this path, and hands on its arguments.
     Construct(&'static str),
     Register,
+    /// An export of another module, which is unknown code that ignores its receiver.
+    Foreign,
     /// Emscripten's `cwrap`, which gives the export of a name.
     Wrap,
     /// Emscripten's `ccall`, which calls it.
@@ -149,6 +151,7 @@ const HOSTS: &[(&str, Model)] = &[
     ("node:wasi.WASI", Model::Construct("a WASI")),
     ("a Module.ccall", Model::CallByName),
     ("a Module.cwrap", Model::Wrap),
+    ("a foreign export", Model::Foreign),
     ("a loader", Model::Load),
     ("a registry", Model::Unknown),
     ("a registry.register", Model::Register),

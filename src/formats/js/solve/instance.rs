@@ -45,6 +45,8 @@ pub struct Instance<'p> {
     offered: usize,
     /// The lookups by a computed name, with the objects that they look in.
     computed: Vec<(Access, ObjectId)>,
+    /// Each export whose name may be printed, with where.
+    shown: Vec<(SiteId, u32)>,
     /// Lists of properties, with the objects that they list.
     listings: Vec<(ObjectId, Node)>,
 }
@@ -86,6 +88,7 @@ impl<'p> Instance<'p> {
             instantiations: Vec::new(),
             offered: 0,
             computed: Vec::new(),
+            shown: Vec::new(),
             listings: Vec::new(),
         }
     }
@@ -255,6 +258,17 @@ impl Solver<'_> {
         }
     }
 
+    /// The text may be an export's name, or be made from one in the frame for that name.
+    pub fn note_exposed_text(&mut self, site: SiteId, text: Name) {
+        let name = match self.sites.get(site).vertex {
+            Vertex::Frame(frame)
+                if let Context::Argument(_, Value::Text(name) | Value::Entry(name, _)) = self.frames[frame].context
+                    && self.names[text].contains(&self.names[name]) => name,
+            _ => text,
+        };
+        self.instance.shown.extend(self.instance.export_named(name).map(|export| (site, export)));
+    }
+
     pub fn note_listing(&mut self, list: ObjectId, listed: Node) {
         self.instance.listings.push((list, listed));
     }
@@ -274,7 +288,7 @@ impl Solver<'_> {
         self.report_computed_names();
         let interface = self.instance.interface;
         let calls_one = self.edges.iter().any(|edge| {
-            matches!(edge.to, Vertex::Export(export) if interface.exports[export as usize].is_function)
+            matches!(edge.to, Vertex::Export(export) if interface.exports[export as usize].is_optional)
         });
         if self.is_glue || calls_one {
         } else if self.instance.instantiations.is_empty() {
@@ -286,6 +300,11 @@ impl Solver<'_> {
 
     /// A list of the exports must stay whole if it is printed, counted or handed on.
     fn keep_listed_exports(&mut self) {
+        if self.instance.is_listed && !self.is_glue {
+            for (site, export) in std::mem::take(&mut self.instance.shown) {
+                self.edge(site, Vertex::Export(export), UseKind::Requires, None);
+            }
+        }
         let exports = Value::Object(self.instance.exports);
         let listings = std::mem::take(&mut self.instance.listings);
         let is_observed = |&(list, listed): &(ObjectId, Node)| {

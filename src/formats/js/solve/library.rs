@@ -89,7 +89,7 @@ impl Solver<'_> {
             }
             Model::DefineProperty => {
                 let value = self.described(site, third);
-                self.access_by_key(site, first, second, Action::Set(value));
+                self.access_by_key(site, first, second, Action::Define(value));
                 self.flow(first, to);
             }
             Model::DefineProperties => {
@@ -168,6 +168,7 @@ impl Solver<'_> {
                 let action = if host.model() == Model::Wrap { Action::Get(to) } else { Action::Call(id) };
                 self.access_by_key(site, module, key, action);
             }
+            Model::Foreign => self.call_unknown(&Call { this: None, ..call.clone() }),
             Model::Register => self.escape(site, second),
             Model::StartWasi => self.start_wasi(call, first),
         }
@@ -219,7 +220,7 @@ impl Solver<'_> {
         self.access(site, descriptors, Selector::ALL, Action::Get(descriptor));
         self.access(site, descriptors, Selector::ALL, Action::Keys(keys));
         let value = self.described(site, descriptor);
-        self.access_by_key(site, object, keys, Action::Set(value));
+        self.access_by_key(site, object, keys, Action::Define(value));
     }
 
     fn promise_of(&mut self, call: &Call, model: Model, given: Node) {

@@ -234,7 +234,7 @@ impl<'p> Solver<'p> {
             Op::Define { object, key, accessor, function, is_own } => {
                 nodes!(object, key, function);
                 let value = self.constant(Value::Accessor { accessor, function, is_own });
-                self.access_by_key(site, object, key, Action::Set(value));
+                self.access_by_key(site, object, key, Action::Define(value));
             }
             Op::Call { callee, ref arguments, spread, to } => {
                 nodes!(to);

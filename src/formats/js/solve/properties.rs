@@ -3,7 +3,7 @@
 //! A lookup finds a name in an object and in all its prototypes: nothing is shadowed.
 
 use super::Solver;
-use super::host::{self, Method};
+use super::host::{self, HostId, Method};
 use super::values::{
     Access, Action, Call, Listener, Lookup, LookupId, Node, ObjectId, ObjectKind, Selector, SiteId,
     Value,
@@ -85,7 +85,12 @@ impl Solver<'_> {
     pub fn begin(&mut self, access: Access, receiver: Value) {
         let name = self.field_name(access.selector);
         match (access.action, receiver) {
-            (Action::Set(value), Value::Object(object)) => {
+            (Action::Define(value), _)
+                if !matches!(receiver, Value::Object(object) if object != self.global) =>
+            {
+                return self.begin(Access { action: Action::Set(value), ..access }, receiver);
+            }
+            (Action::Set(value) | Action::Define(value), Value::Object(object)) => {
                 self.flow_to_field(value, object, name);
                 let is_implicit = name == Name::IMPLICIT
                     || ["toString", "valueOf", "toJSON"].contains(&&self.names[name]);
@@ -95,7 +100,8 @@ impl Solver<'_> {
                 if is_implicit || name == Name::PARENT {
                     self.call_implicit(access.site, object);
                 }
-                if name == Name::PARENT || name != Name::ANY && self.names.is_hidden(name) {
+                let is_hidden = name == Name::PARENT || name != Name::ANY && self.names.is_hidden(name);
+                if is_hidden || access.action == Action::Define(value) {
                     return;
                 }
             }
@@ -170,7 +176,8 @@ impl Solver<'_> {
             }
             // It may be an export of another module.
             (ObjectKind::Exports, _) => {
-                (name != Name::THEN && !self.instance.has_field(name)).then_some(Value::Unknown)
+                let is_foreign = ![Name::THEN, Name::INDEX].contains(&name) && !self.instance.has_field(name);
+                HostId::named("a foreign export").filter(|_| is_foreign).map(Value::Host)
             }
             (ObjectKind::Data(Shape::Plain) | ObjectKind::Closure(..), _) => None,
             _ => (name == Name::CONSTRUCTOR || is_call && name != Name::INDEX)
@@ -289,7 +296,7 @@ impl Solver<'_> {
                 let callee = self.constant(value);
                 self.listen(callee, Listener::Call(call));
             }
-            Action::Set(_) => {}
+            Action::Set(_) | Action::Define(_) => {}
             Action::Keys(to) | Action::Entries(to) => self.list(access, to, name, value),
             Action::CopyTo(object) => {
                 let selector = if name == Name::ANY { Selector::ALL } else { Selector::Name(name) };

@@ -151,6 +151,8 @@ pub enum Action {
     Get(Node),
     Call(CallId),
     Set(Node),
+    /// The same without calling a setter.
+    Define(Node),
     Keys(Node),
     Entries(Node),
     CopyTo(Node),
