@@ -5,7 +5,13 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 #![cfg_attr(
-    not(all(feature = "js", feature = "lsp", feature = "llvm", feature = "mlir", feature = "wasm")),
+    not(all(
+        feature = "js",
+        feature = "lsp",
+        feature = "llvm",
+        feature = "mlir",
+        feature = "wasm"
+    )),
     allow(dead_code, unused_imports, reason = "each feature uses only some of the shared parts")
 )]
 

@@ -74,7 +74,8 @@ impl Config {
             let offset = error.span().map_or(0, |span| span.start);
             bad_input(path)(error.message()).at(Position::in_text([text.as_bytes()], offset))
         })?;
-        let lists = [&mut config.rules, &mut config.linker_scripts, &mut config.apps, &mut config.glue];
+        let lists =
+            [&mut config.rules, &mut config.linker_scripts, &mut config.apps, &mut config.glue];
         for named in lists.into_iter().flatten() {
             *named = path.parent().unwrap_or(path).join(&*named);
         }

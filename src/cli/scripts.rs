@@ -17,7 +17,8 @@ const CODE: [&str; 9] = [".js", ".mjs", ".cjs", ".ts", ".tsx", ".jsx", ".mts", "
 /// refused and not passed over.
 const ASSETS: [&str; 26] = [
     "avif", "bin", "css", "csv", "data", "gif", "glsl", "ico", "jpeg", "jpg", "json", "less", "md",
-    "mp3", "mp4", "node", "otf", "png", "sass", "scss", "svg", "ttf", "txt", "webp", "woff", "woff2",
+    "mp3", "mp4", "node", "otf", "png", "sass", "scss", "svg", "ttf", "txt", "webp", "woff",
+    "woff2",
 ];
 
 /// The files of the apps, and all that they import.
@@ -35,7 +36,8 @@ pub fn of_apps(apps: &[PathBuf]) -> Result<Vec<Script>, Error> {
     while let Some(path) = walk.files.get(scripts.len()).cloned() {
         let (name, text) = (walk.name(&path), contents::read(&path)?);
         let is_entry = scripts.len() < entries;
-        let mut script = if is_entry { Script::app(name, text) } else { Script::imported(name, text) };
+        let mut script =
+            if is_entry { Script::app(name, text) } else { Script::imported(name, text) };
         for request in requests(&script)? {
             walk.follow(&path, &request, &mut script)?;
         }
@@ -48,7 +50,8 @@ pub fn of_apps(apps: &[PathBuf]) -> Result<Vec<Script>, Error> {
 /// Either may be how the app runs.
 fn resolvers() -> [[Resolver; 2]; 2] {
     let texts = |texts: &[&str]| texts.iter().map(|&it| it.to_owned()).collect::<Vec<_>>();
-    let typed = |written: &str, others: &[&str]| (written.into(), texts(&[&[written], others].concat()));
+    let typed =
+        |written: &str, others: &[&str]| (written.into(), texts(&[&[written], others].concat()));
     let shared = ResolveOptions {
         tsconfig: Some(TsconfigDiscovery::Auto),
         extensions: texts(&[&CODE[..], &[".json", ".node"]].concat()),
@@ -114,7 +117,12 @@ impl Walk {
 
     /// The names of what a specifier may stand for, with the paths of those that are files.
     /// Scripts among them are added to the walk.
-    fn resolve(&mut self, from: &Path, specifier: &str, is_require: bool) -> Vec<(String, Option<PathBuf>)> {
+    fn resolve(
+        &mut self,
+        from: &Path,
+        specifier: &str,
+        is_require: bool,
+    ) -> Vec<(String, Option<PathBuf>)> {
         let resolvers = &self.resolvers[usize::from(is_require)];
         let mut targets = Vec::new();
         for found in resolvers.each_ref().map(|it| it.resolve_file(from, specifier)) {

@@ -33,10 +33,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use detect::Format;
-pub use script::Script;
 #[cfg(feature = "cli")]
 pub(crate) use detect::MAX_FILE_BYTES;
 pub(crate) use detect::NATIVE_ADVICE;
+pub use script::Script;
 
 pub(crate) use traits::{Editor, Reader, SourceMap, Writer};
 

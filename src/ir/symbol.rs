@@ -237,6 +237,11 @@ impl Header {
         self.own_names().chain(exports.flatten())
     }
 
+    /// Whether it is a global, or a constant table that a reader has made up.
+    pub fn holds_data(&self) -> bool {
+        self.kind == Kind::Global || self.kind == Kind::Dispatch && self.immutable
+    }
+
     /// Its own name and its aliases.
     pub fn own_names(&self) -> impl Iterator<Item = &str> {
         [&self.name].into_iter().chain(&self.aliases).map(|name| &**name)

@@ -142,7 +142,7 @@ impl Linker {
         let mut flags = TargetFlags::empty();
         flags.set(TargetFlags::EXACT, is_exact);
         flags.set(TargetFlags::OPEN, is_open);
-        flags.set(TargetFlags::GLOBAL, header.kind == Kind::Global || header.kind == Kind::Dispatch && header.immutable);
+        flags.set(TargetFlags::GLOBAL, header.holds_data());
         flags.set(TargetFlags::IMMUTABLE, header.immutable);
         flags.set(TargetFlags::NON_NULL, header.non_null);
         flags.set(TargetFlags::PORTABLE, header.portable);
@@ -167,7 +167,7 @@ impl Linker {
             Exactness::Never => false,
         };
         is_trusted
-            && matches!(header.kind, Kind::Function | Kind::Global)
+            && (header.kind == Kind::Function || header.holds_data())
             && match header.linkage {
                 Linkage::Private | Linkage::Strong => true,
                 Linkage::Weak => self.global_of(header).is_none_or(|it| it.candidates[..] == [id]),

@@ -81,7 +81,12 @@ impl Settings {
             },
         };
         let linking = LinkOptions {
-            roots: Roots::new(&options.roots, &options.drop_roots, &options.linker_scripts, has_app)?,
+            roots: Roots::new(
+                &options.roots,
+                &options.drop_roots,
+                &options.linker_scripts,
+                has_app,
+            )?,
             whole_archive: options.whole_archive,
             rules_add_roots: user_rules.as_ref().is_some_and(|rules| rules.adds_roots),
         };

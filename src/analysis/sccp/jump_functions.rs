@@ -6,6 +6,7 @@ use super::builder::{NodeBuilder, Outside};
 use super::lattice::Lattice;
 use super::nodes::{Node, NodeId, NodeList, OVERDEFINED, SccpGraph};
 use crate::analysis::interprocedural::{LatticeKey, Part};
+use crate::analysis::local::cfg::Cfg;
 use crate::analysis::local::function_graph::FunctionGraph;
 use crate::analysis::local::initializer;
 use crate::analysis::local::pointers::{Access, Base};
@@ -37,7 +38,7 @@ pub fn of(view: &View<'_>, graph: Option<&FunctionGraph>) -> SccpGraph {
     for block in view.blocks() {
         view.ops(block).for_each(|op| function.add_call(op));
         if own.is(TargetFlags::EXACT) && view.edges(block).is_empty() {
-            function.add_exit(block);
+            function.add_exit(block, &graph.cfg);
         }
     }
     function.add_stores(graph);
@@ -101,7 +102,7 @@ impl Function<'_> {
         }
     }
 
-    fn add_exit(&mut self, block: BlockId) {
+    fn add_exit(&mut self, block: BlockId, cfg: &Cfg) {
         let (view, own) = (self.view, self.view.links.own.id);
         let Some(end) = view.terminator(block) else { return };
         if view.body.ops[end].opcode == Opcode::Stop && !view.is_fixed(end) {
@@ -109,7 +110,13 @@ impl Function<'_> {
         }
         // A function that ends in a call returns only if that call does.
         let may_end_block = |&op: &OpId| view.body.ops[op].flags.contains(OpFlags::MAY_END_BLOCK);
-        let last_callee = view.ops(block).rfind(may_end_block).and_then(|call| view.callee(call));
+        let before = |&block: &BlockId| match *cfg.incoming(block) {
+            [(only, _)] if view.edges(only).len() == 1 => Some(only),
+            _ => None,
+        };
+        let mut straight_line = std::iter::successors(Some(block), before);
+        let last_call = straight_line.find_map(|block| view.ops(block).rfind(may_end_block));
+        let last_callee = last_call.and_then(|call| view.callee(call));
         let returns =
             last_callee.filter(|it| it.is(TargetFlags::EXACT)).map_or(OVERDEFINED, |callee| {
                 let pick = self.builder.nodes.input((callee.id, Part::Exit));

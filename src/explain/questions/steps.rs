@@ -138,7 +138,9 @@ impl Stepper<'_> {
         let mention = first_from(link.kind).or(guarded);
         let location = mention
             .map(|mention| locator.at(mention.offset))
-            .filter(|location| location.line.is_some() || location.offset.is_some() || location.source.is_some())
+            .filter(|location| {
+                location.line.is_some() || location.offset.is_some() || location.source.is_some()
+            })
             .unwrap_or_else(|| explainer.locator(link.to).definition());
         explainer.step_at(link, location)
     }

@@ -128,24 +128,63 @@ pub enum Shape {
 
 /// A `key` is a variable that holds the names of properties, most often as a literal.
 pub enum Op {
-    Copy { from: Var, to: Var },
+    Copy {
+        from: Var,
+        to: Var,
+    },
     Object(Shape, Var),
     Closure(FunctionId, Var),
-    Load { object: Var, key: Var, to: Var },
-    Store { object: Var, key: Var, value: Var },
+    Load {
+        object: Var,
+        key: Var,
+        to: Var,
+    },
+    Store {
+        object: Var,
+        key: Var,
+        value: Var,
+    },
     /// `object` gets all the properties of `from`.
-    Spread { object: Var, from: Var },
+    Spread {
+        object: Var,
+        from: Var,
+    },
     /// An accessor that `is_own` also runs when the object is printed or copied.
-    Define { object: Var, key: Var, accessor: Accessor, function: Var, is_own: bool },
+    Define {
+        object: Var,
+        key: Var,
+        accessor: Accessor,
+        function: Var,
+        is_own: bool,
+    },
     /// `spread` holds the arguments whose positions are not known.
-    Call { callee: Callee, arguments: Box<[Var]>, spread: Option<Var>, to: Var },
+    Call {
+        callee: Callee,
+        arguments: Box<[Var]>,
+        spread: Option<Var>,
+        to: Var,
+    },
     /// The names of an object's properties.
-    Keys { object: Var, to: Var },
+    Keys {
+        object: Var,
+        to: Var,
+    },
     /// A sum or a template. With `is_exact`, it is made of the operand and the affixes alone.
-    Concat { operand: Var, affixes: Pattern, is_exact: bool, to: Var },
-    Await { value: Var, to: Var },
+    Concat {
+        operand: Var,
+        affixes: Pattern,
+        is_exact: bool,
+        to: Var,
+    },
+    Await {
+        value: Var,
+        to: Var,
+    },
     /// The namespace of a module.
-    Import { specifier: Name, to: Var },
+    Import {
+        specifier: Name,
+        to: Var,
+    },
     /// The same for a module whose name is computed.
     ImportAny(Var),
     /// The value is looked at, so it matters whether it is there.

@@ -58,10 +58,14 @@ fn warnings(program: &Program, solution: &Solution) -> Vec<Error> {
 /// The edges that an export's fate can depend on. An edge needs no guard that its user keeps alive.
 fn relevant(interface: &Interface, edges: &[Edge]) -> Vec<Edge> {
     let is_plain = |edge: &&Edge| edge.guard.is_none();
-    let plain: FxHashSet<_> = edges.iter().filter(is_plain).map(|it| (it.from.vertex, it.to)).collect();
+    let plain: FxHashSet<_> =
+        edges.iter().filter(is_plain).map(|it| (it.from.vertex, it.to)).collect();
     let mut into = FxHashMap::<_, Vec<_>>::default();
     let edges: Vec<_> = (edges.iter())
-        .map(|&edge| Edge { guard: edge.guard.filter(|&it| !plain.contains(&(edge.from.vertex, it))), ..edge })
+        .map(|&edge| Edge {
+            guard: edge.guard.filter(|&it| !plain.contains(&(edge.from.vertex, it))),
+            ..edge
+        })
         .collect();
     edges.iter().for_each(|edge| into.entry(edge.to).or_default().push(edge));
     let optional = interface.exports.iter().zip(0..).filter(|(export, _)| export.is_optional);
@@ -69,7 +73,9 @@ fn relevant(interface: &Interface, edges: &[Edge]) -> Vec<Edge> {
     let mut seen: FxHashSet<_> = pending.iter().copied().collect();
     while let Some(vertex) = pending.pop() {
         for edge in into.get(&vertex).into_iter().flatten() {
-            pending.extend([edge.from.vertex].into_iter().chain(edge.guard).filter(|&it| seen.insert(it)));
+            pending.extend(
+                [edge.from.vertex].into_iter().chain(edge.guard).filter(|&it| seen.insert(it)),
+            );
         }
     }
     edges.iter().copied().filter(|edge| seen.contains(&edge.to)).collect()

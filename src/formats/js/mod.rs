@@ -27,7 +27,9 @@ impl Program {
             let mut program = Self::default();
             for script in scripts {
                 program.by_name.insert(script.name.clone(), program.files.next_idx());
-                parse::parse(script, |tree, scopes| lower::lower(&mut program, script, tree, scopes))?;
+                parse::parse(script, |tree, scopes| {
+                    lower::lower(&mut program, script, tree, scopes)
+                })?;
             }
             Ok(program)
         })
@@ -40,10 +42,18 @@ impl Program {
 
     /// For each export, the name that it has in the C source, if Emscripten's glue tells.
     fn aliases(&self, interface: &Interface) -> Vec<Option<&str>> {
-        let named = self.aliases.iter().rev().map(|&(export, alias)| (&self.names[export], &self.names[alias][1..]));
+        let named = self
+            .aliases
+            .iter()
+            .rev()
+            .map(|&(export, alias)| (&self.names[export], &self.names[alias][1..]));
         let aliases: FxHashMap<_, _> = named.collect();
         let alias = |export: &Export| aliases.get(&*export.name).copied();
-        interface.exports.iter().map(|export| alias(export).filter(|_| export.is_function)).collect()
+        interface
+            .exports
+            .iter()
+            .map(|export| alias(export).filter(|_| export.is_function))
+            .collect()
     }
 
     pub fn usage(&self, interface: &Interface) -> Usage {

@@ -110,7 +110,12 @@ struct Finder<'s> {
 
 impl Finder<'_> {
     fn add(&mut self, specifier: &str, at: u32, is_require: bool, is_optional: bool) {
-        self.requests.push(Request { specifier: specifier.to_owned(), at, is_require, is_optional });
+        self.requests.push(Request {
+            specifier: specifier.to_owned(),
+            at,
+            is_require,
+            is_optional,
+        });
     }
 
     fn add_static(&mut self, source: &ast::StringLiteral<'_>, kind: ast::ImportOrExportKind) {

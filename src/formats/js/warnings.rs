@@ -17,9 +17,13 @@ pub const TOO_COMPLEX: &str = "all exports stay, since the JavaScript is too com
 pub const EXPORTS_LISTED: &str = "all exports stay, since the app prints or counts their names";
 
 pub fn computed_name(pattern: &str, count: usize) -> String {
-    format!("this name is computed, so all {count} that `{pattern}` may stand for keep their exports")
+    format!(
+        "this name is computed, so all {count} that `{pattern}` may stand for keep their exports"
+    )
 }
 
 pub fn missing_import(specifier: &str) -> String {
-    format!("`{specifier}` was not found, or its name is computed: if it uses the module, give its file with --app too")
+    format!(
+        "`{specifier}` was not found, or its name is computed: if it uses the module, give its file with --app too"
+    )
 }

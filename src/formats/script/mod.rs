@@ -57,7 +57,13 @@ impl Script {
     }
 
     fn new(role: Role, name: String, contents: Vec<u8>) -> Self {
-        Self { name, contents: contents.into(), role, imports: Vec::new(), module_imports: Vec::new() }
+        Self {
+            name,
+            contents: contents.into(),
+            role,
+            imports: Vec::new(),
+            module_imports: Vec::new(),
+        }
     }
 
     /// It is another's code, which is not written for this app or its page.

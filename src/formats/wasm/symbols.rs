@@ -133,7 +133,9 @@ impl<'a> Describer<'a> {
                 (self.qualified(self.export_name(position)), Kind::Alias)
             }
             Symbol::Export(position) => (self.export_name(position), Kind::Dispatch),
-            Symbol::Script(at) => (self.module.usage.symbols[at as usize].name[..].into(), Kind::Dispatch),
+            Symbol::Script(at) => {
+                (self.module.usage.symbols[at as usize].name[..].into(), Kind::Dispatch)
+            }
             Symbol::Start => (self.qualified(symbol), Kind::Loose),
             _ => (self.qualified(symbol), Kind::Dispatch),
         };

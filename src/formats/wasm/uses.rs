@@ -14,7 +14,8 @@ use super::symbols::signature;
 use super::{Module, exports, reader_at};
 use crate::formats::Detail;
 use crate::ir::{
-    BlockFlags, Builder, Def, Effects, OpFlags, Opcode, Owner, Slot, Span, Type, UseId, UseKind, Width,
+    BlockFlags, Builder, Def, Effects, OpFlags, Opcode, Owner, Slot, Span, Type, UseId, UseKind,
+    Width,
 };
 
 /// Adds uses that live and die with one owner.

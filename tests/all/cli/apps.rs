@@ -6,7 +6,8 @@ const MODULE: &str = r#"(import "env" "report" (func $report))
     (func $used (export "used") (call $report))
     (func (export "in_browser")) (func (export "spare"))"#;
 
-const LOAD: &str = "const wasm = new WebAssembly.Instance(module, { env: { report() {} } }).exports;";
+const LOAD: &str =
+    "const wasm = new WebAssembly.Instance(module, { env: { report() {} } }).exports;";
 
 /// With a package `lib` that has an entry for Node.js and one for browsers.
 fn project(files: &[(&str, &str)]) -> Project {
@@ -14,7 +15,8 @@ fn project(files: &[(&str, &str)]) -> Project {
     project.write("lib.wasm", wat::parse_str(MODULE).unwrap());
     let manifest = r#"{ "exports": { "browser": "./web.mjs", "default": "./node.js" } }"#;
     project.write("node_modules/lib/package.json", manifest);
-    project.write("node_modules/lib/web.mjs", format!("{LOAD} export const run = wasm.in_browser;"));
+    project
+        .write("node_modules/lib/web.mjs", format!("{LOAD} export const run = wasm.in_browser;"));
     let entry = format!(
         "{LOAD} try {{ require('optional') }} catch {{}}
         exports.run = function run() {{
@@ -59,7 +61,10 @@ fn modules_of_each_kind_are_followed_into_packages() {
 fn a_module_that_is_imported_has_its_own_imports_followed() {
     let project = Project::new(&[
         ("main.mjs", "import { used } from './lib.wasm'; used()"),
-        ("host.mjs", "import * as wasm from './lib.wasm'; export function report() { wasm.in_browser() }"),
+        (
+            "host.mjs",
+            "import * as wasm from './lib.wasm'; export function report() { wasm.in_browser() }",
+        ),
     ]);
     project.write("lib.wasm", wat::parse_str(MODULE.replace("env", "./host.mjs")).unwrap());
     project.run("prune lib.wasm --app main.mjs -o small.wasm").ok();
@@ -79,7 +84,10 @@ fn a_chain_runs_from_the_apps_line_into_the_module() {
 #[test]
 fn nothing_is_written_for_an_app_that_cannot_be_read() {
     for (text, words) in [
-        ("import 'lib';\nimport './absent.js'", "main.mjs:2:8: error: `./absent.js` cannot be found"),
+        (
+            "import 'lib';\nimport './absent.js'",
+            "main.mjs:2:8: error: `./absent.js` cannot be found",
+        ),
         ("import 'absent'", "main.mjs:1:8"),
         ("import 'lib';\nlet let = ;", "main.mjs:2:"),
         ("import './page.vue'", "page.vue:"),

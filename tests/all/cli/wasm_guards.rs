@@ -19,7 +19,8 @@ fn verdict(items: &str) -> Verdict {
     );
     let project = Project::new(&[("a.wat", &text)]);
     let verdicts = ["functions", "all"].map(|level| {
-        let run = project.run(&format!("check a.wat --deny allocate --from handler --json --level {level}"));
+        let run = project
+            .run(&format!("check a.wat --deny allocate --from handler --json --level {level}"));
         let found = run.json_lines().pop().unwrap_or_else(|| panic!("{}", run.stderr));
         match (found["passed"] == true, found["warnings"][0].is_null()) {
             (false, _) => Verdict::Fails,
@@ -50,7 +51,10 @@ fn a_table_that_other_code_fills_may_hold_any_reference_of_the_type() {
 
 #[test]
 fn a_table_may_start_with_a_function_in_every_slot() {
-    assert_eq!(verdict(&format!("(table 1 funcref (ref.func $allocate)) {AT_SLOT_0}")), Verdict::Fails);
+    assert_eq!(
+        verdict(&format!("(table 1 funcref (ref.func $allocate)) {AT_SLOT_0}")),
+        Verdict::Fails
+    );
 }
 
 #[test]

@@ -38,10 +38,11 @@ fn app(code: &str) -> Options {
 }
 
 fn exports(binary: &[u8]) -> Vec<String> {
-    let sections = wasmparser::Parser::new(0).parse_all(binary).filter_map(|it| match it.unwrap() {
-        wasmparser::Payload::ExportSection(section) => Some(section),
-        _ => None,
-    });
+    let sections =
+        wasmparser::Parser::new(0).parse_all(binary).filter_map(|it| match it.unwrap() {
+            wasmparser::Payload::ExportSection(section) => Some(section),
+            _ => None,
+        });
     let mut names: Vec<_> = sections.flatten().map(|it| it.unwrap().name.to_owned()).collect();
     names.sort();
     names
@@ -167,7 +168,9 @@ fn a_script_that_cannot_be_parsed_is_an_error_with_its_position() {
 
 #[test]
 fn deep_nesting_does_not_overflow_the_stack() {
-    for (open, close) in [("[", "]"), ("f(", ")"), ("()=>", ""), ("!", ""), ("", ".a"), ("x?1:", "")] {
+    for (open, close) in
+        [("[", "]"), ("f(", ")"), ("()=>", ""), ("!", ""), ("", ".a"), ("x?1:", "")]
+    {
         let code = format!("wasm.a(); {}x{}", open.repeat(5000), close.repeat(5000));
         assert_eq!(exports(&pruned(MODULE, &app(&code))), ["a"], "{open}{close}");
     }

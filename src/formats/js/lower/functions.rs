@@ -287,7 +287,8 @@ impl Lowering<'_> {
         let key = self.property_key(&method.key);
         let (name, names) = (self.text_of(key), &self.program.names);
         let name = class.zip(name).map(|(class, name)| [&names[class], &names[name]].join("."));
-        self.assigned_name = name.map(|it| (method.value.span.start, self.program.names.intern(&it)));
+        self.assigned_name =
+            name.map(|it| (method.value.span.start, self.program.names.intern(&it)));
         let function = self.function(&method.value);
         let define = |accessor| Op::Define { object, key, accessor, function, is_own: false };
         self.emit(match method.kind {

@@ -42,8 +42,7 @@ pub fn lower(program: &mut Program, script: &Script, tree: &ast::Program<'_>, sc
     };
     let function = lowering.open_function(FunctionKind::File, None, Some(tree.scope_id()));
     let (module, exports) = (lowering.param(), lowering.param());
-    let mut variables: Vec<_> =
-        scoping.get_bindings(tree.scope_id()).values().copied().collect();
+    let mut variables: Vec<_> = scoping.get_bindings(tree.scope_id()).values().copied().collect();
     variables.sort_unstable();
     for &symbol in &variables {
         let var = lowering.variable(symbol);

@@ -59,7 +59,9 @@ impl Solver<'_> {
                 _ => {}
             },
             // A global function gets no receiver that is worth having.
-            Value::Unknown if call.this == self.constants.get(&Value::Object(self.global)).copied() => {
+            Value::Unknown
+                if call.this == self.constants.get(&Value::Object(self.global)).copied() =>
+            {
                 self.call_unknown(&Call { this: None, ..call });
             }
             Value::Unknown => self.call_unknown(&call),
@@ -88,7 +90,8 @@ impl Solver<'_> {
         let named = call.arguments.iter().position(|&it| self.nodes[it].is_name);
         let position = function.key_param.or(named).filter(|&it| it < function.params.len());
         let argument = position.and_then(|it| Some((u8::try_from(it).ok()?, call.argument(it)?)));
-        let Some((position, argument)) = argument.filter(|_| function.size <= MAX_COPIED_SIZE) else {
+        let Some((position, argument)) = argument.filter(|_| function.size <= MAX_COPIED_SIZE)
+        else {
             self.enter(&call, closure, Context::Shared, None);
             return;
         };
@@ -102,7 +105,8 @@ impl Solver<'_> {
 
     pub fn enter_for(&mut self, call: CallId, closure: ObjectId, position: u8, value: Value) {
         let ObjectKind::Closure(function, _) = self.objects[closure].kind else { return };
-        let (function, own) = (&self.program.functions[function], Context::Argument(position, value));
+        let (function, own) =
+            (&self.program.functions[function], Context::Argument(position, value));
         let is_worthwhile = match value {
             Value::Text(name) => function.key_param.is_some() || self.instance.is_named(name),
             Value::Entry(..) => true,
@@ -210,7 +214,8 @@ impl Solver<'_> {
         let leading = (0..count).map(|position| self.temporary(site, BOUND_ARGUMENTS + position));
         let arguments = leading.chain(call.arguments.iter().copied()).collect();
         let this = Some(self.field(bound, Name::BOUND_THIS));
-        let (function, call) = (self.field(bound, Name::BOUND_FUNCTION), Call { this, arguments, ..call });
+        let (function, call) =
+            (self.field(bound, Name::BOUND_FUNCTION), Call { this, arguments, ..call });
         if count > 0 && call.arguments.len() > MAX_POSITIONS {
             self.escape(call.site, function);
             return self.call_unknown(&call);

@@ -34,7 +34,8 @@ impl Solver<'_> {
             (Value::Export(export), _) => self.use_export(site, export, UseKind::Address),
             (Value::Text(text), _) => self.note_exposed_text(site, text),
             (Value::Object(object), _) => self.expose_object(site, exposure, object),
-            (Value::Entry(_, node), _) | (Value::Accessor { function: node, .. }, Exposure::Escaped(_)) => {
+            (Value::Entry(_, node), _)
+            | (Value::Accessor { function: node, .. }, Exposure::Escaped(_)) => {
                 self.listen(node, Listener::Expose(site, exposure));
             }
             (Value::Resolver(result), Exposure::Escaped(_)) => self.add(result, Value::Unknown),
@@ -96,11 +97,15 @@ impl Solver<'_> {
                 let (this, to) = (Some(self.constant(receiver)), self.temporary(site, 2));
                 self.show(site, to);
                 let arguments = [].into();
-                self.call(function, Call { site, this, arguments, spread: None, to, is_new: false });
+                self.call(
+                    function,
+                    Call { site, this, arguments, spread: None, to, is_new: false },
+                );
             }
             // A method under a key of the host's may say how to print the object.
             (_, Value::Object(object))
-                if name == Name::ANY && matches!(self.objects[object].kind, ObjectKind::Closure(..)) =>
+                if name == Name::ANY
+                    && matches!(self.objects[object].kind, ObjectKind::Closure(..)) =>
             {
                 self.expose(site, ESCAPED, value);
             }

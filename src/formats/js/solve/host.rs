@@ -195,7 +195,8 @@ impl HostId {
         };
         if let Some(kind) = kind {
             // It ends a chain of prototypes, and has nothing but its methods.
-            let other = if Method::is_unmodelled(kind, name) { Value::Unknown } else { Value::Scalar };
+            let other =
+                if Method::is_unmodelled(kind, name) { Value::Unknown } else { Value::Scalar };
             return Method::of(kind, name).map_or(other, Value::Method);
         }
         let found = match self.path() {
@@ -257,7 +258,9 @@ impl Method {
     /// Whether the language gives such objects a method of this name that has no model.
     pub fn is_unmodelled(kind: ObjectKind, name: &str) -> bool {
         match name {
-            "__defineGetter__" | "__defineSetter__" | "__lookupGetter__" | "__lookupSetter__" => true,
+            "__defineGetter__" | "__defineSetter__" | "__lookupGetter__" | "__lookupSetter__" => {
+                true
+            }
             "flat" | "flatMap" | "findLastIndex" | "toSpliced" | "with" => {
                 kind == ObjectKind::Data(Shape::List)
             }

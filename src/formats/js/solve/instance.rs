@@ -12,9 +12,9 @@ use super::values::{
     Value, Vertex,
 };
 use crate::formats::js::constraints::{FileId, Program, Shape};
-use crate::formats::script::Interface;
 use crate::formats::js::names::{Name, Names, Pattern};
 use crate::formats::js::{is_bindgen_name, warnings};
+use crate::formats::script::Interface;
 use crate::ir::UseKind;
 
 /// How a module starts in Base64.
@@ -62,9 +62,12 @@ impl<'p> Instance<'p> {
         let files = names.texts().filter(|text| text.ends_with(".wasm")).map(base_name);
         let has_company = files.collect::<FxHashSet<_>>().len() > 1
             || names.texts().any(|text| text.contains(EMBEDDED_MODULE));
-        let export_names: Vec<_> = interface.exports.iter().map(|it| names.intern(&it.name)).collect();
+        let export_names: Vec<_> =
+            interface.exports.iter().map(|it| names.intern(&it.name)).collect();
         let (mut by_name, mut selecting) = (FxHashMap::default(), FxHashSet::default());
-        for ((export, alias), position) in interface.exports.iter().zip(program.aliases(interface)).zip(0..) {
+        for ((export, alias), position) in
+            interface.exports.iter().zip(program.aliases(interface)).zip(0..)
+        {
             for text in [&*export.name].into_iter().chain(alias) {
                 by_name.entry(names.intern(&format!("_{text}"))).or_insert(position);
                 selecting.insert(names.intern(text));
@@ -163,7 +166,8 @@ impl Solver<'_> {
         self.instance.instantiations.push((site, imports));
         for (import, position) in self.instance.interface.imports.iter().zip(0..) {
             let (namespace, provided) = (self.new_node(), self.new_node());
-            let (module, field) = (self.names.intern(&import.module), self.names.intern(&import.field));
+            let (module, field) =
+                (self.names.intern(&import.module), self.names.intern(&import.field));
             self.get(site, imports, module, namespace);
             self.get(site, namespace, field, provided);
             let site = self.sites.intern(Site { vertex: Vertex::Import(position), place: None });
@@ -186,9 +190,12 @@ impl Solver<'_> {
         let mut namespaces: Vec<_> = resolved
             .filter_map(|(module, name)| Some((&**module, *program.by_name.get(name)?)))
             .collect();
-        let modules: FxHashSet<_> = self.instance.interface.imports.iter().map(|it| &*it.module).collect();
-        let modules = modules.into_iter().filter(|&it| namespaces.iter().all(|known| known.0 != it));
-        let guessed: Vec<_> = modules.flat_map(|it| self.files_called(it).map(move |file| (it, file))).collect();
+        let modules: FxHashSet<_> =
+            self.instance.interface.imports.iter().map(|it| &*it.module).collect();
+        let modules =
+            modules.into_iter().filter(|&it| namespaces.iter().all(|known| known.0 != it));
+        let guessed: Vec<_> =
+            modules.flat_map(|it| self.files_called(it).map(move |file| (it, file))).collect();
         namespaces.extend(guessed);
         for (module, file) in namespaces {
             let module = self.names.intern(module);
@@ -262,8 +269,12 @@ impl Solver<'_> {
     pub fn note_exposed_text(&mut self, site: SiteId, text: Name) {
         let name = match self.sites.get(site).vertex {
             Vertex::Frame(frame)
-                if let Context::Argument(_, Value::Text(name) | Value::Entry(name, _)) = self.frames[frame].context
-                    && self.names[text].contains(&self.names[name]) => name,
+                if let Context::Argument(_, Value::Text(name) | Value::Entry(name, _)) =
+                    self.frames[frame].context
+                    && self.names[text].contains(&self.names[name]) =>
+            {
+                name
+            }
             _ => text,
         };
         self.instance.shown.extend(self.instance.export_named(name).map(|export| (site, export)));
@@ -310,7 +321,9 @@ impl Solver<'_> {
         let is_observed = |&(list, listed): &(ObjectId, Node)| {
             self.nodes[listed].values.contains(&exports)
                 && (self.fields.contains_key(&(list, Name::LENGTH))
-                    || [ESCAPED, super::Exposure::Shown].iter().any(|&how| self.exposed.contains(&(list, how))))
+                    || [ESCAPED, super::Exposure::Shown]
+                        .iter()
+                        .any(|&how| self.exposed.contains(&(list, how))))
         };
         if !self.is_glue && listings.iter().any(is_observed) {
             self.keep_all(warnings::EXPORTS_LISTED);
@@ -342,7 +355,8 @@ impl Solver<'_> {
                 continue;
             }
             let fitting = self.objects[object].fields.iter().filter(|&&(name, field)| {
-                self.names.fits(name, pattern) && self.nodes[field].values.iter().any(leads_to_export)
+                self.names.fits(name, pattern)
+                    && self.nodes[field].values.iter().any(leads_to_export)
             });
             if let count @ 2.. = fitting.count() {
                 let name = [&self.names[pattern.prefix], "*", &self.names[pattern.suffix]].concat();

@@ -52,7 +52,11 @@ impl Solver<'_> {
         let [first, second, third] = [0, 1, 2].map(|at| call.argument(at).unwrap_or(scalar));
         match host.model() {
             // A subclass calls it on an object that is already there.
-            Model::Array | Model::Collection(_) | Model::Promise | Model::Construct(_) | Model::Instance
+            Model::Array
+            | Model::Collection(_)
+            | Model::Promise
+            | Model::Construct(_)
+            | Model::Instance
                 if !call.is_new && call.this.is_some() && host.path() != "Array.of" =>
             {
                 self.expose_host(site, host);
@@ -126,15 +130,27 @@ impl Solver<'_> {
                 let elements = self.make_field(call, Shape::List, Name::INDEX);
                 self.flow(given, elements);
                 let arguments = [given, scalar].into();
-                self.call(second, Call { this: Some(third), arguments, spread: None, to: elements, ..call.clone() });
+                self.call(
+                    second,
+                    Call {
+                        this: Some(third),
+                        arguments,
+                        spread: None,
+                        to: elements,
+                        ..call.clone()
+                    },
+                );
             }
             Model::Collection(shape) => {
-                let (object, given) = (self.make(call, shape), self.property(site, 3, first, Name::INDEX));
+                let (object, given) =
+                    (self.make(call, shape), self.property(site, 3, first, Name::INDEX));
                 let given = match shape {
                     Shape::Map => self.property(site, 4, given, Name::INDEX),
                     _ => given,
                 };
-                self.contents(object).iter().for_each(|&name| self.flow_to_field(given, object, name));
+                self.contents(object)
+                    .iter()
+                    .for_each(|&name| self.flow_to_field(given, object, name));
             }
             Model::Promise => {
                 let result = self.make_field(call, Shape::Promise, Name::RESULT);
@@ -153,7 +169,11 @@ impl Solver<'_> {
             Model::CreateRequire => self.add_host(to, "require"),
             Model::Instantiate | Model::Instance | Model::Load => {
                 let is_promised = host.model() != Model::Instance;
-                let to = if is_promised { self.make_field(call, Shape::Promise, Name::RESULT) } else { to };
+                let to = if is_promised {
+                    self.make_field(call, Shape::Promise, Name::RESULT)
+                } else {
+                    to
+                };
                 self.add(to, Value::Object(self.instance.object));
                 self.instantiate(site, if host.model() == Model::Load { first } else { second });
             }
@@ -165,7 +185,8 @@ impl Solver<'_> {
                 let (key, module) = (self.temporary(site, 3), self.unknown());
                 let affixes = Pattern { prefix: self.names.intern("_"), suffix: Name::EMPTY };
                 self.listen(first, Listener::Concat(affixes, true, key));
-                let action = if host.model() == Model::Wrap { Action::Get(to) } else { Action::Call(id) };
+                let action =
+                    if host.model() == Model::Wrap { Action::Get(to) } else { Action::Call(id) };
                 self.access_by_key(site, module, key, action);
             }
             Model::Foreign => self.call_unknown(&Call { this: None, ..call.clone() }),
@@ -195,7 +216,10 @@ impl Solver<'_> {
 
     pub fn apply(&mut self, call: &Call, function: Node, this: Node, list: Node) {
         let spread = Some(self.property(call.site, 5, list, Name::INDEX));
-        self.call(function, Call { this: Some(this), arguments: [].into(), spread, ..call.clone() });
+        self.call(
+            function,
+            Call { this: Some(this), arguments: [].into(), spread, ..call.clone() },
+        );
     }
 
     fn listing(&mut self, call: &Call, object: Node, action: fn(Node) -> Action) {
@@ -208,7 +232,8 @@ impl Solver<'_> {
     /// What property descriptors put into their fields.
     fn described(&mut self, site: SiteId, descriptor: Node) -> Node {
         let value = self.property(site, 6, descriptor, Name::VALUE);
-        for (role, name, accessor) in [(7, Name::GET, Accessor::Get), (8, Name::SET, Accessor::Set)] {
+        for (role, name, accessor) in [(7, Name::GET, Accessor::Get), (8, Name::SET, Accessor::Set)]
+        {
             let functions = self.property(site, role, descriptor, name);
             self.listen(functions, Listener::Accessor(accessor, value));
         }
@@ -230,8 +255,11 @@ impl Solver<'_> {
             self.add(to, Value::Object(list));
             to = self.field(list, Name::INDEX);
         }
-        let awaited =
-            if model == Model::Resolve { given } else { self.property(call.site, 3, given, Name::INDEX) };
+        let awaited = if model == Model::Resolve {
+            given
+        } else {
+            self.property(call.site, 3, given, Name::INDEX)
+        };
         self.listen(awaited, Listener::Await(call.site, to));
     }
 }

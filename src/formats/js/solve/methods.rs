@@ -39,7 +39,8 @@ impl Solver<'_> {
 
     fn then(&mut self, call: &Call, method: Method, promise: ObjectId, first: Node, second: Node) {
         let (site, value, error) = (call.site, self.field(promise, Name::RESULT), self.unknown());
-        let (returned, next) = (self.temporary(site, 9), self.make_field(call, Shape::Promise, Name::RESULT));
+        let (returned, next) =
+            (self.temporary(site, 9), self.make_field(call, Shape::Promise, Name::RESULT));
         self.listen(returned, Listener::Await(site, next));
         let on_error = if method == Method::Then { second } else { first };
         self.call_back(site, on_error, &[error], returned);

@@ -169,7 +169,11 @@ impl<'p> Solver<'p> {
                 let function = &self.program.functions[self.frames[frame].function];
                 for constraint in &function.constraints {
                     let place = Some((function.file, constraint.at));
-                    self.constrain(frame, Site { vertex: Vertex::Frame(frame), place }, &constraint.op);
+                    self.constrain(
+                        frame,
+                        Site { vertex: Vertex::Frame(frame), place },
+                        &constraint.op,
+                    );
                 }
             } else if let Some(node) = self.pending_nodes.pop_front() {
                 self.propagate(node);

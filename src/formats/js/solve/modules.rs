@@ -1,10 +1,10 @@
 //! Loading files: the entry points, `import` and `require`.
 
 use super::Solver;
+use super::host::HostId;
 use super::values::{
     Call, Context, Listener, Node, ObjectId, ObjectKind, Site, SiteId, Value, Vertex,
 };
-use super::host::HostId;
 use crate::formats::js::constraints::{FileId, ModuleSyntax, Shape};
 use crate::formats::js::names::Name;
 use crate::formats::js::warnings;
@@ -29,8 +29,12 @@ impl Solver<'_> {
             let (file, (module, closure)) = (&program.files[id], self.load_file(id));
             let frame = self.frame(closure, Context::Shared);
             let is_app = file.script.role == Role::App;
-            self.roots.push((Vertex::Frame(frame), if is_app { "--app names it" } else { "--glue names it" }));
-            let site = self.sites.intern(Site { vertex: Vertex::Frame(frame), place: Some((id, 0)) });
+            self.roots.push((
+                Vertex::Frame(frame),
+                if is_app { "--app names it" } else { "--glue names it" },
+            ));
+            let site =
+                self.sites.intern(Site { vertex: Vertex::Frame(frame), place: Some((id, 0)) });
             let exports = self.field(module, Name::EXPORTS);
             if is_app || self.is_glue {
                 self.listen(exports, Listener::Publish(site, Name::DEFAULT));
@@ -79,10 +83,13 @@ impl Solver<'_> {
         let require = self.field(module, require);
         self.add_host(require, "require");
 
-        let (frame, function) = (self.frame(closure, Context::Shared), &self.program.functions[file.function]);
+        let (frame, function) =
+            (self.frame(closure, Context::Shared), &self.program.functions[file.function]);
         let [this, module_var, exports_var] =
             [function.this, Some(function.params[0]), Some(function.params[1])];
-        for (var, object) in [(module_var, module), (exports_var, exports), (this, exports), (this, self.global)] {
+        for (var, object) in
+            [(module_var, module), (exports_var, exports), (this, exports), (this, self.global)]
+        {
             if let Some(node) = var.map(|var| self.node(frame, var)) {
                 self.add(node, Value::Object(object));
             }
@@ -113,7 +120,9 @@ impl Solver<'_> {
     }
 
     pub fn import(&mut self, site: SiteId, specifier: Name, is_require: bool, to: Node) {
-        let Some((from, _)) = self.sites.get(site).place else { return self.add(to, Value::Unknown) };
+        let Some((from, _)) = self.sites.get(site).place else {
+            return self.add(to, Value::Unknown);
+        };
         let (program, specifier) = (self.program, self.names.shared(specifier));
         let script = &program.files[from].script;
         let targets = script.imports.iter().filter(|(asked, _)| **asked == *specifier);

@@ -3,9 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Solver;
-use super::values::{
-    Listener, Node, Object, ObjectId, ObjectKind, SiteId, Value,
-};
+use super::values::{Listener, Node, Object, ObjectId, ObjectKind, SiteId, Value};
 use crate::formats::js::constraints::Shape;
 use crate::formats::js::names::{Name, Pattern};
 
@@ -62,7 +60,10 @@ impl Solver<'_> {
 
     /// A node for the model of a built-in function. `role` tells apart those of one site.
     pub fn temporary(&mut self, site: SiteId, role: u8) -> Node {
-        *self.temporaries.entry((site, role)).or_insert_with(|| self.nodes.push(NodeData::default()))
+        *self
+            .temporaries
+            .entry((site, role))
+            .or_insert_with(|| self.nodes.push(NodeData::default()))
     }
 
     pub fn new_object(&mut self, kind: ObjectKind) -> ObjectId {
@@ -114,7 +115,8 @@ impl Solver<'_> {
         }
         data.values.push(value);
         if data.values.len() > SEARCHED {
-            let first_new = if data.values.len() == SEARCHED + 1 { 0 } else { data.values.len() - 1 };
+            let first_new =
+                if data.values.len() == SEARCHED + 1 { 0 } else { data.values.len() - 1 };
             self.members.extend(data.values[first_new..].iter().map(|&value| (node, value)));
         }
         data.first_behind = 0;
@@ -148,7 +150,9 @@ impl Solver<'_> {
         let data = &mut self.nodes[node];
         let (listeners, values) = (data.listeners.len(), data.values.len());
         data.is_pending = false;
-        for position in std::mem::replace(&mut data.first_behind, listeners as u32) as usize..listeners {
+        for position in
+            std::mem::replace(&mut data.first_behind, listeners as u32) as usize..listeners
+        {
             let (listener, seen) = &mut self.nodes[node].listeners[position];
             let (listener, seen) = (*listener, std::mem::replace(seen, values as u32));
             self.steps += values - seen as usize;
@@ -168,7 +172,8 @@ impl Solver<'_> {
                     && name.index() < self.instance.given_names
                     && !self.names.is_hidden(name) =>
             {
-                let text = [affixes.prefix, name, affixes.suffix].map(|it| &self.names[it]).concat();
+                let text =
+                    [affixes.prefix, name, affixes.suffix].map(|it| &self.names[it]).concat();
                 Value::Text(self.names.intern(&text))
             }
             _ => Value::Texts(affixes),

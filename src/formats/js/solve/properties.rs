@@ -23,7 +23,8 @@ impl Solver<'_> {
         for position in 0..self.objects[object].watchers.len() {
             self.watch(self.objects[object].watchers[position], object, name, node);
         }
-        if let (Name::PROTOTYPE, ObjectKind::Closure(function, _)) = (name, self.objects[object].kind)
+        if let (Name::PROTOTYPE, ObjectKind::Closure(function, _)) =
+            (name, self.objects[object].kind)
             && self.program.functions[function].kind == FunctionKind::Plain
         {
             let prototype = self.new_object(ObjectKind::Data(Shape::Plain));
@@ -85,8 +86,7 @@ impl Solver<'_> {
     pub fn begin(&mut self, access: Access, receiver: Value) {
         let name = self.field_name(access.selector);
         match (access.action, receiver) {
-            (Action::Define(value), _)
-                if !matches!(receiver, Value::Object(object) if object != self.global) =>
+            (Action::Define(value), _) if !matches!(receiver, Value::Object(object) if object != self.global) =>
             {
                 return self.begin(Access { action: Action::Set(value), ..access }, receiver);
             }
@@ -100,7 +100,8 @@ impl Solver<'_> {
                 if is_implicit || name == Name::PARENT {
                     self.call_implicit(access.site, object);
                 }
-                let is_hidden = name == Name::PARENT || name != Name::ANY && self.names.is_hidden(name);
+                let is_hidden =
+                    name == Name::PARENT || name != Name::ANY && self.names.is_hidden(name);
                 if is_hidden || access.action == Action::Define(value) {
                     return;
                 }
@@ -176,7 +177,8 @@ impl Solver<'_> {
             }
             // It may be an export of another module.
             (ObjectKind::Exports, _) => {
-                let is_foreign = ![Name::THEN, Name::INDEX].contains(&name) && !self.instance.has_field(name);
+                let is_foreign =
+                    ![Name::THEN, Name::INDEX].contains(&name) && !self.instance.has_field(name);
                 HostId::named("a foreign export").filter(|_| is_foreign).map(Value::Host)
             }
             (ObjectKind::Data(Shape::Plain) | ObjectKind::Closure(..), _) => None,
@@ -217,7 +219,9 @@ impl Solver<'_> {
                 Value::Unknown
             }
             (Value::Scalar, Action::Get(_)) => Value::Scalar,
-            (Value::Scalar, Action::Call(_)) if text.starts_with("to") => Value::Method(Method::Text),
+            (Value::Scalar, Action::Call(_)) if text.starts_with("to") => {
+                Value::Method(Method::Text)
+            }
             (Value::Scalar, _) => return,
             (_, Action::Call(_)) if is_scalar => host::string_method(text),
             (_, Action::Get(_)) if is_scalar && name == Name::LENGTH => Value::Scalar,
@@ -238,7 +242,9 @@ impl Solver<'_> {
             _ => Value::Unknown,
         };
         // A function such as `WebAssembly.compile` does nothing with its receiver.
-        if let (Value::Host(_), Value::Unknown, Action::Call(call)) = (lookup.receiver, found, action) {
+        if let (Value::Host(_), Value::Unknown, Action::Call(call)) =
+            (lookup.receiver, found, action)
+        {
             return self.call_unknown(&Call { this: None, ..self.calls.get(call) });
         }
         let is_named = matches!(selector, Selector::Name(_));
@@ -247,7 +253,8 @@ impl Solver<'_> {
 
     /// A field that a lookup concerns has got a value.
     pub fn found(&mut self, id: LookupId, object: ObjectId, name: Name, field: Node, value: Value) {
-        let lookup @ Lookup { access: Access { site, action, .. }, receiver } = self.lookups.get(id);
+        let lookup @ Lookup { access: Access { site, action, .. }, receiver } =
+            self.lookups.get(id);
         if let (Value::Export(export), ObjectKind::Exports) = (value, self.objects[object].kind) {
             self.instance.is_listed |= matches!(action, Action::Keys(_) | Action::Entries(_));
             if !matches!(action, Action::Set(_) | Action::Keys(_)) {
@@ -261,7 +268,8 @@ impl Solver<'_> {
             return self.deliver(lookup, name, value);
         };
         let (this, discarded) = (Some(self.constant(receiver)), self.temporary(site, 0));
-        let call = Call { site, this, arguments: [].into(), spread: None, to: discarded, is_new: false };
+        let call =
+            Call { site, this, arguments: [].into(), spread: None, to: discarded, is_new: false };
         let to = match (accessor, action) {
             (Accessor::Set, Action::Set(value)) => {
                 return self.call(function, Call { arguments: [value].into(), ..call });
@@ -305,7 +313,8 @@ impl Solver<'_> {
             }
             Action::Describe(descriptor) => self.add_to_field(descriptor, Name::VALUE, value),
             Action::CallImplicit => {
-                let (Value::Object(object), Value::Object(_) | Value::Export(_)) = (receiver, value)
+                let (Value::Object(object), Value::Object(_) | Value::Export(_)) =
+                    (receiver, value)
                 else {
                     return;
                 };

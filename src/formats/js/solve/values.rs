@@ -36,7 +36,11 @@ pub enum Value {
     /// A pair from `Object.entries`.
     Entry(Name, Node),
     /// Only in a field. One that `is_own` also runs when its object is printed or copied.
-    Accessor { accessor: Accessor, function: Node, is_own: bool },
+    Accessor {
+        accessor: Accessor,
+        function: Node,
+        is_own: bool,
+    },
     /// The `resolve` of a promise whose result is in this node.
     Resolver(Node),
 }
@@ -162,7 +166,10 @@ pub enum Action {
     CallImplicit,
     Expose(Exposure),
     /// Gives other modules the namespaces of an import object, or the functions of one namespace.
-    Offer { namespace: Option<Name>, is_shared: bool },
+    Offer {
+        namespace: Option<Name>,
+        is_shared: bool,
+    },
 }
 
 /// An access to one value, on its way up the chain of prototypes.

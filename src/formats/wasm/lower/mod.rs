@@ -33,8 +33,8 @@ use super::space::{Space, Symbol};
 use super::uses::Uses;
 use crate::formats::Detail;
 use crate::ir::{
-    BlockId, Builder, Effects, IntTest, OpFlags, OpId, Opcode, Owner, Span, Type,
-    ValueFlags, ValueId, Width,
+    BlockId, Builder, Effects, IntTest, OpFlags, OpId, Opcode, Owner, Span, Type, ValueFlags,
+    ValueId, Width,
 };
 
 type Values = SmallVec<[ValueId; 8]>;
@@ -274,7 +274,8 @@ impl Lowering<'_> {
     }
 
     fn global_get(&mut self, global: u32) {
-        let (address, size) = (self.address(Symbol::Item(Space::Global, global)), self.size_with(0));
+        let (address, size) =
+            (self.address(Symbol::Item(Space::Global, global)), self.size_with(0));
         let op = self.op(Opcode::Load(Width::UNKNOWN), Effects::empty(), &[address]);
         let value = self.foldable(op, self.global_class(global).ty(), size);
         let may_fold = self.layout.globals[global as usize].initial.is_some();

@@ -118,7 +118,8 @@ fn reached(code: &Code, trace: &Trace, body: &Body, plan: &Plan) -> FixedBitSet 
             current = trace.block(at);
             is_open = current.is_some_and(|block| plan.has_block(block));
             let cut_short = current.filter(|&block| plan.is_cut_short(body, block));
-            last_op = cut_short.and_then(|it| body.blocks[it].ops.iter().rfind(|&op| plan.keeps(op)));
+            last_op =
+                cut_short.and_then(|it| body.blocks[it].ops.iter().rfind(|&op| plan.keeps(op)));
         }
         reached.set(at, is_open);
         is_open &= last_op.is_none() || trace.op(at) != last_op;
