@@ -67,7 +67,7 @@ impl Linker {
         let mut target = self.target(chosen);
         if global.is_strong && global.candidates.len() > 1 {
             global.candidates[1..].iter().copied().for_each(&mut *keep);
-            target.flags -= TargetFlags::EXACT;
+            target.flags = target.flags.difference(TargetFlags::EXACT) | TargetFlags::OPEN;
         }
         if global.candidates.len() > 1 {
             target.flags -= TargetFlags::PORTABLE;
@@ -136,11 +136,11 @@ impl Linker {
         let (header, is_root) = (&self.table[id].header, self.root(id).is_some());
         let is_visible = header.linkage != Linkage::Private;
         let is_redirected = is_visible && self.is_redirected(&header.key);
-        let is_exact = !is_redirected && self.is_exact(id, is_root);
+        let is_final = !is_redirected && self.is_final(id, is_root);
         let is_used_outside = || !self.is_closed() || self.is_used_natively(header);
-        let is_open = is_root || header.pinned || !is_exact || is_visible && is_used_outside();
+        let is_open = is_root || header.pinned || !is_final || is_visible && is_used_outside();
         let mut flags = TargetFlags::empty();
-        flags.set(TargetFlags::EXACT, is_exact);
+        flags.set(TargetFlags::EXACT, is_final && header.kind != Kind::Alias);
         flags.set(TargetFlags::OPEN, is_open);
         flags.set(TargetFlags::GLOBAL, header.holds_data());
         flags.set(TargetFlags::IMMUTABLE, header.immutable);
@@ -157,7 +157,7 @@ impl Linker {
     }
 
     /// Whether the definition is the one that will run.
-    fn is_exact(&self, id: SymbolId, is_root: bool) -> bool {
+    fn is_final(&self, id: SymbolId, is_root: bool) -> bool {
         let header = &self.table[id].header;
         let is_trusted = match header.exactness {
             Exactness::Always => true,
@@ -167,7 +167,7 @@ impl Linker {
             Exactness::Never => false,
         };
         is_trusted
-            && (header.kind == Kind::Function || header.holds_data())
+            && (matches!(header.kind, Kind::Function | Kind::Alias) || header.holds_data())
             && match header.linkage {
                 Linkage::Private | Linkage::Strong => true,
                 Linkage::Weak => self.global_of(header).is_none_or(|it| it.candidates[..] == [id]),

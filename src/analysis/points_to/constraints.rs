@@ -19,6 +19,9 @@ const MAX_WORDS_COPIED: u32 = 16;
 /// Numbers this close to zero are counts and sentinels, and not the addresses of devices.
 const FIRST_ADDRESS: u64 = 4096;
 
+/// Numbers this far from zero are limits and hashes: no processor has more than 52 address lines.
+const ADDRESS_LIMIT: u64 = 1 << 52;
+
 /// A value that may be an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variable(u32);
@@ -121,7 +124,7 @@ impl Constraints {
     pub fn new(view: &View<'_>, pointers: &Pointers) -> Self {
         let (body, own) = (view.body, view.links.own);
         let variables = index_vec![None; body.values.len()];
-        let mut builder = Builder { view, variables, done: Self::default() };
+        let mut builder = Builder { view, pointers, variables, done: Self::default() };
         if view.links.is_open || !is_followed(body) {
             builder.add(Constraint::HandOut(Variable::of(own.id)));
         }
@@ -143,6 +146,7 @@ impl Constraints {
 
 struct Builder<'a> {
     view: &'a View<'a>,
+    pointers: &'a Pointers,
     variables: IndexVec<ValueId, Option<Variable>>,
     done: Constraints,
 }
@@ -194,9 +198,10 @@ impl Builder<'_> {
 
     fn could_be_an_address(&self, constant: &Constant, ty: Type) -> bool {
         let bits = u32::from(self.view.body.pointer_bits).min(64);
-        let addresses = FIRST_ADDRESS..=(u64::MAX >> (64 - bits)).saturating_sub(FIRST_ADDRESS);
+        let distance = |number: u64| number.min(number.wrapping_neg() & u64::MAX >> (64 - bits));
         ty.int_width() == Some(bits)
-            && matches!(constant, Constant::Int(it) if addresses.contains(it))
+            && matches!(constant, &Constant::Int(it)
+                if (FIRST_ADDRESS..ADDRESS_LIMIT).contains(&distance(it)))
     }
 
     fn operand(&mut self, op: OpId, position: usize) -> Option<Variable> {
@@ -258,6 +263,8 @@ impl Builder<'_> {
             let Some(value) = self.variable(literal) else { continue };
             if !view.links.own.is(TargetFlags::GLOBAL) {
                 self.add(copy(own, value));
+                // An alias of an overridden weak function still stands for the weak one's body.
+                self.done.list.extend(others.first().map(|_| Constraint::HandOut(own)));
                 continue;
             }
             let address = self.at(own, Offset::exact(offset.into()));
@@ -310,8 +317,11 @@ impl Builder<'_> {
         match body.ops[op].opcode {
             Note | Marker | Compare(_) | CompareFloats(_) | Jump | Branch | Switch | Table => {}
             Catch => {}
-            // An integer that becomes a pointer may be any address.
-            Reinterpret if has_only_numbers() && gives_a_pointer() => self.hand_out(op),
+            // An integer that becomes a pointer may be any address. But optimisers copy a pointer
+            // as an integer, so one that comes straight from memory is taken as a loaded pointer.
+            Reinterpret if has_only_numbers() && gives_a_pointer() && !is_loaded(view, op, 0) => {
+                self.hand_out(op)
+            }
             Copy | Reinterpret => self.flow(op, 0, copy),
             Select => self.flow(op, 1, copy),
             Binary(..) | Cast(..) => self.flow(op, 0, Constraint::Derive),
@@ -341,6 +351,10 @@ impl Builder<'_> {
             Store(_) | Write(_) => {
                 let (address, width) = (self.address(op, 0), view.width(op));
                 self.each(view.operand(op, 1), |value| Constraint::Store { address, width, value });
+                // A volatile store to an unknown place may be for a device.
+                if view.is_fixed(op) && self.pointers.operand(view, op, 0).is_none() {
+                    self.each(view.operand(op, 1), Constraint::HandOut);
+                }
             }
             Transfer(_) => {
                 let (to, from) = (self.address(op, 0), self.address(op, 1));
@@ -441,6 +455,15 @@ impl Builder<'_> {
             }
         }
     }
+}
+
+/// Whether an operand is the result of a load that is as wide as a pointer.
+fn is_loaded(view: &View<'_>, op: OpId, position: usize) -> bool {
+    let load = Opcode::Load(Width::new((view.body.pointer_bits / 8).into()));
+    view.operand(op, position).is_some_and(|value| {
+        matches!(view.body.values[value].def, Def::Result(source)
+            if view.body.ops[source].opcode == load && view.plan.folded(value).is_none())
+    })
 }
 
 fn copy(to: Variable, from: Variable) -> Constraint {

@@ -179,8 +179,8 @@ impl<'t> Head<'t> {
     }
 
     fn aliasee(&mut self, cursor: &mut Cursor<'t>) -> Parse<()> {
-        (self.kind, self.pinned) = (Kind::Alias, true);
         let is_alias = cursor.take_word() == b"alias";
+        (self.kind, self.pinned) = (Kind::Alias, !is_alias);
         cursor.ty()?;
         cursor.skip_arguments()?;
         cursor.expect(b',')?;
@@ -188,6 +188,7 @@ impl<'t> Head<'t> {
         self.constant(ty, cursor)?;
         if is_alias {
             self.aliasee = self.constants.pop().map(|constant| (ty, constant));
+            self.pinned = self.aliasee.is_none();
         }
         Ok(())
     }

@@ -72,7 +72,7 @@ impl Defined<'_> {
             }
             Symbol::LlvmGlobal => self.llvm_global(header),
             Symbol::LlvmAlias | Symbol::LlvmResolver => {
-                header.kind = Kind::Alias;
+                (header.kind, header.pinned) = (Kind::Alias, true);
                 self.by_linkage(header, None);
             }
         }

@@ -55,10 +55,11 @@ struct Shape {
 };
 struct Named { int id = #; virtual int name() { return show(id); } virtual int rank() { return show(#); } };
 struct Square : $(virtual|) Shape {
-  Square() { $(sides();|) }
+  Square();
   int area() override { return show(#); }
   int sides() override { return show(#) + $(area()|0); }
 };
+Square::Square() { $(sides();|) }
 struct Tile : Named, Square {
   ~Tile() { $(name();|) }
   int area() override { return show(#); }
