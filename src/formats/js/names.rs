@@ -31,6 +31,8 @@ fixed_names! {
     IMPLICIT = "\0implicit",
     /// All properties whose keys are symbols of the program's own.
     SYMBOL = "\0symbol",
+    /// Each setter of an object, with its name.
+    SETTERS = "\0setters",
     MAP_KEYS = "\0keys",
     MAP_VALUES = "\0values",
     /// What `next` passes into a generator.

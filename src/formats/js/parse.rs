@@ -82,6 +82,7 @@ pub(super) fn literal<'a>(expression: &Expression<'a>) -> Option<&'a str> {
 pub(super) fn last_name<'a>(expression: &Expression<'a>) -> Option<&'a str> {
     match expression.get_inner_expression() {
         Expression::Identifier(identifier) => Some(identifier.name.as_str()),
+        Expression::SequenceExpression(sequence) => last_name(sequence.expressions.last()?),
         other => other.as_member_expression()?.static_property_name(),
     }
 }

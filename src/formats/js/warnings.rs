@@ -18,7 +18,7 @@ pub const EXPORTS_LISTED: &str = "all exports stay, since the app prints or coun
 
 pub fn computed_name(pattern: &str, count: usize) -> String {
     format!(
-        "this name is computed, so all {count} that `{pattern}` may stand for keep their exports"
+        "this name is computed, so all {count} functions that `{pattern}` may stand for count as used"
     )
 }
 

@@ -36,7 +36,7 @@ impl Solver<'_> {
     pub fn host_call(&mut self, site: SiteId, this: Option<Node>) -> Call {
         let (to, unknown) = (self.temporary(site, 1), self.unknown());
         self.escape(site, to);
-        let this = this.or(Some(unknown));
+        let this = this.or(Some(self.receivers));
         Call { site, this, arguments: [].into(), spread: Some(unknown), to, is_new: false }
     }
 

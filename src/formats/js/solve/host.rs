@@ -255,6 +255,14 @@ impl Method {
         }
     }
 
+    pub fn of_promises(name: &str) -> Option<Self> {
+        match name {
+            "then" => Some(Self::Then),
+            "catch" | "finally" => Some(Self::Catch),
+            _ => None,
+        }
+    }
+
     /// Whether the language gives such objects a method of this name that has no model.
     pub fn is_unmodelled(kind: ObjectKind, name: &str) -> bool {
         match name {
@@ -277,8 +285,7 @@ impl Method {
             (_, "toString" | "toLocaleString" | "isPrototypeOf") => Self::Text,
             (_, "valueOf") => Self::Same,
             (ObjectKind::Closure(..) | ObjectKind::Bound(..), _) => Self::of_functions(name)?,
-            (Data(Promise), "then") => Self::Then,
-            (Data(Promise), "catch" | "finally") => Self::Catch,
+            (Data(Promise), _) => Self::of_promises(name)?,
             (Data(Map), "get") => Self::MapGet,
             (Data(Map), "set") => Self::MapSet,
             (Data(Map), "keys") => Self::MapKeys,

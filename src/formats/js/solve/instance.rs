@@ -331,6 +331,7 @@ impl Solver<'_> {
     }
 
     /// Warns where a computed name may be that of several exports, or of functions that use them.
+    /// For each pattern in a file, that is the place where it fits the most.
     fn report_computed_names(&mut self) {
         let mut used = FxHashSet::default();
         let mut users = FxHashSet::default();
@@ -348,21 +349,24 @@ impl Solver<'_> {
             Value::Object(object) => users.contains(&self.objects[object].kind),
             _ => false,
         };
-        let mut found = Vec::new();
+        let mut found = FxHashMap::default();
         for &(Access { site, selector, action }, object) in &self.instance.computed {
             let Selector::Pattern(pattern) = selector else { continue };
             if matches!(action, Action::Get(to) if !self.nodes[to].has_listeners()) {
                 continue;
             }
             let fitting = self.objects[object].fields.iter().filter(|&&(name, field)| {
-                self.names.fits(name, pattern)
+                !self.names.is_hidden(name) && self.names.fits(name, pattern)
                     && self.nodes[field].values.iter().any(leads_to_export)
             });
-            if let count @ 2.. = fitting.count() {
-                let name = [&self.names[pattern.prefix], "*", &self.names[pattern.suffix]].concat();
-                found.push((site, warnings::computed_name(&name, count)));
+            if let (count @ 2.., Some((file, _))) = (fitting.count(), self.sites.get(site).place) {
+                let widest = found.entry((file, pattern)).or_insert((count, site));
+                *widest = if count > widest.0 { (count, site) } else { *widest };
             }
         }
-        found.into_iter().for_each(|(site, message)| self.warn(site, message));
+        for ((_, Pattern { prefix, suffix }), (count, site)) in found {
+            let name = [&self.names[prefix], "*", &self.names[suffix]].concat();
+            self.warn(site, warnings::computed_name(&name, count));
+        }
     }
 }

@@ -28,8 +28,16 @@ impl Solver<'_> {
                 self.show(call.site, this);
                 self.add(call.to, Value::Texts(Pattern::ANY));
             }
-            (Method::Then | Method::Catch, Value::Object(promise)) => {
-                self.then(call, method, promise, first, second);
+            (Method::Then | Method::Catch, Value::Object(promise))
+                if self.objects[promise].kind == ObjectKind::Data(Shape::Promise) =>
+            {
+                let result = self.field(promise, Name::RESULT);
+                self.then(call, method, result, first, second);
+            }
+            (Method::Then | Method::Catch, _) => {
+                self.escape(call.site, this);
+                let result = self.unknown();
+                self.then(call, method, result, first, second);
             }
             (_, Value::Object(object)) => self.collection_method(call, method, object),
             (_, Value::Scalar) => {}
@@ -37,8 +45,8 @@ impl Solver<'_> {
         }
     }
 
-    fn then(&mut self, call: &Call, method: Method, promise: ObjectId, first: Node, second: Node) {
-        let (site, value, error) = (call.site, self.field(promise, Name::RESULT), self.unknown());
+    fn then(&mut self, call: &Call, method: Method, value: Node, first: Node, second: Node) {
+        let (site, error) = (call.site, self.unknown());
         let (returned, next) =
             (self.temporary(site, 9), self.make_field(call, Shape::Promise, Name::RESULT));
         self.listen(returned, Listener::Await(site, next));

@@ -30,14 +30,14 @@ use self::values::{
     ObjectId, ObjectKind, Selector, SiteId, Value,
 };
 pub use self::values::{Context, Exposure, Frame, FrameId, Site, Vertex};
-use super::constraints::{Callee, FileId, FunctionKind, Op, Place, Program, Shape, Var};
+use super::constraints::{Accessor, Callee, FileId, FunctionKind, Op, Place, Program, Shape, Var};
 use super::names::{Name, Names};
 use super::warnings;
 use crate::formats::script::Interface;
 use crate::ir::UseKind;
 
 /// How often a value may be handed on before the solver gives up, and all exports stay.
-const MAX_STEPS: usize = 20_000_000;
+const MAX_STEPS: usize = 8_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Edge {
@@ -65,6 +65,8 @@ struct Solver<'p> {
     is_glue: bool,
     instance: Instance<'p>,
     global: ObjectId,
+    /// What `this` may be in a function that has escaped.
+    receivers: Node,
     /// The `module` and the top-level code of each file that has been loaded.
     modules: FxHashMap<FileId, (ObjectId, ObjectId)>,
 
@@ -83,6 +85,7 @@ struct Solver<'p> {
     allocations: FxHashMap<(SiteId, u8, ObjectKind), ObjectId>,
     /// By the getter and its receiver.
     getter_results: FxHashMap<(Node, Value), Node>,
+    gathered: FxHashMap<(Node, Name), Node>,
     exposed: FxHashSet<(ObjectId, Exposure)>,
     /// The values of the nodes that have too many to search.
     members: FxHashSet<(Node, Value)>,
@@ -102,6 +105,7 @@ struct Solver<'p> {
 
 pub fn solve(program: &Program, interface: &Interface) -> Solution {
     let mut solver = Solver::new(program, interface);
+    solver.add(solver.receivers, Value::Unknown);
     solver.create_instance();
     solver.start_scripts();
     while solver.run() && solver.offer_imports() {}
@@ -124,9 +128,10 @@ pub fn solve(program: &Program, interface: &Interface) -> Solution {
 impl<'p> Solver<'p> {
     fn new(program: &'p Program, interface: &'p Interface) -> Self {
         let (mut names, mut objects) = (program.names.clone(), IndexVec::new());
-        let mut object = |kind| objects.push(Object { kind, fields: vec![], watchers: vec![] });
+        let mut object = |kind| objects.push(Object::new(kind));
         let (global, exports) =
             (object(ObjectKind::Data(Shape::Plain)), object(ObjectKind::Exports));
+        let mut nodes = IndexVec::new();
         let instance = object(ObjectKind::Data(Shape::Plain));
         Self {
             program,
@@ -135,7 +140,8 @@ impl<'p> Solver<'p> {
             is_glue: !program.has_app(),
             global,
             modules: FxHashMap::default(),
-            nodes: IndexVec::new(),
+            receivers: nodes.push(NodeData::default()),
+            nodes,
             objects,
             frames: IndexVec::new(),
             sites: Interner::default(),
@@ -148,6 +154,7 @@ impl<'p> Solver<'p> {
             temporaries: FxHashMap::default(),
             allocations: FxHashMap::default(),
             getter_results: FxHashMap::default(),
+            gathered: FxHashMap::default(),
             exposed: FxHashSet::default(),
             members: FxHashSet::default(),
             listening: FxHashSet::default(),
@@ -300,7 +307,13 @@ impl<'p> Solver<'p> {
             Listener::Flow(to) => self.add(to, value),
             Listener::Access(access) => self.begin(self.accesses.get(access), value),
             Listener::Key(object, access) => self.key(object, self.accesses.get(access), value),
-            Listener::Field(lookup, object, name) => self.found(lookup, object, name, node, value),
+            Listener::Field(lookup, object, name) | Listener::Presence(lookup, object, name) => self.found(lookup, object, name, node, value),
+            Listener::Setter(object, name) => {
+                if let Value::Accessor { accessor: Accessor::Set, function, .. } = value {
+                    self.add_to_field(object, Name::SETTERS, Value::Entry(name, function));
+                }
+            }
+            Listener::Assign(lookup) => self.assign(lookup, value),
             Listener::Parent(lookup) => self.look_in(lookup, value),
             Listener::Call(call) => self.invoke(call, value),
             Listener::Argument(call, closure, position) => {

@@ -5,7 +5,7 @@ use super::host::HostId;
 use super::values::{
     Call, Context, Listener, Node, ObjectId, ObjectKind, Site, SiteId, Value, Vertex,
 };
-use crate::formats::js::constraints::{FileId, ModuleSyntax, Shape};
+use crate::formats::js::constraints::{File, FileId, ModuleSyntax, Shape};
 use crate::formats::js::names::Name;
 use crate::formats::js::warnings;
 use crate::formats::script::Role;
@@ -39,11 +39,10 @@ impl Solver<'_> {
             if is_app || self.is_glue {
                 self.listen(exports, Listener::Publish(site, Name::DEFAULT));
             }
-            let is_global = match file.syntax {
-                ModuleSyntax::Es => continue,
-                ModuleSyntax::CommonJs => entries.len() > 1,
-                ModuleSyntax::None => true,
-            };
+            if file.syntax == ModuleSyntax::Es {
+                continue;
+            }
+            let is_global = self.may_be_in_script_element(id);
             // The page, or the app that is not given, may call the functions by their names.
             let is_public = match self.is_glue {
                 true => !self.is_bindgens(id),
@@ -62,6 +61,18 @@ impl Solver<'_> {
                     self.listen(var, Listener::Publish(site, declared.name));
                 }
             }
+        }
+    }
+
+    /// A file that looks for CommonJS may do without it, if another entry point is to use it.
+    fn may_be_in_script_element(&self, file: FileId) -> bool {
+        let (files, is_entry) = (&self.program.files, |it: &File| it.script.role != Role::Imported);
+        match files[file].syntax {
+            ModuleSyntax::Es => false,
+            ModuleSyntax::CommonJs => {
+                is_entry(&files[file]) && files.iter().filter(|it| is_entry(it)).count() > 1
+            }
+            ModuleSyntax::None => true,
         }
     }
 
@@ -85,14 +96,12 @@ impl Solver<'_> {
 
         let (frame, function) =
             (self.frame(closure, Context::Shared), &self.program.functions[file.function]);
-        let [this, module_var, exports_var] =
-            [function.this, Some(function.params[0]), Some(function.params[1])];
-        for (var, object) in
-            [(module_var, module), (exports_var, exports), (this, exports), (this, self.global)]
-        {
-            if let Some(node) = var.map(|var| self.node(frame, var)) {
-                self.add(node, Value::Object(object));
-            }
+        let is_global = self.may_be_in_script_element(id);
+        let params = function.params.iter().copied().zip([module, exports]);
+        let receivers = [exports].into_iter().chain(is_global.then_some(self.global));
+        for (var, object) in params.chain(receivers.filter_map(|it| Some((function.this?, it)))) {
+            let node = self.node(frame, var);
+            self.add(node, Value::Object(object));
         }
         (module, closure)
     }

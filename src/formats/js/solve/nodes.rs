@@ -7,8 +7,8 @@ use super::values::{Listener, Node, Object, ObjectId, ObjectKind, SiteId, Value}
 use crate::formats::js::constraints::Shape;
 use crate::formats::js::names::{Name, Pattern};
 
-/// Further objects in a node escape, and further strings count as any string.
-const MAX_OBJECTS: u32 = 128;
+/// With more objects, all those in a node escape, and further strings count as any string.
+const MAX_OBJECTS: u32 = 64;
 const MAX_TEXTS: u32 = 32;
 /// Up to this many values, searching is quicker than hashing.
 const SEARCHED: usize = 8;
@@ -22,6 +22,7 @@ pub struct NodeData {
     first_behind: u32,
     objects: u32,
     texts: u32,
+    has_overflowed: bool,
     is_pending: bool,
     /// It lists an object's properties, so it may hold any number of names.
     pub is_listing: bool,
@@ -67,7 +68,7 @@ impl Solver<'_> {
     }
 
     pub fn new_object(&mut self, kind: ObjectKind) -> ObjectId {
-        let object = self.objects.push(Object { kind, fields: Vec::new(), watchers: Vec::new() });
+        let object = self.objects.push(Object::new(kind));
         if kind == ObjectKind::Data(Shape::Map) {
             // Iterating over a map gives pairs.
             let pair = self.new_object(ObjectKind::Data(Shape::List));
@@ -91,6 +92,7 @@ impl Solver<'_> {
     }
 
     pub fn add(&mut self, node: Node, value: Value) {
+        let value = if self.is_lost(value) { Value::Unknown } else { value };
         let data = &mut self.nodes[node];
         let is_there = match data.values.len() <= SEARCHED {
             true => data.values.contains(&value),
@@ -107,8 +109,9 @@ impl Solver<'_> {
             }
             Value::Text(_) | Value::Texts(_) => data.texts += 1,
             _ if data.objects == MAX_OBJECTS => {
-                let (site, lost) = (self.start_site(), self.constant(value));
-                self.escape(site, lost);
+                let earlier = if data.has_overflowed { SmallVec::new() } else { data.values.clone() };
+                data.has_overflowed = true;
+                earlier.into_iter().chain([value]).for_each(|value| self.lose(value));
                 return self.add(node, Value::Unknown);
             }
             _ => data.objects += 1,
@@ -121,6 +124,22 @@ impl Solver<'_> {
         }
         data.first_behind = 0;
         self.schedule(node);
+    }
+
+    fn is_lost(&self, value: Value) -> bool {
+        matches!(value, Value::Object(object) if self.objects[object].is_lost)
+    }
+
+    /// Stops following a value.
+    fn lose(&mut self, value: Value) {
+        if let Value::Text(_) | Value::Export(_) = value {
+            return;
+        }
+        let (site, lost) = (self.start_site(), self.constant(value));
+        self.escape(site, lost);
+        if let Value::Object(object) = value {
+            self.objects[object].is_lost = object != self.global;
+        }
     }
 
     /// False if the listener is there already.
@@ -155,8 +174,9 @@ impl Solver<'_> {
         {
             let (listener, seen) = &mut self.nodes[node].listeners[position];
             let (listener, seen) = (*listener, std::mem::replace(seen, values as u32));
-            self.steps += values - seen as usize;
-            for value in seen as usize..values {
+            let new = seen as usize..if let Listener::Presence(..) = listener { 1 } else { values };
+            self.steps += new.len();
+            for value in new {
                 self.react(node, listener, self.nodes[node].values[value]);
             }
         }

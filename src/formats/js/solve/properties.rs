@@ -100,6 +100,9 @@ impl Solver<'_> {
                 if is_implicit || name == Name::PARENT {
                     self.call_implicit(access.site, object);
                 }
+                if let Action::Define(_) = access.action {
+                    self.listen(value, Listener::Setter(object, name));
+                }
                 let is_hidden =
                     name == Name::PARENT || name != Name::ANY && self.names.is_hidden(name);
                 if is_hidden || access.action == Action::Define(value) {
@@ -110,8 +113,14 @@ impl Solver<'_> {
             (Action::Get(to), _) if name == Name::PARENT => self.add(to, receiver),
             _ => {}
         }
-        let lookup = self.lookups.intern(Lookup { access, receiver });
-        self.look_in(lookup, receiver);
+        if let Value::Object(_) = receiver {
+            let lookup = self.lookups.intern(Lookup { access, receiver });
+            return self.look_in(lookup, receiver);
+        }
+        // All strings have the same properties.
+        let is_text = matches!(receiver, Value::Text(_) | Value::Texts(_));
+        let receiver = if is_text { Value::Texts(Pattern::ANY) } else { receiver };
+        self.look_in_host(Lookup { access, receiver }, receiver);
     }
 
     pub fn call_implicit(&mut self, site: SiteId, object: ObjectId) {
@@ -127,6 +136,11 @@ impl Solver<'_> {
         if !self.listen(parent, Listener::Parent(id)) {
             return;
         }
+        if let Action::Set(_) = action {
+            let setters = self.field(object, Name::SETTERS);
+            self.listen(setters, Listener::Assign(id));
+            return;
+        }
         if let Selector::Pattern(_) = selector {
             self.objects[object].watchers.push(id);
             for position in 0..self.objects[object].fields.len() {
@@ -136,7 +150,9 @@ impl Solver<'_> {
             return self.note_computed(lookup, object);
         }
         let name = self.field_name(selector);
-        let has_any = !matches!(action, Action::CallImplicit | Action::Set(_));
+        // Code that is not seen is trusted to leave the built-in objects in their places.
+        let is_built_in = object == self.global && HostId::named(&self.names[name]).is_some();
+        let has_any = action != Action::CallImplicit && !is_built_in;
         for name in [name].into_iter().chain(has_any.then_some(Name::ANY)) {
             let field = self.field(object, name);
             self.listen(field, Listener::Field(id, object, name));
@@ -154,7 +170,8 @@ impl Solver<'_> {
             (Selector::Name(_), _) => false,
         };
         if fits {
-            self.listen(field, Listener::Field(lookup, object, name));
+            let listener = if let Action::Keys(_) = action { Listener::Presence } else { Listener::Field };
+            self.listen(field, listener(lookup, object, name));
         }
     }
 
@@ -227,6 +244,9 @@ impl Solver<'_> {
             (_, Action::Get(_)) if is_scalar && name == Name::LENGTH => Value::Scalar,
             (_, Action::Get(_)) if is_scalar => Value::Texts(Pattern::ANY),
             _ if is_scalar => return,
+            (Value::Unknown, Action::Call(_)) if let Some(method) = Method::of_promises(text) => {
+                Value::Method(method)
+            }
             (Value::Unknown, _) => {
                 for value in self.maybe_exports(site, selector) {
                     self.deliver(lookup, name, value);
@@ -251,18 +271,40 @@ impl Solver<'_> {
         self.deliver(lookup, if is_named { name } else { Name::ANY }, found);
     }
 
+    /// Calls a setter, if an assignment may be to its name.
+    pub fn assign(&mut self, id: LookupId, setter: Value) {
+        let Lookup { access: Access { site, selector, action }, receiver } = self.lookups.get(id);
+        let Action::Set(value) = action else { return };
+        let Value::Entry(name, setter) = setter else { return self.escape(site, value) };
+        let fits = match selector {
+            Selector::Name(_) => name == Name::ANY || name == self.field_name(selector),
+            Selector::Pattern(pattern) => self.names.fits(name, pattern),
+        };
+        if fits {
+            let (this, to) = (Some(self.constant(receiver)), self.temporary(site, 0));
+            let arguments = [value].into();
+            self.call(setter, Call { site, this, arguments, spread: None, to, is_new: false });
+        }
+    }
+
     /// A field that a lookup concerns has got a value.
     pub fn found(&mut self, id: LookupId, object: ObjectId, name: Name, field: Node, value: Value) {
         let lookup @ Lookup { access: Access { site, action, .. }, receiver } =
             self.lookups.get(id);
         if let (Value::Export(export), ObjectKind::Exports) = (value, self.objects[object].kind) {
             self.instance.is_listed |= matches!(action, Action::Keys(_) | Action::Entries(_));
-            if !matches!(action, Action::Set(_) | Action::Keys(_)) {
+            if !matches!(action, Action::Keys(_)) {
                 self.read_export(site, export);
             }
         }
         if let (Action::Get(to), true) = (action, self.nodes[field].is_listing) {
             self.nodes[to].is_listing = true;
+        }
+        // What the program has stored may be a function of its own that had escaped, which then
+        // needs its receiver. One of the host's has no use for it.
+        if let (Action::Call(call), Value::Unknown, false) = (action, value, name == Name::ANY) {
+            self.add(self.receivers, receiver);
+            return self.call_unknown(&Call { this: None, ..self.calls.get(call) });
         }
         let Value::Accessor { accessor, function, is_own } = value else {
             return self.deliver(lookup, name, value);
@@ -271,15 +313,12 @@ impl Solver<'_> {
         let call =
             Call { site, this, arguments: [].into(), spread: None, to: discarded, is_new: false };
         let to = match (accessor, action) {
-            (Accessor::Set, Action::Set(value)) => {
-                return self.call(function, Call { arguments: [value].into(), ..call });
-            }
             (_, Action::Describe(descriptor)) => {
                 let name = if accessor == Accessor::Get { Name::GET } else { Name::SET };
                 return self.flow_to_field(function, descriptor, name);
             }
             (_, Action::Keys(_) | Action::Expose(_)) => return self.deliver(lookup, name, value),
-            (Accessor::Set, _) | (_, Action::Set(_)) => return,
+            (Accessor::Set, _) => return,
             (_, Action::CopyTo(_) | Action::Entries(_)) if !is_own => return,
             (_, Action::Get(to)) => to,
             _ => {
@@ -308,8 +347,8 @@ impl Solver<'_> {
             Action::Keys(to) | Action::Entries(to) => self.list(access, to, name, value),
             Action::CopyTo(object) => {
                 let selector = if name == Name::ANY { Selector::ALL } else { Selector::Name(name) };
-                let value = self.constant(value);
-                self.access(site, object, selector, Action::Set(value));
+                let values = self.gather(object, name, value);
+                self.access(site, object, selector, Action::Set(values));
             }
             Action::Describe(descriptor) => self.add_to_field(descriptor, Name::VALUE, value),
             Action::CallImplicit => {
@@ -330,13 +369,21 @@ impl Solver<'_> {
         }
     }
 
+    /// The node for all values that go to `to` under one name.
+    fn gather(&mut self, to: Node, name: Name, value: Value) -> Node {
+        let new = || self.nodes.push(Default::default());
+        let values = *self.gathered.entry((to, name)).or_insert_with(new);
+        self.add(values, value);
+        values
+    }
+
     fn list(&mut self, access: Access, to: Node, name: Name, value: Value) {
         self.nodes[to].is_listing = true;
         let is_named = !matches!(name, Name::ANY | Name::INDEX);
         let key = if is_named { Value::Text(name) } else { Value::Texts(Pattern::ANY) };
         let item = match access.action {
             Action::Keys(_) => key,
-            _ if is_named => Value::Entry(name, self.constant(value)),
+            _ if is_named => Value::Entry(name, self.gather(to, name, value)),
             _ => {
                 let pair = self.allocate(access.site, 1, ObjectKind::Data(Shape::List));
                 self.add_to_field(pair, Name::INDEX, key);

@@ -33,7 +33,7 @@ pub enum Value {
     Host(HostId),
     /// A method of arrays, promises and the like, apart from its receiver.
     Method(Method),
-    /// A pair from `Object.entries`.
+    /// A pair from `Object.entries`, or a setter with its name.
     Entry(Name, Node),
     /// Only in a field. One that `is_own` also runs when its object is printed or copied.
     Accessor {
@@ -51,6 +51,14 @@ pub struct Object {
     pub fields: Vec<(Name, Node)>,
     /// The lookups by a pattern, which also concern fields that come later.
     pub watchers: Vec<LookupId>,
+    /// It has escaped whatever else is live, so [`Value::Unknown`] can stand for it.
+    pub is_lost: bool,
+}
+
+impl Object {
+    pub fn new(kind: ObjectKind) -> Self {
+        Self { kind, fields: Vec::new(), watchers: Vec::new(), is_lost: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -187,7 +195,13 @@ pub enum Listener {
     /// The values are keys, for an access to this node's objects.
     Key(Node, AccessId),
     Field(LookupId, ObjectId, Name),
+    /// The same for only the first value.
+    Presence(LookupId, ObjectId, Name),
     Parent(LookupId),
+    /// The values are defined as this property, and may be setters.
+    Setter(ObjectId, Name),
+    /// The values are the setters that an assignment may call.
+    Assign(LookupId),
     Call(CallId),
     /// The values are the argument at this position, which picks the closure's frame.
     Argument(CallId, ObjectId, u8),
