@@ -356,7 +356,8 @@ impl Solver<'_> {
                 continue;
             }
             let fitting = self.objects[object].fields.iter().filter(|&&(name, field)| {
-                !self.names.is_hidden(name) && self.names.fits(name, pattern)
+                !self.names.is_hidden(name)
+                    && self.names.fits(name, pattern)
                     && self.nodes[field].values.iter().any(leads_to_export)
             });
             if let (count @ 2.., Some((file, _))) = (fitting.count(), self.sites.get(site).place) {

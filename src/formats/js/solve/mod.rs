@@ -307,7 +307,9 @@ impl<'p> Solver<'p> {
             Listener::Flow(to) => self.add(to, value),
             Listener::Access(access) => self.begin(self.accesses.get(access), value),
             Listener::Key(object, access) => self.key(object, self.accesses.get(access), value),
-            Listener::Field(lookup, object, name) | Listener::Presence(lookup, object, name) => self.found(lookup, object, name, node, value),
+            Listener::Field(lookup, object, name) | Listener::Presence(lookup, object, name) => {
+                self.found(lookup, object, name, node, value)
+            }
             Listener::Setter(object, name) => {
                 if let Value::Accessor { accessor: Accessor::Set, function, .. } = value {
                     self.add_to_field(object, Name::SETTERS, Value::Entry(name, function));

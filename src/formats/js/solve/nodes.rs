@@ -109,7 +109,8 @@ impl Solver<'_> {
             }
             Value::Text(_) | Value::Texts(_) => data.texts += 1,
             _ if data.objects == MAX_OBJECTS => {
-                let earlier = if data.has_overflowed { SmallVec::new() } else { data.values.clone() };
+                let earlier =
+                    if data.has_overflowed { SmallVec::new() } else { data.values.clone() };
                 data.has_overflowed = true;
                 earlier.into_iter().chain([value]).for_each(|value| self.lose(value));
                 return self.add(node, Value::Unknown);

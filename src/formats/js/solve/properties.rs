@@ -170,7 +170,8 @@ impl Solver<'_> {
             (Selector::Name(_), _) => false,
         };
         if fits {
-            let listener = if let Action::Keys(_) = action { Listener::Presence } else { Listener::Field };
+            let listener =
+                if let Action::Keys(_) = action { Listener::Presence } else { Listener::Field };
             self.listen(field, listener(lookup, object, name));
         }
     }
