@@ -13,9 +13,9 @@ pub enum Part {
     Exit,
     Argument(u32),
     Result(u32),
-    /// What a global holds.
+    /// What a global holds. It is needed if any read of the global is.
     Contents,
-    /// One byte of a global.
+    /// One byte of a global, which a read at a known offset needs.
     Byte(u32),
     /// Every byte of a global, as an access at an unknown offset needs.
     AllBytes,
@@ -40,6 +40,7 @@ impl Part {
 }
 
 /// What the interprocedural analyses keep a value for, as in LLVM's `SparsePropagation.h`.
+/// `rules/need.dl` calls the part a port.
 pub type LatticeKey = (SymbolId, Part);
 
 /// Every list is sorted by its first field. A fact stays true however much more is removed.

@@ -5,6 +5,10 @@
 //! function as [`interprocedural`] facts. A [`FunctionState`] is a function between two such steps.
 //! [`points_to`] follows pointers between functions, for the slots of tables and for indirect calls.
 //!
+//! A symbol is *open* if it may have uses that the program does not show. A use *exposes* it if it is
+//! more than a direct call, load or store. It *escapes* if it is open or exposed, and is otherwise
+//! *sealed*. An object *leaks* if code outside the program may have its address.
+//!
 //! Nothing here knows a format or a file.
 
 pub(crate) mod graph;

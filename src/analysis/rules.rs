@@ -80,7 +80,7 @@ given! { MODULE_FACTS:
     HAS_SIGNATURE = has_signature(Symbol, Integer);
     GOES_THROUGH = goes_through(Integer, Integer);
     EXPECTS = expects(Integer, Integer);
-    IS_MERGED = is_merged(Integer);
+    HOLDS_DATA = holds_data(Integer);
 }
 
 given! { FUNCTION_FACTS:

@@ -100,6 +100,8 @@ bitflags! {
         const CONSTRUCTOR = 4;
         /// A native definition of which the linker keeps one copy and never looks at the others.
         const COMDAT = 8;
+        /// It runs when the program exits.
+        const DESTRUCTOR = 16;
     }
 }
 
@@ -164,8 +166,6 @@ pub enum Routine {
     /// It may keep, follow and call whatever it is given.
     #[default]
     Unknown,
-    /// It ends the program, and looks at no argument.
-    Abort,
     /// It gives a new block.
     Allocate,
     /// It gives a block with the contents of the one in its first argument.
@@ -180,6 +180,10 @@ pub enum Routine {
     Print,
     /// Like [`Routine::Print`], but into a buffer, from which an address may be read back.
     Format,
+    /// It turns text into numbers, and so may give back an address that was printed.
+    Parse,
+    /// It gives the library a hook, which other routines may then call.
+    Install,
     /// It may link up its arguments and all that they lead to, as a container's routines do.
     Rearrange,
     /// It has its first argument called at the program's end, with the second if there is one.

@@ -124,6 +124,40 @@ fn rules_narrow_the_targets_of_a_call() {
     assert_eq!(guard(&workspace, "on_given"), Verdict::Fails);
 }
 
+#[test]
+fn a_guard_sees_what_the_library_and_assembly_may_call() {
+    let verdict = |globals: &str, in_main: &str, in_handler: &str| {
+        let text = format!(
+            "{globals}
+declare void @malloc()
+declare void @exit(i32)
+declare ptr @dlsym(ptr, ptr)
+declare ptr @_Znwm(i64)
+declare ptr @_ZSt15set_new_handlerPFvvE(ptr)
+@hook = internal global ptr null
+define void @grow() {{\n call void @malloc()\n ret void\n}}
+define void @handler() {{\n %hook = load volatile ptr, ptr @hook\n{in_handler}\n ret void\n}}
+define void @main() {{\n{in_main}\n ret void\n}}"
+        );
+        let mut options = options(Level::All);
+        options.roots = ["main", "handler", "grow"].map(Into::into).into();
+        guard(&load("a.ll", &text, options).unwrap(), "handler")
+    };
+    let (new, store) = ("call ptr @_Znwm(i64 1)", "store volatile ptr @grow, ptr @hook");
+    assert_eq!(verdict("", store, new), Verdict::Passes);
+    let install = "call ptr @_ZSt15set_new_handlerPFvvE(ptr @grow)";
+    assert_eq!(verdict("", install, new), Verdict::Fails);
+
+    let destructors = "@llvm.global_dtors = appending global [1 x { i32, ptr, ptr }] \
+                       [{ i32, ptr, ptr } { i32 1, ptr @grow, ptr null }]";
+    assert_eq!(verdict(destructors, "", "call void @exit(i32 0)"), Verdict::Fails);
+
+    let look_up = "%f = call ptr @dlsym(ptr null, ptr null)\nstore volatile ptr %f, ptr @hook";
+    assert_eq!(verdict("", look_up, "call void %hook()"), Verdict::Warns);
+    let assembly = "call void asm sideeffect \"call *$0\", \"r\"(ptr %hook)";
+    assert_eq!(verdict("", store, assembly), Verdict::Warns);
+}
+
 fn from_main() -> Options {
     let mut options = options(Level::All);
     options.roots = vec!["main".into()];
@@ -139,6 +173,8 @@ fn with_table(more: &str) -> String {
 declare void @observe(i32)
 declare void @library(ptr)
 declare void @free(ptr)
+declare i32 @printf(ptr, ...)
+declare i32 @__isoc99_scanf(ptr, ...)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.va_start.p0(ptr)
 define internal void @first() {{
@@ -147,6 +183,10 @@ define internal void @first() {{
 }}
 define internal void @second() {{
   call void @observe(i32 2)
+  ret void
+}}
+define internal void @pair(ptr %a, ptr %b) {{
+  call void @library(ptr %b)
   ret void
 }}
 define internal void @variadic(...) {{
@@ -180,7 +220,10 @@ fn a_slot_goes_only_if_nothing_can_read_it() {
         pruned.contains("@second")
     };
     let call = "%f = load ptr, ptr %at\ncall void %f()";
-    for harmless in ["", "call void @free(ptr %object)", "store volatile ptr %table, ptr @holder"] {
+    let print = "call i32 (ptr, ...) @printf(ptr null, ptr %outer)";
+    for harmless in
+        ["", print, "call void @free(ptr %object)", "store volatile ptr %table, ptr @holder"]
+    {
         assert!(!keeps_second(harmless), "{harmless}");
     }
     for more in [
@@ -199,6 +242,8 @@ fn a_slot_goes_only_if_nothing_can_read_it() {
         ),
         "%v = load <2 x ptr>, ptr %table\n%f = extractelement <2 x ptr> %v, i64 1\ncall void %f()"
             .into(),
+        format!("{print}\ncall i32 (ptr, ...) @__isoc99_scanf(ptr null, ptr %copy)"),
+        "%s = insertvalue {ptr, ptr} poison, ptr %table, 1\ncall void @pair({ptr, ptr} %s)".into(),
         "call void @library(ptr %table)".into(),
         "call void @library(ptr %outer)".into(),
         "call void (...) @variadic(ptr %object)".into(),

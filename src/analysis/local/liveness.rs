@@ -9,7 +9,7 @@ use super::cfg::WayOut;
 use super::function_graph::FunctionGraph;
 use super::memory_ssa::MemoryDef;
 use super::pointers::Base;
-use super::signatures::{operand_key, written_keys};
+use super::signatures::{has_droppable_operands, written_keys};
 use crate::analysis::graph::frontier::FrontierWalk;
 use crate::analysis::rules;
 use crate::analysis::view::View;
@@ -200,8 +200,7 @@ impl<'a> Dependences<'a> {
                 if op == view.body.terminator(block) && view.terminator(block).is_none() {
                     return;
                 }
-                let passes_on =
-                    self.assume == Assume::Unneeded && operand_key(view, op, 1).is_some();
+                let passes_on = self.assume == Assume::Unneeded && has_droppable_operands(view, op);
                 let is_call = matches!(view.body.ops[op].opcode, Opcode::Call(_));
                 for (position, value) in view.operands(op) {
                     let is_passed = passes_on && (position > 0 || !is_call);

@@ -73,7 +73,7 @@ impl MemorySsa {
 
         let dominance = cfg.dominance();
         let mut placer = PhiPlacer::new(view, cfg, dominance.walk());
-        let (mut placed, mut inputs, mut fixed) = (Vec::new(), Vec::new(), vec![None; count]);
+        let (mut placed, mut inputs, mut sole_phis) = (Vec::new(), Vec::new(), vec![None; count]);
         for slice in 0..count as u32 {
             let events = by_slice.get(slice);
             if let Some(blocks) = placer.place(events) {
@@ -82,11 +82,11 @@ impl MemorySsa {
                 let phi = ssa.add_phi(slice);
                 inputs.extend(events.iter().filter_map(definition).map(|def| (phi, (None, def))));
                 ssa.flow_insensitive.push(phi);
-                fixed[slice as usize] = Some(MemoryDef::Phi(phi));
+                sole_phis[slice as usize] = Some(MemoryDef::Phi(phi));
             }
         }
         ssa.phis_at = Lists::new(blocks, placed.iter().copied());
-        ssa.rename(view, dominance.tree(), &Lists::new(blocks, by_block), &fixed, &mut inputs);
+        ssa.rename(view, dominance.tree(), &Lists::new(blocks, by_block), &sole_phis, &mut inputs);
         ssa.inputs = Lists::new(ssa.phis(), inputs.iter().copied());
         ssa.prune(blocks, &placed);
         ssa
@@ -117,16 +117,16 @@ impl MemorySsa {
     }
 
     /// Walks the dominator tree, keeping each slice's current definition. A slice that has a
-    /// flow-insensitive phi in `fixed` always reads that.
+    /// flow-insensitive phi in `sole_phis` always reads that.
     fn rename(
         &mut self,
         view: &View<'_>,
         tree: &Dominators,
         events: &Lists<Event>,
-        fixed: &[Option<MemoryDef>],
+        sole_phis: &[Option<MemoryDef>],
         inputs: &mut Vec<(u32, PhiInput)>,
     ) {
-        let (mut current, mut updates) = (vec![MemoryDef::None; fixed.len()], Vec::new());
+        let (mut current, mut updates) = (vec![MemoryDef::None; sole_phis.len()], Vec::new());
         // Each entry restores a slice's definition when the walk gets to a position.
         let mut undo: Vec<(u32, usize, MemoryDef)> = Vec::new();
         for (&block, position) in tree.preorder().iter().zip(0..) {
@@ -141,7 +141,7 @@ impl MemorySsa {
             }
             for event @ &Event { op, slice, kind } in events.get(block) {
                 let slice = slice as usize;
-                let seen = fixed[slice].unwrap_or(current[slice]);
+                let seen = sole_phis[slice].unwrap_or(current[slice]);
                 updates.extend((kind == EventKind::Update).then_some((op.raw(), seen)));
                 if let Some(def) = definition(event) {
                     undo.push((until, slice, std::mem::replace(&mut current[slice], def)));

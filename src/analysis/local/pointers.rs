@@ -47,13 +47,14 @@ pub enum Access {
 /// What an operation does with the operand at a position, if that points into an object that the
 /// function has made.
 pub fn local_access(view: &View<'_>, op: OpId, position: usize) -> Access {
-    match access(view, op, position) {
+    match symbol_access(view, op, position) {
         Access::Escape if filled_operand(view, op) == Some(position) => Access::Write,
         other => other,
     }
 }
 
-fn access(view: &View<'_>, op: OpId, position: usize) -> Access {
+/// The same, if it points into a symbol.
+fn symbol_access(view: &View<'_>, op: OpId, position: usize) -> Access {
     match (view.body.ops[op].opcode, position) {
         (Opcode::Call(_), 0) => Access::Call,
         _ if view.is_fixed(op) => Access::Escape,
@@ -171,7 +172,7 @@ impl Pointers {
         for &first in derived {
             let mut next = Some(first);
             while let Some(op) = next
-                && access(view, op, 0) == Access::Derive
+                && symbol_access(view, op, 0) == Access::Derive
                 && !seen.put(op.index())
             {
                 chain.push(op);
@@ -218,7 +219,7 @@ impl Pointers {
     }
 
     fn access(&self, view: &View<'_>, op: OpId, position: usize, pointer: Pointer) -> Access {
-        let Base::Local(local) = pointer.base else { return access(view, op, position) };
+        let Base::Local(local) = pointer.base else { return symbol_access(view, op, position) };
         let is_block = self.locals[local].is_on_heap && pointer.offset == Offset::ZERO;
         if is_block && position == 1 && view.builtin(op) == Some(Routine::Free) {
             return Access::Mark;
@@ -260,7 +261,7 @@ impl Pointers {
     /// value has become a known pointer, and no index or width has become constant.
     pub fn is_current(&self, view: &View<'_>) -> bool {
         let plan = &*view.plan;
-        let is_freed = |escaping: FixedBitSet| {
+        let has_stopped_escaping = |escaping: FixedBitSet| {
             let mut locals = self.locals.iter().enumerate();
             locals.any(|(id, local)| local.escapes && !escaping[id] && plan.keeps(local.op))
         };
@@ -269,7 +270,7 @@ impl Pointers {
             && plan.replaced_values().all(|value| self.of(value) == self.of(plan.resolve(value)))
             && self.variable.iter().all(|&op| !plan.keeps(op) || is_variable(view, op))
             && !(self.locals.iter().any(|local| local.escapes)
-                && is_freed(self.escaping_locals(view)))
+                && has_stopped_escaping(self.escaping_locals(view)))
     }
 
     /// The uses by operations that stay, in their order.

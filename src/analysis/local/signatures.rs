@@ -31,6 +31,11 @@ pub fn operand_key(view: &View<'_>, op: OpId, position: usize) -> Option<Lattice
     }
 }
 
+/// Whether the arguments of a call, or the operands of a return, may turn out to be unneeded.
+pub fn has_droppable_operands(view: &View<'_>, op: OpId) -> bool {
+    operand_key(view, op, 1).is_some()
+}
+
 /// The parameter or call's result that takes its value from an argument or result.
 pub fn value_key(view: &View<'_>, value: ValueId) -> Option<LatticeKey> {
     match view.body.values[value].def {

@@ -87,12 +87,13 @@ impl Summary {
             .filter(|_| view.level == Level::All)
             .and_then(|cfg| filled_argument(view, cfg, pointers));
         // A call that writes stays anyway, so whether it also ends is not looked into.
-        let stays = self.effects.intersects(Effects::WRITE | Effects::TRAP) && self.fills.is_none();
+        let is_always_called =
+            self.effects.intersects(Effects::WRITE | Effects::TRAP) && self.fills.is_none();
         let may_loop = |cfg: &Cfg| cfg.may_loop_for_ever(view);
-        if stays || cfg.map_or_else(|| may_loop(&Cfg::new(view)), may_loop) {
+        if is_always_called || cfg.map_or_else(|| may_loop(&Cfg::new(view)), may_loop) {
             self.effects |= Effects::DIVERGE - self.rules_out;
         }
-        if !(stays && (self.effects | self.rules_out).contains(Effects::UNWIND)) {
+        if !(is_always_called && (self.effects | self.rules_out).contains(Effects::UNWIND)) {
             self.runs = sorted(runs);
         }
         // `writes` does not tell traps from writes, so a function that may trap fills nothing.

@@ -209,8 +209,11 @@ impl Backward {
     }
 
     fn is_unneeded(&self, (symbol, part): LatticeKey) -> bool {
-        !self.facts.holds(self.escapes, symbol)
-            && !self.facts.engine.contains(self.needed, &[symbol.raw(), part.number()])
+        let is_needed =
+            |it: Part| self.facts.engine.contains(self.needed, &[symbol.raw(), it.number()]);
+        // A read at an unknown offset may later turn out to be a read of this byte.
+        let may_become_needed = matches!(part, Part::Byte(_)) && is_needed(Part::AllBytes);
+        !(self.facts.holds(self.escapes, symbol) || is_needed(part) || may_become_needed)
     }
 
     fn behaviour(&self, function: SymbolId) -> Option<Behaviour> {

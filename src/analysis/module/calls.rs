@@ -13,9 +13,11 @@ use super::solver::Solver;
 use crate::analysis::points_to::{Interest, PointsTo};
 use crate::analysis::rules;
 use crate::analysis::state::FunctionState;
+use crate::analysis::view::View;
 use crate::datalog::{Column, Error, Relation};
 use crate::ir::{
-    BodyFlags, Header, ImpliedBy, Kind, OpId, Rooting, Routine, SymbolId, Type, UseKind,
+    BodyFlags, Effects, Header, ImpliedBy, Kind, LinkFlags, OpId, Opcode, Rooting, Routine,
+    SymbolId, Type, UseKind,
 };
 
 /// How much it takes for a call to happen.
@@ -27,6 +29,8 @@ pub enum Likelihood {
     IfCast,
     /// Only if outside code calls a root by its name.
     IfNamed,
+    /// Only if assembly text, or an operation of unknown meaning, calls its operand.
+    IfOpaque,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +64,7 @@ enum Targets {
     Hooks,
     /// Those that it has of its own, and that the program replaces, such as `malloc`.
     Replacements,
+    Destructors,
     Roots,
 }
 
@@ -180,8 +185,8 @@ impl<'a> Builder<'a, '_> {
             let set = *sets.entry((call.class, signature)).or_insert(next);
             self.facts.set(rules::GOES_THROUGH, &[set, call.class], true);
             self.facts.set(rules::EXPECTS, &[set, signature], true);
-            if points_to.callees[&call.class].is_merged && signature != UNKNOWN_SIGNATURE {
-                self.facts.set(rules::IS_MERGED, &[set], true);
+            if points_to.callees[&call.class].holds_data && signature != UNKNOWN_SIGNATURE {
+                self.facts.set(rules::HOLDS_DATA, &[set], true);
             }
             resolved.push(set);
         }
@@ -210,9 +215,14 @@ impl<'a> Builder<'a, '_> {
                 self.add(caller, op, Possible, Targets::EscapedAs(UNKNOWN_SIGNATURE));
                 let likelihood = if signature == UNKNOWN_SIGNATURE { Possible } else { IfCast };
                 self.add(caller, op, likelihood, Targets::Escaped);
+                self.add(caller, op, IfNamed, Targets::Roots);
             }
         }
         for (caller, state) in solver.live().iter() {
+            let view = state.view();
+            for op in view.all_ops().filter(|&op| may_call_an_operand(&view, op)) {
+                self.add(caller, Some(op), IfOpaque, Targets::Escaped);
+            }
             if state.body.flags.contains(BodyFlags::CALLS_INDIRECTLY) {
                 // A dispatcher stands for the calls with its signature.
                 let dispatcher = (self.header)(caller).filter(|it| it.kind == Kind::Dispatch);
@@ -236,20 +246,27 @@ impl<'a> Builder<'a, '_> {
                 || kind == UseKind::Address && has_signature()
         };
         let called: FxHashSet<_> = references.filter(is_called).map(|it| it.1).collect();
+        let installs =
+            |&it: &SymbolId| (self.header)(it).is_some_and(|it| it.routine == Routine::Install);
+        let has_installed_hooks = called.iter().any(installs);
         for outside in called {
             let is_outside = |it: &&Header| matches!(it.kind, Kind::Declaration | Kind::Import);
             let Some(header) = (self.header)(outside).filter(is_outside) else { continue };
             match header.routine {
                 _ if !header.calls_back => {}
-                Routine::Inspect | Routine::Copy | Routine::AtExit => {}
+                Routine::Inspect | Routine::Copy | Routine::AtExit | Routine::Install => {}
                 Routine::Unknown => {
                     self.add(outside, None, Likelihood::Possible, Targets::Escaped);
                     self.add(outside, None, Likelihood::Possible, Targets::Hooks);
+                    self.add(outside, None, Likelihood::Possible, Targets::Destructors);
                     self.add(outside, None, Likelihood::IfNamed, Targets::Roots);
                 }
                 _ => {
                     self.add(outside, None, Likelihood::Possible, Targets::Hooks);
                     self.add(outside, None, Likelihood::IfNamed, Targets::Replacements);
+                    if has_installed_hooks {
+                        self.add(outside, None, Likelihood::Possible, Targets::Escaped);
+                    }
                 }
             }
         }
@@ -267,6 +284,9 @@ impl<'a> Builder<'a, '_> {
         rows("escaped_as").for_each(|row| add(Targets::EscapedAs(row[0]), symbol(row[1])));
         rows("has_escaped").for_each(|row| add(Targets::Escaped, symbol(row[0])));
         for (root, _) in self.solver.live().iter().filter(|(_, state)| state.links.is_root) {
+            if (self.header)(root).is_some_and(|it| it.link_flags.contains(LinkFlags::DESTRUCTOR)) {
+                add(Targets::Destructors, root);
+            }
             let is_defined =
                 |it: &&Header| matches!(it.kind, Kind::Function | Kind::Alias | Kind::Dispatch);
             let Some(header) = (self.header)(root).filter(is_defined) else { continue };
@@ -284,6 +304,12 @@ impl<'a> Builder<'a, '_> {
         self.done.calls.dedup();
         PossibleCalls { sets, ..self.done }
     }
+}
+
+fn may_call_an_operand(view: &View<'_>, op: OpId) -> bool {
+    matches!(view.body.ops[op].opcode, Opcode::Other | Opcode::Choice)
+        && view.effects(op).contains(Effects::WRITE | Effects::DIVERGE | Effects::TRAP)
+        && view.operands(op).any(|(_, value)| !view.body.values[value].ty.is_number())
 }
 
 fn takes_address(kind: UseKind) -> bool {

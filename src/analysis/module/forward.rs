@@ -6,7 +6,7 @@
 //! Otherwise old answers could hold each other up round a recursion.
 
 use std::collections::VecDeque;
-use std::collections::hash_map::Entry as Slot;
+use std::collections::hash_map::Entry as MapEntry;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -239,7 +239,9 @@ impl Update<'_> {
 
     /// Solves a function for the present values, unless it has been started already.
     fn start(&mut self, symbol: SymbolId, solved: &mut FxHashMap<SymbolId, SccpState>) {
-        if let (Some(graph), Slot::Vacant(slot)) = (self.graphs.get(symbol), solved.entry(symbol)) {
+        if let (Some(graph), MapEntry::Vacant(slot)) =
+            (self.graphs.get(symbol), solved.entry(symbol))
+        {
             let solved = slot
                 .insert(SccpState::new(graph, &mut |key, value| self.raise(key, value, symbol)));
             for &(key, id) in graph.inputs() {

@@ -71,7 +71,7 @@ impl Indirection {
     ) -> FxHashMap<u32, Effects> {
         let leaks = rules::derived(&facts.program, "leaks");
         let resolved = self.stated.callees.iter().filter(|(class, callees)| {
-            !callees.is_merged
+            !callees.holds_data
                 && !callees.functions.is_empty()
                 && !facts.engine.contains(leaks, &[**class])
         });

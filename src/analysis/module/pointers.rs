@@ -37,7 +37,7 @@ impl PointerAnalysis {
         });
         for ((symbol, state), constraints) in changes.iter().zip(all) {
             self.states.replace(*symbol, state.clone());
-            if !self.constraints.holds(*symbol, constraints.as_ref()) {
+            if !self.constraints.has_same(*symbol, constraints.as_ref()) {
                 self.constraints.replace(*symbol, constraints);
                 self.solution = None;
             }

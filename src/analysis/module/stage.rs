@@ -68,7 +68,7 @@ impl<A: Analysis> Stage<A> {
         mut changes: Vec<Entry<FunctionState>>,
         users: &SymbolUsers,
     ) -> Result<Vec<Entry<FunctionState>>, Error> {
-        changes.retain(|(symbol, state)| !self.input.holds(*symbol, state.as_ref()));
+        changes.retain(|(symbol, state)| !self.input.has_same(*symbol, state.as_ref()));
         let new_summaries =
             map_all(&changes, |(symbol, state)| self.summary_of(*symbol, state.as_deref()?));
 
@@ -76,7 +76,7 @@ impl<A: Analysis> Stage<A> {
         for ((symbol, state), summary) in changes.into_iter().zip(new_summaries) {
             self.input.replace(symbol, state);
             stale.push(symbol);
-            if !self.summaries.holds(symbol, summary.as_ref()) {
+            if !self.summaries.has_same(symbol, summary.as_ref()) {
                 changed.push((symbol, self.summaries.replace(symbol, summary)));
             }
         }
@@ -92,7 +92,7 @@ impl<A: Analysis> Stage<A> {
                     .and_then(|state| self.analysis.apply(state, &self.summaries)),
             )
         });
-        applied.retain(|(symbol, state)| !self.output.holds(*symbol, state.as_ref()));
+        applied.retain(|(symbol, state)| !self.output.has_same(*symbol, state.as_ref()));
         for (symbol, state) in &applied {
             self.output.replace(*symbol, state.clone());
         }

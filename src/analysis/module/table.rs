@@ -32,7 +32,7 @@ impl<T> Table<T> {
     }
 
     /// Whether the table holds this very value.
-    pub fn holds(&self, symbol: SymbolId, value: Option<&Arc<T>>) -> bool {
+    pub fn has_same(&self, symbol: SymbolId, value: Option<&Arc<T>>) -> bool {
         self.get(symbol).map(Arc::as_ptr) == value.map(Arc::as_ptr)
     }
 
@@ -51,7 +51,7 @@ impl<T> Table<T> {
     pub fn changes_from(&self, old: &Self) -> Vec<Entry<T>> {
         let symbols = (0..self.0.len().max(old.0.len())).map(SymbolId::new);
         symbols
-            .filter(|&symbol| !old.holds(symbol, self.get(symbol)))
+            .filter(|&symbol| !old.has_same(symbol, self.get(symbol)))
             .map(|symbol| self.entry(symbol))
             .collect()
     }

@@ -49,7 +49,7 @@ impl Class {
     }
 
     /// Whether it stands for data as well as functions, so that it has lost track of both.
-    pub fn is_merged(&self) -> bool {
+    pub fn holds_data(&self) -> bool {
         self.stride != 0 || !self.fields.is_empty()
     }
 

@@ -67,6 +67,8 @@ pub enum Constraint {
     Number(Variable),
     /// Outside code gets the address, or gave it.
     HandOut(Variable),
+    /// The value is turned into text, from which a program that parses numbers may get it back.
+    Print(Variable),
     /// The function runs when the program ends.
     Register(Variable),
 }
@@ -95,6 +97,7 @@ pub struct Constraints {
     pub slots: Vec<TableSlot>,
     /// As far as is known: a declaration may be either.
     pub is_function: bool,
+    pub parses_numbers: bool,
 }
 
 /// The symbol whose address an entry of an initialiser is, if the entry can be cleared.
@@ -258,7 +261,7 @@ impl Builder<'_> {
     /// `others` are the symbols that are referred to by more than an entry.
     fn add_initializer(&mut self, others: &[SymbolId]) {
         let (view, own) = (self.view, Variable::of(self.view.links.own.id));
-        let mut fixed = others.to_vec();
+        let mut unclearable = others.to_vec();
         for field @ &Field { offset, width, value: literal } in &view.body.initializer {
             let Some(value) = self.variable(literal) else { continue };
             if !view.links.own.is(TargetFlags::GLOBAL) {
@@ -271,13 +274,12 @@ impl Builder<'_> {
             self.add(Constraint::Store { address, width, value });
             match slot_target(view, field) {
                 Some(target) => self.done.slots.push(TableSlot { offset, width, target }),
-                None => {
-                    fixed.extend(view.address(literal).and_then(|it| Some(view.symbol(it.0)?.id)))
-                }
+                None => unclearable
+                    .extend(view.address(literal).and_then(|it| Some(view.symbol(it.0)?.id))),
             }
         }
-        fixed.sort_unstable();
-        self.done.slots.retain(|slot| fixed.binary_search(&slot.target).is_err());
+        unclearable.sort_unstable();
+        self.done.slots.retain(|slot| unclearable.binary_search(&slot.target).is_err());
     }
 
     fn add_unknown_calls(&mut self) {
@@ -317,7 +319,7 @@ impl Builder<'_> {
         match body.ops[op].opcode {
             Note | Marker | Compare(_) | CompareFloats(_) | Jump | Branch | Switch | Table => {}
             Catch => {}
-            // An integer that becomes a pointer may be any address. But optimisers copy a pointer
+            // An integer that becomes a pointer may be any address that has leaked. But optimisers copy a pointer
             // as an integer, so one that comes straight from memory is taken as a loaded pointer.
             Reinterpret if has_only_numbers() && gives_a_pointer() && !is_loaded(view, op, 0) => {
                 self.hand_out(op)
@@ -406,6 +408,10 @@ impl Builder<'_> {
             _ if view.is_fixed(op) || named.is_some_and(|it| it.is(TargetFlags::OPEN)) => {
                 return self.hand_out(op);
             }
+            // The machine may pass one argument where the callee takes two.
+            _ if named.is_some_and(|it| it.ty != Type::UNKNOWN && it.ty != signature) => {
+                return self.hand_out(op);
+            }
             _ => {}
         }
         let function = self.address(op, 0);
@@ -422,9 +428,15 @@ impl Builder<'_> {
         let pointers = || operands(view, op, 1).filter(is_pointer);
         let given = || results(view, op).filter(is_pointer);
         let first = pointers().next().and_then(|first| self.variable(first));
+        self.done.parses_numbers |= routine == Routine::Parse;
+        if routine == Routine::Print {
+            self.each(operands(view, op, 1), Constraint::Print);
+        }
         match (routine, first) {
-            (Routine::Unknown | Routine::Format, _) => self.hand_out(op),
-            (Routine::Abort | Routine::Allocate | Routine::Free, _) => {}
+            (Routine::Unknown | Routine::Format | Routine::Parse | Routine::Install, _) => {
+                self.hand_out(op)
+            }
+            (Routine::Allocate | Routine::Free, _) => {}
             (Routine::Reallocate | Routine::Copy, Some(first)) => {
                 self.each(pointers().chain(given()), |it| copy(it, first))
             }

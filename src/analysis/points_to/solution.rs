@@ -27,7 +27,7 @@ pub enum Interest {
 pub struct Callees {
     pub functions: Vec<SymbolId>,
     /// The class holds data too, so the analysis has lost track of what goes where.
-    pub is_merged: bool,
+    pub holds_data: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,6 +83,7 @@ impl PointsTo {
         let mut writer = FactWriter { classes, numbers, ..FactWriter::default() };
         members.iter().for_each(|member| writer.add_interests(member, interest));
         writer.add_ancestors();
+        writer.parses_numbers = members.iter().any(|member| member.constraints.parses_numbers);
         members.iter().for_each(|member| writer.add_uses(member));
         let mut done = writer.done;
         done.facts.sort_unstable();
@@ -115,7 +116,7 @@ fn solve(member: &Member<'_>, classes: &mut Classes) {
             Constraint::Inspect(address) | Constraint::Register(address) => {
                 classes.mark_used(node(address))
             }
-            Constraint::HandOut(_) => {}
+            Constraint::HandOut(_) | Constraint::Print(_) => {}
         }
     }
     member.constraints.calls.iter().for_each(|call| classes.mark_used(node(call.callee)));
@@ -131,6 +132,7 @@ struct FactWriter {
     /// The number of each field that is a slot, by its class's root and its start.
     slots: FxHashMap<(Node, i64), u32>,
     has_slots: Vec<bool>,
+    parses_numbers: bool,
     done: PointsTo,
 }
 
@@ -159,8 +161,8 @@ impl FactWriter {
 
     fn number_callees(&mut self, node: Node) -> u32 {
         let (class, (root, _)) = (self.number(node), self.classes.find(node));
-        let is_merged = self.classes.class(root).is_some_and(Class::is_merged);
-        self.done.callees.entry(class).or_default().is_merged = is_merged;
+        let holds_data = self.classes.class(root).is_some_and(Class::holds_data);
+        self.done.callees.entry(class).or_default().holds_data = holds_data;
         class
     }
 
@@ -212,12 +214,13 @@ impl FactWriter {
         if let Some((class, ..)) = self.locate(own.raw())
             && let Some(callees) = self.done.callees.get_mut(&class)
         {
-            callees.is_merged |= !member.constraints.is_function;
+            callees.holds_data |= !member.constraints.is_function;
             callees.functions.extend(member.constraints.is_function.then_some(own));
         }
         for &constraint in &member.constraints.list {
             let (Constraint::HandOut(address)
             | Constraint::Inspect(address)
+            | Constraint::Print(address)
             | Constraint::Register(address)
             | Constraint::Load { address, .. }) = constraint
             else {
@@ -225,7 +228,10 @@ impl FactWriter {
             };
             let Some((class, root, distance)) = self.locate(member.node(address)) else { continue };
             match constraint {
-                Constraint::HandOut(_) => self.state(rules::HANDS_OUT, &[own.raw(), class]),
+                Constraint::Print(_) if !self.parses_numbers => {}
+                Constraint::HandOut(_) | Constraint::Print(_) => {
+                    self.state(rules::HANDS_OUT, &[own.raw(), class])
+                }
                 Constraint::Register(_) => self.done.registered.push(class),
                 _ if !self.has_slots[class as usize] => {}
                 Constraint::Load { width, .. } => {

@@ -34,7 +34,8 @@ impl Arithmetic {
             }
             _ => return None,
         };
-        let is_endable = |ty: Type, value: &Constant| {
+        // An index has 32 bits on some targets, and 64 on others.
+        let is_portable = |ty: Type, value: &Constant| {
             ty != Type::INDEX
                 || matches!(value, Constant::Int(bits) if i32::try_from(*bits).is_ok())
         };
@@ -47,10 +48,10 @@ impl Arithmetic {
         );
         let is_long_shift =
             shifts && self.result == Type::INDEX && !matches!(b, Constant::Int(..32));
-        let is_endable = is_endable(self.operands, a)
-            && is_endable(self.operands, b)
-            && is_endable(self.result, &result);
-        (is_endable && !is_long_shift && self.result.int_width().is_some()).then_some(result)
+        let is_portable = is_portable(self.operands, a)
+            && is_portable(self.operands, b)
+            && is_portable(self.result, &result);
+        (is_portable && !is_long_shift && self.result.int_width().is_some()).then_some(result)
     }
 }
 

@@ -40,7 +40,7 @@ pub struct NodeBuilder<'a> {
     values: IndexVec<ValueId, NodeId>,
     phis: Vec<NodeId>,
     pub blocks: IndexVec<BlockId, NodeId>,
-    pub edges: IndexVec<EdgeId, NodeId>,
+    edges: IndexVec<EdgeId, NodeId>,
     /// Each block's terminator's choice of edge.
     pub picks: IndexVec<BlockId, NodeId>,
     /// The inputs of joins that come from later blocks.
@@ -119,7 +119,7 @@ impl<'a> NodeBuilder<'a> {
                 known.constant(key).map_or(OVERDEFINED, |it| self.nodes.fixed(it.clone()))
             }
         };
-        if target.is(TargetFlags::FOREIGN) { self.nodes.add(Node::Imported(id)) } else { id }
+        if target.is(TargetFlags::FOREIGN) { self.nodes.add(Node::WithoutAddress(id)) } else { id }
     }
 
     fn memory(&mut self, def: MemoryDef) -> NodeId {
@@ -183,7 +183,7 @@ impl<'a> NodeBuilder<'a> {
                 );
                 let hides_address =
                     view.body.values[param].flags.contains(ValueFlags::ARGUMENT_MEMORY);
-                let id = if hides_address { self.nodes.add(Node::Imported(id)) } else { id };
+                let id = if hides_address { self.nodes.add(Node::WithoutAddress(id)) } else { id };
                 self.define(param, id);
             }
             return;

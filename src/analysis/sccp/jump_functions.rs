@@ -120,6 +120,7 @@ impl Function<'_> {
         let returns =
             last_callee.filter(|it| it.is(TargetFlags::EXACT)).map_or(OVERDEFINED, |callee| {
                 let pick = self.builder.nodes.input((callee.id, Part::Exit));
+                // Like an edge that `NEVER` does not pick, and that any other value may.
                 self.builder.nodes.add(Node::Taken { pick, position: 1 })
             });
         self.give((own, Part::Exit), end, returns);

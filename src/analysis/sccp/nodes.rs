@@ -41,7 +41,7 @@ pub enum Node {
     /// The value, which the IR promises is not null.
     NonNull(NodeId),
     /// The value as [another file](Lattice::in_another_file) sees it.
-    Imported(NodeId),
+    WithoutAddress(NodeId),
     /// Gives a value to an argument, result or global.
     Output(LatticeKey, NodeId),
 }
@@ -60,7 +60,7 @@ impl Node {
             Self::Pick(id, _)
             | Self::Taken { pick: id, .. }
             | Self::NonNull(id)
-            | Self::Imported(id)
+            | Self::WithoutAddress(id)
             | Self::Output(_, id) => ([id; 3], 1),
             Self::Guard { control: a, value: b } | Self::Compute(_, [a, b]) => ([a, b, 0], 2),
             Self::Select(ids) => (ids, 3),
@@ -74,7 +74,7 @@ impl Node {
             Self::Pick(id, _)
             | Self::Taken { pick: id, .. }
             | Self::NonNull(id)
-            | Self::Imported(id)
+            | Self::WithoutAddress(id)
             | Self::Output(_, id) => [Some(id), None, None],
             Self::Guard { control: a, value: b } | Self::Compute(_, [a, b]) => {
                 [Some(a), Some(b), None]
@@ -93,7 +93,7 @@ impl Node {
                 value @ (Bottom | Lattice::Address(_)) => value.clone(),
                 _ => Lattice::NON_NULL,
             },
-            Self::Imported(id) => read(*id).in_another_file(),
+            Self::WithoutAddress(id) => read(*id).in_another_file(),
             Self::Guard { control, value } => {
                 read(if *read(*control) == Bottom { BOTTOM } else { *value }).clone()
             }

@@ -169,7 +169,8 @@ impl Top {
             writeln!(out, "{DIM}In no live symbol:{DIM:#}")?;
         }
         let mut remainders = ranking.remainders.iter();
-        remainders.try_for_each(|it| row(out, Sizes::new(it.size, it.size), &printable(&it.name)))?;
+        remainders
+            .try_for_each(|it| row(out, Sizes::new(it.size, it.size), &printable(&it.name)))?;
         if ranking.is_lower_bound {
             let note = "Some symbols need two others together, so retained sizes are lower bounds. `cut` is exact.";
             writeln!(out, "{DIM}{note}{DIM:#}")?;

@@ -93,5 +93,6 @@ pub fn condition(likelihood: Likelihood) -> &'static str {
         Likelihood::Possible => "the pointers allow it",
         Likelihood::IfCast => "a function is called through a pointer of another type",
         Likelihood::IfNamed => "outside code calls a root by its name",
+        Likelihood::IfOpaque => "assembly or an unknown operation calls its operand",
     }
 }

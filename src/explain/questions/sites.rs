@@ -42,8 +42,9 @@ impl Explainer<'_> {
             Ok((behind, found.concat()))
         };
         let (behind, mut found) = search_with(Likelihood::Possible)?;
-        for likelihood in
-            [Likelihood::IfCast, Likelihood::IfNamed].into_iter().filter(|_| found.is_empty())
+        for likelihood in [Likelihood::IfCast, Likelihood::IfNamed, Likelihood::IfOpaque]
+            .into_iter()
+            .filter(|_| found.is_empty())
         {
             let (behind, found) = search_with(likelihood)?;
             if let Some((link, _)) = found.iter().min_by_key(|it| behind.tree.depth(it.0.to)) {

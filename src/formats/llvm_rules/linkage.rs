@@ -132,6 +132,7 @@ impl Declared<'_> {
             && self.section.is_none_or(|name| !self.is_walked(name))
             && !(header.kind == Kind::Alias && self.other_address_space);
         flags.set(LinkFlags::REPLACEABLE, header.linkage == Linkage::Weak && is_plain);
+        flags.set(LinkFlags::DESTRUCTOR, &*header.name == "llvm.global_dtors");
         flags.set(LinkFlags::CONSTRUCTOR, runs && header.linkage != Linkage::Elsewhere);
         flags
     }

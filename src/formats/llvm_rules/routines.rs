@@ -1,8 +1,8 @@
 //! What the routines of the C, C++ and Rust libraries do with the pointers that they are given.
 //! LLVM's counterpart is `TargetLibraryInfo`.
 //!
-//! A routine that turns bytes or text from outside into data, as `fread` and `strtoul` do, or that
-//! lets data out whole, as `fwrite` does, is not listed: an address may leave or come back that way.
+//! A routine that takes bytes in or lets them out whole, as `fread` and `fwrite` do, is not listed:
+//! an address may leave or come back that way.
 
 use std::sync::LazyLock;
 
@@ -32,6 +32,13 @@ const C_ROUTINES: &[(Routine, &str, &str)] = &[
     (Print, "pnp", "__fprintf_chk"),
     (Format, "pp", "sprintf"),
     (Format, "pnp", "snprintf"),
+    (Parse, "p", "atol atoll scanf"),
+    (Parse, "pp", "sscanf fscanf vscanf swscanf fwscanf"),
+    (Parse, "ppp", "vsscanf vfscanf"),
+    (Parse, "ppn", "strtol strtoll strtoul strtoull strtoimax strtoumax wcstoul wcstoull"),
+    (Install, "ppp", "fopencookie"),
+    (Install, "ppppp", "funopen"),
+    (Install, "npp", "register_printf_function register_printf_specifier"),
     (AtExit, "p", "atexit"),
     (AtExit, "ppp", "__cxa_atexit __cxa_thread_atexit"),
 ];
@@ -56,6 +63,9 @@ const CXX_ROUTINES: &[(Routine, &str)] = &[
         _ZSt28_Rb_tree_rebalance_for_erase _ZSt29_Rb_tree_insert_and_rebalance
         _ZNSt8__detail15_List_node_base",
     ),
+    (Install, "_ZSt15set_new_handler"),
+    // An input stream's extraction of a number or a pointer.
+    (Parse, "_ZNSi10_M_extractI _ZNSirsERl _ZNSirsERm _ZNSirsERx _ZNSirsERy _ZNSirsERPv"),
     (
         Inspect,
         "_ZNKSt8__detail20_Prime_rehash_policy _ZSt11_Hash_bytesPKvmm _ZNSaIcEC _ZNSaIcED
@@ -78,7 +88,8 @@ pub(crate) fn routine(name: &str, parameters: impl Iterator<Item = bool>) -> Rou
         return allocation_operator(name).or_else(|| library_member(name)).unwrap_or_default();
     }
     let shape: String = parameters.map(|is_pointer| if is_pointer { 'p' } else { 'n' }).collect();
-    match BY_NAME.get(name) {
+    // glibc has a form of each parsing routine for each standard.
+    match BY_NAME.get(name.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_")) {
         Some(&(routine, expected)) if shape == expected => routine,
         _ if !shape.is_empty() && !shape.contains('p') && has_stem(name, MATHS) => Inspect,
         _ => Unknown,
