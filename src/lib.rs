@@ -35,11 +35,12 @@ mod workspace;
 pub use analysis::Level;
 pub use error::{Error, ErrorKind, Position};
 pub use explain::questions::Explainer;
-pub use formats::{Format, Script, ron};
+pub use formats::{Format, Script, UnknownOperation, ron};
 pub use ir::{Kind, Reason, SourcePosition, Unit};
 pub use link::LinkerScript;
 pub use workspace::{
-    Changes, Counts, Input, Options, Output, QueryStats, RuleFile, RuleStats, Stats, Workspace,
+    Changes, Counts, DialectFile, Input, Options, Output, QueryStats, RuleFile, RuleStats, Stats,
+    Workspace,
 };
 
 #[cfg(doctest)]

@@ -34,6 +34,9 @@ pub struct Config {
     /// MLIR operations that have no effects
     #[arg(long, value_name = "GLOB")]
     pub pure: Vec<String>,
+    /// The description of an MLIR dialect
+    #[arg(long = "dialect", value_name = "FILE")]
+    pub dialects: Vec<PathBuf>,
     /// The JavaScript entry point that uses a WebAssembly module: exports that it cannot reach go
     #[arg(long = "app", value_name = "FILE")]
     pub apps: Vec<PathBuf>,
@@ -75,7 +78,7 @@ impl Config {
             bad_input(path)(error.message()).at(Position::in_text([text.as_bytes()], offset))
         })?;
         let lists =
-            [&mut config.rules, &mut config.linker_scripts, &mut config.apps, &mut config.glue];
+            [&mut config.rules, &mut config.dialects, &mut config.linker_scripts, &mut config.apps, &mut config.glue];
         for named in lists.into_iter().flatten() {
             *named = path.parent().unwrap_or(path).join(&*named);
         }
@@ -95,6 +98,7 @@ impl Config {
             linker_scripts: either(self.linker_scripts, other.linker_scripts),
             rules: either(self.rules, other.rules),
             pure: either(self.pure, other.pure),
+            dialects: either(self.dialects, other.dialects),
             apps: either(self.apps, other.apps),
             glue: either(self.glue, other.glue),
             tuple_limit: self.tuple_limit.or(other.tuple_limit),

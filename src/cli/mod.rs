@@ -7,6 +7,8 @@ mod config;
 mod contents;
 mod debug_file;
 mod destination;
+#[cfg(feature = "mlir")]
+mod dialect;
 pub(crate) mod inputs;
 #[cfg(feature = "lsp")]
 mod lsp;
@@ -70,6 +72,9 @@ enum Command {
     /// Serve an editor over standard input and output
     #[cfg(feature = "lsp")]
     Lsp(lsp::Lsp),
+    /// Describe an MLIR dialect, from its definition in TableGen
+    #[cfg(feature = "mlir")]
+    Dialect(dialect::Dialect),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(whylive completions bash)")]
     Completions {
@@ -88,6 +93,8 @@ impl Command {
             Self::Report(report) => report.run(shared),
             #[cfg(feature = "lsp")]
             Self::Lsp(lsp) => lsp.run(shared),
+            #[cfg(feature = "mlir")]
+            Self::Dialect(dialect) => dialect.run(),
             Self::Completions { shell } => print_completions(shell),
         }
     }
@@ -126,16 +133,14 @@ fn definition() -> clap::Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .mut_subcommands(|command| match command.get_name() {
-            "completions" => command,
+            "completions" | "dialect" => command,
             _ => Shared::augment_args(command),
         })
 }
 
 fn parsed(matches: &ArgMatches) -> (Command, Shared) {
     match (extracted(matches), matches.subcommand()) {
-        (command @ Command::Completions { .. }, _) | (command, None) => {
-            (command, Shared::default())
-        }
+        (command, Some(("completions" | "dialect", _)) | None) => (command, Shared::default()),
         (command, Some((_, own))) => (command, extracted(own)),
     }
 }

@@ -8,7 +8,7 @@ use super::config::Config;
 use super::inputs::{self, Purpose};
 use super::{bad_input, contents, debug_file, stats, terminal};
 use crate::workspace::Use;
-use crate::{Error, Format, Input, LinkerScript, Options, RuleFile, Script, Workspace};
+use crate::{DialectFile, Error, Format, Input, LinkerScript, Options, RuleFile, Script, Workspace};
 
 // No doc comment: clap would make it the description of every command.
 #[derive(clap::Args, Clone, Default)]
@@ -58,12 +58,15 @@ impl Shared {
             linker_scripts,
             rules,
             pure,
+            dialects,
             apps,
             glue,
             tuple_limit,
         } = self.settings()?;
         let rule_file =
             |path: &PathBuf| Ok(RuleFile::new(path.to_string_lossy(), read_text(path)?));
+        let dialect_file =
+            |path: &PathBuf| Ok(DialectFile::new(path.to_string_lossy(), read_text(path)?));
         Ok(Options {
             level: level.unwrap_or_default(),
             roots,
@@ -75,6 +78,7 @@ impl Shared {
                 .collect::<Result<_, _>>()?,
             rules: rules.iter().map(rule_file).collect::<Result<_, Error>>()?,
             pure,
+            dialects: dialects.iter().map(dialect_file).collect::<Result<_, Error>>()?,
             glue: None,
             scripts: read_javascript(&apps, &glue)?,
             tuple_limit: tuple_limit.unwrap_or(Options::default().tuple_limit),

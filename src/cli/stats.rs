@@ -2,7 +2,7 @@
 
 use super::terminal::{self, BOLD};
 use crate::names::printable;
-use crate::{QueryStats, RuleStats, Stats};
+use crate::{QueryStats, RuleStats, Stats, UnknownOperation};
 
 /// The figures of these rules are running totals already.
 const PROCESS_WIDE_RULES: &str = "rules/live.dl";
@@ -23,12 +23,19 @@ pub fn show(stats: &Stats) {
         lines
             .push(format!("{milliseconds:>10.3} {rounds:>10} {tuples:>10}  {file}:{line}: {rule}"));
     }
+    if !stats.unknown_operations.is_empty() {
+        lines.push(format!("{BOLD}{:>10} {:>10}  unknown operation{BOLD:#}", "holds", "count"));
+    }
+    for UnknownOperation { name, count, holds } in &stats.unknown_operations {
+        lines.push(format!("{holds:>10} {count:>10}  {}", printable(name)));
+    }
     terminal::say(lines.join("\n"));
 }
 
 /// Adds the work on another program under the same options.
 pub fn add(total: &mut Stats, more: Stats) {
     total.functions_read += more.functions_read;
+    total.add_unknown(more.unknown_operations);
     for query in more.queries {
         match total.queries.iter_mut().find(|known| known.name == query.name) {
             Some(known) => {

@@ -11,6 +11,7 @@ pub(crate) const MAX_FILE_BYTES: u64 = u32::MAX as u64;
 
 const ELF_MAGIC: &[u8] = b"\x7FELF";
 const WASM_MAGIC: &[u8] = b"\0asm";
+const MLIR_MAGIC: &[u8] = b"ML\xEFR";
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 /// ELF, Mach-O, and COFF for x86-64 and AArch64.
 const NATIVE_MAGICS: [&[u8]; 6] = [
@@ -36,7 +37,7 @@ pub enum Format {
     /// LLVM IR: `.ll`, or bitcode.
     #[cfg_attr(feature = "cli", value(alias = "ll", alias = "bc"))]
     Llvm,
-    /// MLIR: `.mlir`.
+    /// MLIR: `.mlir`, or bytecode.
     Mlir,
     /// WebAssembly: `.wat`, or the binary format.
     #[cfg_attr(feature = "cli", value(alias = "wat"))]
@@ -51,6 +52,8 @@ impl Format {
         let is_bitcode = BITCODE_MAGICS.iter().any(|magic| contents.starts_with(magic));
         if contents.starts_with(WASM_MAGIC) {
             Some(Self::Wasm)
+        } else if contents.starts_with(MLIR_MAGIC) {
+            Some(Self::Mlir)
         } else {
             is_bitcode.then_some(Self::Llvm)
         }
@@ -69,7 +72,7 @@ impl Format {
         match name.extension()?.to_ascii_lowercase().to_str()? {
             "ron" => Some(Self::Ron),
             "ll" | "bc" => Some(Self::Llvm),
-            "mlir" => Some(Self::Mlir),
+            "mlir" | "mlirbc" => Some(Self::Mlir),
             "wat" | "wasm" => Some(Self::Wasm),
             _ => None,
         }
@@ -96,7 +99,7 @@ impl Format {
         match self {
             #[cfg(feature = "wasm")]
             Self::Wasm => super::wasm::as_text(contents),
-            Self::Llvm if Self::of_magic(&contents).is_some() => {
+            Self::Llvm | Self::Mlir if Self::of_magic(&contents).is_some() => {
                 Ok(self.split(contents, &Reading::default())?.translated.unwrap_or_default())
             }
             _ => Ok(contents),

@@ -23,6 +23,8 @@ mod platform;
 pub mod ron;
 pub(crate) mod script;
 mod stack;
+#[cfg(any(feature = "llvm", feature = "mlir"))]
+mod tools;
 mod traits;
 #[cfg(feature = "wasm")]
 pub(crate) mod wasm;
@@ -82,9 +84,24 @@ pub(crate) struct Reading {
     pub pure: globset::GlobSet,
     /// The globs of `pure`, from the options and the rules.
     pub pure_globs: Vec<String>,
+    /// `None` if the user describes no MLIR dialect.
+    #[cfg(feature = "mlir")]
+    pub dialects: Option<Arc<mlir::Dialects>>,
     /// The JavaScript around a WebAssembly module.
     pub scripts: Option<Arc<script::Scripts>>,
     pub detail: Detail,
+}
+
+/// The operations of one name that no description covers, and that stay for that reason.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct UnknownOperation {
+    /// With its dialect.
+    pub name: String,
+    /// How many there are in the code that stays.
+    pub count: u64,
+    /// How many operations nothing else in their functions needs, these included.
+    pub holds: u64,
 }
 
 /// How much of a body the analysis will look at. A reader may leave out the rest.

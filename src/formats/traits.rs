@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::{AnySyntax, Chunk, Detail, Item, KeyOf, ParseError, Parsed, Part, Reuse, Written};
+use super::{AnySyntax, Chunk, Detail, Item, KeyOf, ParseError, Parsed, Part, Reuse, UnknownOperation, Written};
 use crate::Error;
 use crate::ir::{CallArgument, Header, OpFlags, Origin, Plan, Sections, Unit};
 
@@ -27,6 +27,12 @@ pub(crate) trait Reader: Any + Send + Sync {
     /// What the user should know about other files that were read along with this one.
     fn warnings_elsewhere(&self) -> &[Error] {
         &[]
+    }
+
+    /// The operations of a symbol that its plan keeps because nothing is known of them. A name may
+    /// come several times.
+    fn unknown_operations(&self, _item: Item<'_>, _plan: &Plan) -> Vec<UnknownOperation> {
+        Vec::new()
     }
 
     /// The highest detail at which its bodies were lowered.

@@ -76,7 +76,7 @@ bitflags! {
         const DROP_RESULTS = 2;
         /// Nothing in the body may change.
         const FROZEN = 4;
-        /// A body without operations makes calls whose targets its reader could not tell.
+        /// It may make calls that no operation shows, whose targets its reader could not tell.
         const CALLS_INDIRECTLY = 8;
         /// A block parameter that may close a loop, as in LLVM's LCSSA form, is not replaced by
         /// the value that it copies. That would free nothing, and the machine code can get larger.

@@ -241,8 +241,8 @@ impl Builder {
         self.pointer_bits = pointer_bits;
     }
 
-    /// For a body without operations: a call at this place may reach any function whose address
-    /// is taken.
+    /// A call that no operation shows, at this place, may reach any function whose address is taken.
+    /// It comes after [`Builder::describe`].
     pub fn indirect_call(&mut self, at: usize) {
         self.body.flags |= BodyFlags::CALLS_INDIRECTLY;
         self.indirect_calls.push(at as u32);

@@ -25,7 +25,7 @@ use std::ops::Range;
 
 pub use changes::Changes;
 pub(crate) use load::Use;
-pub use options::{Input, Options, RuleFile};
+pub use options::{DialectFile, Input, Options, RuleFile};
 pub use output::{Counts, Output};
 pub use stats::{QueryStats, RuleStats, Stats};
 

@@ -50,6 +50,20 @@ impl RuleFile {
     }
 }
 
+/// The description of an MLIR dialect, in TOML.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DialectFile {
+    pub(crate) name: String,
+    pub(crate) text: String,
+}
+
+impl DialectFile {
+    /// `name` appears in messages.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
+}
+
 /// What stays and how much goes. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -68,6 +82,8 @@ pub struct Options {
     pub rules: Vec<RuleFile>,
     /// Globs of MLIR operations that have no effects.
     pub pure: Vec<String>,
+    /// Descriptions of MLIR operations. A later one replaces an earlier or built-in one.
+    pub dialects: Vec<DialectFile>,
     /// The text of the JavaScript that loads a WebAssembly module.
     pub glue: Option<String>,
     /// More such glue, or the application that uses the module with all that it imports.
@@ -89,6 +105,7 @@ impl Default for Options {
             linker_scripts: Vec::new(),
             rules: Vec::new(),
             pure: Vec::new(),
+            dialects: Vec::new(),
             glue: None,
             scripts: Vec::new(),
             tuple_limit: 50_000_000,

@@ -8,6 +8,8 @@ use super::options::Options;
 use crate::analysis::module::{Facts, Solver};
 use crate::analysis::{Level, rules};
 use crate::datalog::{Program, Source};
+#[cfg(feature = "mlir")]
+use crate::formats::mlir::Dialects;
 use crate::formats::script::Scripts;
 use crate::formats::{Detail, Reading, Script};
 use crate::link::{LinkOptions, Roots};
@@ -55,6 +57,18 @@ impl UserRules {
     }
 }
 
+#[cfg(feature = "mlir")]
+fn described_dialects(options: &Options) -> Result<Option<Arc<Dialects>>, Error> {
+    let mut described = None;
+    for file in &options.dialects {
+        let dialects = Arc::make_mut(described.get_or_insert_with(|| Dialects::built_in().clone()));
+        let placed =
+            |error| super::file::located_in_input(&file.name, file.text.as_bytes(), &error);
+        dialects.add(&file.text).map_err(placed)?;
+    }
+    Ok(described)
+}
+
 impl Settings {
     pub fn new(options: Options) -> Result<Self, Error> {
         let user_rules =
@@ -73,6 +87,8 @@ impl Settings {
         let reading = Reading {
             pure: globs.build().map_err(bad_glob)?,
             pure_globs: pure,
+            #[cfg(feature = "mlir")]
+            dialects: described_dialects(&options)?,
             scripts: scripts.map(Arc::new),
             detail: match options.level {
                 Level::Functions => Detail::Mentions,
@@ -95,6 +111,7 @@ impl Settings {
 
     pub fn reads_like(&self, other: &Self) -> bool {
         self.reading.pure_globs == other.reading.pure_globs
+            && self.options.dialects == other.options.dialects
             && self.options.glue == other.options.glue
             && self.options.scripts == other.options.scripts
     }

@@ -1,11 +1,13 @@
 //! How much work a workspace has done.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::PoisonError;
 
 use serde::Serialize;
 
 use super::Workspace;
+use crate::UnknownOperation;
 use crate::analysis::rules;
 
 /// Counts since loading.
@@ -18,6 +20,25 @@ pub struct Stats {
     pub queries: Vec<QueryStats>,
     /// The Datalog rules, by file and line. Those of `rules/live.dl` count the whole process's work.
     pub rules: Vec<RuleStats>,
+    /// The MLIR operations that no description covers, those that hold the most code first.
+    pub unknown_operations: Vec<UnknownOperation>,
+}
+
+impl Stats {
+    pub(crate) fn add_unknown(&mut self, more: impl IntoIterator<Item = UnknownOperation>) {
+        let all = &mut self.unknown_operations;
+        all.extend(more);
+        all.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        all.dedup_by(|repeat, first| {
+            let is_same = repeat.name == first.name;
+            if is_same {
+                (first.count, first.holds) =
+                    (first.count + repeat.count, first.holds + repeat.holds);
+            }
+            is_same
+        });
+        all.sort_by_key(|it| Reverse((it.holds, it.count)));
+    }
 }
 
 /// The work of one query, from salsa's events.
@@ -70,10 +91,15 @@ impl Workspace {
         }
         let queries =
             self.analysis.database.lock().unwrap_or_else(PoisonError::into_inner).query_stats();
-        Stats {
+        let mut stats = Stats {
             functions_read: self.analysis.functions_read,
             queries,
             rules: rules.into_values().collect(),
-        }
+            unknown_operations: Vec::new(),
+        };
+        stats.add_unknown(self.analysis.solver.live().iter().flat_map(|(id, state)| {
+            self.program.file_of(id).reader.unknown_operations(self.program.item(id), &state.plan)
+        }));
+        stats
     }
 }

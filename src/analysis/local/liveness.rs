@@ -202,7 +202,8 @@ impl<'a> Dependences<'a> {
                 }
                 let passes_on = self.assume == Assume::Unneeded && has_droppable_operands(view, op);
                 let is_call = matches!(view.body.ops[op].opcode, Opcode::Call(_));
-                for (position, value) in view.operands(op) {
+                // A store that was found overwritten is still a link of memory SSA.
+                for (position, value) in view.operands(op).filter(|_| view.plan.keeps(op)) {
                     let is_passed = passes_on && (position > 0 || !is_call);
                     let condition = if is_passed { Assume::Needed } else { Assume::Unneeded };
                     let definition = self.definition(value);

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::function_graph::FunctionGraph;
-use super::pointers::{Base, LocalId, accessed_type};
+use super::pointers::{Base, Local, LocalId, accessed_type};
 use crate::analysis::view::View;
 use crate::ir::{BlockId, Def, Effects, Offset, OpId, Opcode, Reason, SymbolId, Type, ValueId};
 use crate::link::TargetFlags;
@@ -117,7 +117,7 @@ impl Scan<'_> {
         self.watched.push((op, written));
     }
 
-    /// `None` for a local that does not escape, which no other pointer can reach.
+    /// `None` for a scalar local that does not escape, which memory SSA covers in full.
     fn location(&self, op: OpId, position: usize) -> Option<Location> {
         let (view, pointers) = (self.view, &self.graph.pointers);
         let address = view.operand(op, position)?;
@@ -132,7 +132,8 @@ impl Scan<'_> {
             Some((object, pointer.offset))
         });
         let (object, offset) = known.unwrap_or_else(|| self.pointee(address));
-        if matches!(object, Object::Local(local) if !pointers.locals[local].escapes) {
+        let is_covered = |local: &Local| !local.escapes && local.holds != Type::UNKNOWN;
+        if matches!(object, Object::Local(local) if is_covered(&pointers.locals[local])) {
             return None;
         }
         let bytes = offset.bytes_of(view.width(op));

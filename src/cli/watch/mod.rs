@@ -75,7 +75,7 @@ impl Watch {
     /// All files whose saving may change the outputs.
     fn files(&self, shared: &Shared, session: &Session) -> Vec<PathBuf> {
         let settings = shared.settings().unwrap_or_else(|_| shared.analysis.clone());
-        let mut files = settings.rules;
+        let mut files = [settings.rules, settings.dialects].concat();
         for script in settings.linker_scripts {
             let included = read_script(&script).map(|script| script.paths).unwrap_or_default();
             files.extend(included.into_iter().map(PathBuf::from).chain([script]));

@@ -1,13 +1,8 @@
 //! Bitcode, which LLVM's own tools translate.
 
-use std::env;
-use std::io::{self, BufWriter, Seek, Write};
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
 use bytes::Bytes;
 
-use crate::formats::ParseError;
+use crate::formats::{ParseError, tools};
 
 const MAGIC: &[u8; 4] = b"BC\xC0\xDE";
 /// That of Apple's wrapper, whose header gives the offset of the bitcode.
@@ -64,44 +59,5 @@ fn count_modules(bitcode: &[u8]) -> usize {
 }
 
 fn translate(tool: &str, options: &[&str], input: &[Bytes]) -> Result<Bytes, ParseError> {
-    let program = locate(tool);
-    let output = run(&program, options, input).map_err(|error| {
-        let advice = "install LLVM, or set LLVM_BIN to the folder of its tools";
-        ParseError::new(
-            0,
-            format!("bitcode needs {}, which did not run ({error}): {advice}", program.display()),
-        )
-    })?;
-    if output.status.success() {
-        return Ok(output.stdout.into());
-    }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    let complaint: String =
-        complaint.lines().next().unwrap_or_default().chars().take(300).collect();
-    Err(ParseError::new(0, format!("{} failed: {complaint}", program.display())))
-}
-
-fn run(program: &Path, options: &[&str], input: &[Bytes]) -> io::Result<std::process::Output> {
-    let mut file = BufWriter::new(tempfile::tempfile()?);
-    input.iter().try_for_each(|piece| file.write_all(piece))?;
-    let mut file = file.into_inner()?;
-    file.rewind()?;
-    Command::new(program).args(options).args(["-", "-o", "-"]).stdin(file).output()
-}
-
-/// In `LLVM_BIN`, else the newest on the path, else by its plain name.
-fn locate(tool: &str) -> PathBuf {
-    if let Some(folder) = env::var_os("LLVM_BIN") {
-        return Path::new(&folder).join(tool);
-    }
-    let path = env::var_os("PATH").unwrap_or_default();
-    let entries =
-        env::split_paths(&path).filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-    let version = |entry: std::fs::DirEntry| {
-        entry.file_name().to_str()?.strip_prefix("llvm-dis-")?.parse::<u32>().ok()
-    };
-    entries
-        .filter_map(version)
-        .max()
-        .map_or_else(|| tool.into(), |newest| format!("{tool}-{newest}").into())
+    tools::translate("bitcode", &tools::locate(tool, "llvm-dis"), options, input)
 }

@@ -1,7 +1,12 @@
 //! The outline of an operation that defines a symbol: all of it but its region.
 
+use globset::GlobSet;
+
 use super::aliases::Aliases;
-use super::extent::{Parts, is_alias_definition, is_closing, is_unfinished, operation_at};
+use super::extent::{
+    DefaultDialect, Parts, is_alias_definition, is_closing, is_unfinished, may_hold_operation,
+    operation_at, skip_operation,
+};
 use super::lexer::{Cursor, Result, starts_word};
 use super::table::Symbol;
 use super::text::{Text, in_angles, is_empty};
@@ -34,21 +39,49 @@ pub(super) struct Definition {
 }
 
 impl Definition {
-    /// Reads from the end of the operation's name to the brace of its region, if it has one.
-    pub fn head(cursor: &mut Cursor<'_>, symbol: Symbol, is_generic: bool) -> Result<Self> {
-        let keywords = cursor.since(cursor.end());
-        let (none, parts) = (Span::default(), Parts::default());
-        let mut definition = Self {
+    /// For a cursor at the end of the operation's name.
+    fn new(cursor: &Cursor<'_>, symbol: Symbol, is_generic: bool) -> Self {
+        let none = Span::default();
+        Self {
             symbol,
             is_generic,
-            keywords,
+            keywords: cursor.since(cursor.end()),
             name: none,
-            parts,
+            parts: Parts::default(),
             comdat: none,
             initial: none,
             region: none,
             has_region: false,
-        };
+        }
+    }
+
+    /// Reads the rest of a [`Symbol::Described`] that began at `start`. `None` if it has no name, or
+    /// if its end is in doubt.
+    pub fn described(
+        cursor: &mut Cursor<'_>,
+        start: usize,
+        is_generic: bool,
+        keywords: &[String],
+    ) -> Result<Option<Self>> {
+        let (text, mut it) =
+            (Text(cursor.text()), Self::new(cursor, Symbol::Described, is_generic));
+        let (parts, extent) = skip_operation(cursor, start, is_generic)?;
+        (it.parts, it.has_region) = (parts, extent.has_regions);
+        let mut rest = text.cursor(cursor.since(it.keywords.start as usize));
+        if is_generic {
+            it.name = parts.attribute(text, "sym_name").unwrap_or_default();
+        } else if extent.is_doubtful
+            || may_hold_operation(rest, keywords, &GlobSet::empty(), DefaultDialect::Standard)
+            || it.custom_name(&mut rest).is_err()
+        {
+            return Ok(None);
+        }
+        Ok(Some(it).filter(|it| !is_empty(it.name)))
+    }
+
+    /// Reads from the end of the operation's name to the brace of its region, if it has one.
+    pub fn head(cursor: &mut Cursor<'_>, symbol: Symbol, is_generic: bool) -> Result<Self> {
+        let mut definition = Self::new(cursor, symbol, is_generic);
         if is_generic {
             definition.parts.generic_head(cursor)?;
             definition.has_region = cursor.eat(b'(');

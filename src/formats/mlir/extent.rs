@@ -1,12 +1,15 @@
 //! Where an operation ends.
 //!
 //! The generic form says so exactly. A custom form ends where the next operation starts, and one
-//! that is not in the table is taken to end with a line. Taking in too much is safe, since an
-//! unknown operation stays with all that it mentions.
+//! whose syntax is not known is taken to end with a line. Taking in too much is safe, since an
+//! operation that may have done so stays with all that it mentions.
 
+use globset::GlobSet;
+
+use super::dialects::{self, Dialects, Form};
 use super::lexer::{Cursor, END, Result, TypeSpans, indentation, starts_word};
 use super::table::{Role, Symbol};
-use super::text::{Entry, Text, unquoted};
+use super::text::{Entry, Text, is_empty, unquoted};
 use crate::ir::Span;
 
 /// The pieces of an operation that have a meaning of their own. One that is absent is empty.
@@ -74,17 +77,23 @@ pub(super) fn skip_results(cursor: &mut Cursor<'_>) -> bool {
     false
 }
 
-/// The role of the operation that starts here, if one seems to.
+/// The role of the operation that starts here, if one seems to. Only the built-in ones whose custom
+/// forms are known have a role: the name of any other may be a mere word of its neighbour.
 pub(super) fn operation_at(mut cursor: Cursor<'_>) -> Option<Role> {
+    let role_of = |name| {
+        let (dialects, found) = (Dialects::built_in(), Dialects::built_in().find(name));
+        let is_typed = dialects.description(found.description).form == Form::Typed;
+        if is_typed { found.role } else { Role::Unknown }
+    };
     if cursor.peek() == b'%' && !skip_results(&mut cursor) {
         return None;
     }
     if cursor.peek() == b'"' {
         let name = cursor.token().ok()?;
-        return (cursor.peek() == b'(').then(|| Role::of(unquoted(cursor.get(name))));
+        return (cursor.peek() == b'(').then(|| role_of(unquoted(cursor.get(name))));
     }
     let name = cursor.peek_word();
-    let role = Role::of(name);
+    let role = role_of(name);
     (role != Role::Unknown || name.contains(&b'.')).then_some(role)
 }
 
@@ -137,7 +146,26 @@ pub(super) fn braces(mut cursor: Cursor<'_>) -> Braces {
     }
 }
 
-/// What is known of a custom form that is not in the table.
+/// What an operation's name may leave out.
+#[derive(Clone, Copy, Default)]
+pub(super) enum DefaultDialect<'a> {
+    /// `builtin` and `func`, as in a module or a function.
+    #[default]
+    Standard,
+    Described(&'a Dialects, &'a str),
+    /// Any dialect, as in the region of an unknown operation.
+    Unknown,
+}
+
+impl DefaultDialect<'_> {
+    fn starts_operation(self, mut cursor: Cursor<'_>) -> bool {
+        let Self::Described(dialects, dialect) = self else { return false };
+        (cursor.peek() != b'%' || skip_results(&mut cursor))
+            && dialects.find_in(dialect, cursor.peek_word()).role != Role::Unknown
+    }
+}
+
+/// What is known of a custom form whose syntax is not.
 #[derive(Default)]
 pub(super) struct Unknown {
     pub has_regions: bool,
@@ -146,7 +174,11 @@ pub(super) struct Unknown {
 }
 
 /// Skips the rest of an unknown custom form that began at `start`.
-pub(super) fn skip_unknown(cursor: &mut Cursor<'_>, start: usize) -> Result<Unknown> {
+pub(super) fn skip_unknown(
+    cursor: &mut Cursor<'_>,
+    start: usize,
+    default: DefaultDialect<'_>,
+) -> Result<Unknown> {
     let indent = indentation(cursor.text(), start).len();
     let (mut unknown, name_end) = (Unknown::default(), cursor.end());
     while !is_closing(cursor) {
@@ -160,7 +192,9 @@ pub(super) fn skip_unknown(cursor: &mut Cursor<'_>, start: usize) -> Result<Unkn
             b'^' => unknown.is_doubtful = true,
             b'#' | b'!' if is_new_line && is_alias_definition(*cursor) => break,
             _ => match operation_at(*cursor) {
-                None => {}
+                None if !default.starts_operation(*cursor) => {}
+                None if is_new_line => break,
+                None => unknown.is_doubtful = true,
                 Some(Role::Unknown) if starts_word(byte) => {
                     let is_indented = indentation(cursor.text(), at).len() > indent;
                     if is_new_line && !is_indented {
@@ -173,16 +207,45 @@ pub(super) fn skip_unknown(cursor: &mut Cursor<'_>, start: usize) -> Result<Unkn
                 Some(_) => unknown.is_doubtful |= byte != b'"' || cursor.end() != name_end,
             },
         }
-        match byte {
-            // Angle brackets need not pair up here.
-            b'<' => cursor.token()?,
-            _ => cursor.group()?,
-        };
+        free_group(cursor)?;
     }
     Ok(unknown)
 }
 
-fn holds_braces(mut cursor: Cursor<'_>) -> Result<bool> {
+/// A token or a group of a form whose syntax is not known, in which angle brackets need not pair up.
+pub(super) fn free_group(cursor: &mut Cursor<'_>) -> Result<Span> {
+    if cursor.peek() == b'<' { cursor.token() } else { cursor.group() }
+}
+
+/// Whether the rest of a custom form holds a word that may be the name of another operation,
+/// and that is not among the names declared `pure`.
+pub(super) fn may_hold_operation(
+    mut rest: Cursor<'_>,
+    keywords: &[String],
+    pure: &GlobSet,
+    default: DefaultDialect<'_>,
+) -> bool {
+    let is_keyword = |word: &[u8]| keywords.iter().any(|keyword| keyword.as_bytes() == word);
+    let (has_short_names, mut previous) = (!matches!(default, DefaultDialect::Standard), &b""[..]);
+    while rest.peek() != END {
+        let word = rest.peek_word();
+        let is_full_name = word.contains(&b'.')
+            && previous != b"<"
+            && !is_keyword(previous)
+            && !str::from_utf8(word).is_ok_and(|name| pure.is_match(name));
+        let is_short_name = has_short_names
+            && (rest.peek() == b'%' || !word.is_empty() && !is_keyword(word))
+            && rest.is_at_new_line();
+        if (is_full_name || is_short_name) && !is_unfinished(&rest) {
+            return true;
+        }
+        let Ok(group) = free_group(&mut rest) else { return true };
+        previous = rest.get(group);
+    }
+    false
+}
+
+pub(super) fn holds_braces(mut cursor: Cursor<'_>) -> Result<bool> {
     let group = cursor.group()?;
     let text = Text(cursor.text());
     let opens_region = |token: Span| {
@@ -193,33 +256,49 @@ fn holds_braces(mut cursor: Cursor<'_>) -> Result<bool> {
 }
 
 /// Reads an operation's name, and says whether it is in the generic form.
-pub(super) fn operation_name(cursor: &mut Cursor<'_>) -> Result<(Span, Role, bool)> {
+pub(super) fn operation_name(
+    cursor: &mut Cursor<'_>,
+    dialects: &Dialects,
+    default: DefaultDialect<'_>,
+) -> Result<(Span, dialects::Entry, bool)> {
     let is_generic = cursor.peek() == b'"';
     if !is_generic && !starts_word(cursor.peek()) {
         return Err(cursor.expected("an operation"));
     }
     let token = cursor.token()?;
-    let name =
+    let span =
         Span { start: token.start + u32::from(is_generic), end: token.end - u32::from(is_generic) };
-    let role = Role::of(cursor.get(name));
-    let is_short = || !cursor.get(name).contains(&b'.');
-    match role {
-        Role::Unknown if !is_generic && is_short() => {
-            Err(Cursor::new(cursor.text(), name.start as usize).expected("an operation"))
-        }
+    let name = cursor.get(span);
+    let entry = match default {
+        _ if name.contains(&b'.') => dialects.find(name),
         // The generic form has no default dialect.
-        _ if is_generic && is_short() => Ok((name, Role::Unknown, true)),
-        _ => Ok((name, role, is_generic)),
-    }
+        _ if is_generic => dialects::Entry::UNKNOWN,
+        DefaultDialect::Unknown => dialects::Entry::UNKNOWN,
+        DefaultDialect::Described(_, dialect) => dialects.find_in(dialect, name),
+        DefaultDialect::Standard => match dialects.find(name) {
+            dialects::Entry::UNKNOWN => {
+                return Err(
+                    Cursor::new(cursor.text(), span.start as usize).expected("an operation")
+                );
+            }
+            entry => entry,
+        },
+    };
+    Ok((span, entry, is_generic))
 }
 
-/// Skips the rest of any operation that began at `start`.
-pub(super) fn skip_operation(cursor: &mut Cursor<'_>, start: usize, generic: bool) -> Result<()> {
-    if !generic {
-        return skip_unknown(cursor, start).map(drop);
-    }
+/// Skips the rest of any operation of a module that began at `start`.
+pub(super) fn skip_operation(
+    cursor: &mut Cursor<'_>,
+    start: usize,
+    generic: bool,
+) -> Result<(Parts, Unknown)> {
     let mut parts = Parts::default();
+    if !generic {
+        return Ok((parts, skip_unknown(cursor, start, DefaultDialect::Standard)?));
+    }
     parts.generic_head(cursor)?;
-    cursor.optional(b'(')?;
-    parts.generic_tail(cursor)
+    let has_regions = !is_empty(cursor.optional(b'(')?);
+    parts.generic_tail(cursor)?;
+    Ok((parts, Unknown { has_regions, is_doubtful: false }))
 }

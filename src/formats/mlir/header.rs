@@ -66,6 +66,13 @@ impl Defined<'_> {
             Symbol::Selector => header.kind = Kind::Group,
             Symbol::Function | Symbol::GpuFunction => self.function(header),
             Symbol::Buffer => self.buffer(header),
+            Symbol::Described => {
+                header.kind =
+                    if self.definition.has_region { Kind::Function } else { Kind::Global };
+                self.by_visibility(header);
+                (header.exactness, header.pinned, header.non_null) =
+                    (Exactness::Never, true, false);
+            }
             Symbol::LlvmFunction => {
                 self.by_linkage(header, Some(self.function_attributes()));
                 self.answer_lowered_calls(header);

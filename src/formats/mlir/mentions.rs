@@ -31,6 +31,11 @@ impl<'a> Mentions<'a> {
         first..self.taken
     }
 
+    /// Leaves out the first reference, which is the name that a custom form gives its symbol.
+    pub fn skip_own_name(&mut self) {
+        self.references.drain(..self.references.len().min(1));
+    }
+
     pub fn any_in(&self, span: Span) -> bool {
         let first = self.references.partition_point(|reference| reference.at < span.start);
         self.references.get(first).is_some_and(|reference| reference.at < span.end)

@@ -1,11 +1,13 @@
-//! MLIR's textual form: the generic form exactly, and the custom forms that [`table`] describes.
+//! MLIR's textual form: the generic form exactly, and the custom forms that [`dialects`] describes.
 //!
 //! [`split`] cuts the file into symbols, [`read`] parses and lowers one of them, and [`write`]
 //! splices the text of those that change.
 
 mod aliases;
 mod attributes;
+mod bytecode;
 mod definition;
+mod dialects;
 mod extent;
 mod header;
 mod initializer;
@@ -27,6 +29,7 @@ mod table;
 mod text;
 mod tree;
 mod types;
+mod unknown;
 mod write;
 
 use std::any::Any;
@@ -37,29 +40,36 @@ use bytes::Bytes;
 use globset::GlobSet;
 
 use self::aliases::Aliases;
+pub(crate) use self::dialects::Dialects;
 use self::header::ModuleFlags;
 use self::lexer::Cursor;
 use self::sharing::Sharing;
 use self::tree::Syntax;
 use super::{
-    AnySyntax, Chunk, Editor, Item, KeyOf, Origin, ParseError, Parsed, Part, Reader, Reading,
-    Reuse, SourceMap, Split, Writer, Written,
+    AnySyntax, Chunk, Editor, Format, Item, KeyOf, Origin, ParseError, Parsed, Part, Reader,
+    Reading, Reuse, SourceMap, Split, UnknownOperation, Writer, Written,
 };
 use crate::ir::{Header, Kind, Plan};
 
-pub(crate) fn split(text: Bytes, reading: &Reading) -> Result<Split, ParseError> {
-    let (module, chunks) = split::split(&text, reading)?;
-    let warnings = pure::warnings(reading, &text);
-    Ok(Split { reader: Arc::new(module), translated: None, chunks, warnings })
+pub(crate) fn split(contents: Bytes, reading: &Reading) -> Result<Split, ParseError> {
+    let is_bytecode = Format::of_magic(&contents) == Some(Format::Mlir);
+    let translated = is_bytecode.then(|| bytecode::print(&contents)).transpose()?;
+    let text = translated.as_ref().unwrap_or(&contents);
+    let (module, chunks) = split::split(text, reading)?;
+    let (reader, warnings) =
+        (Arc::new(Mlir { is_bytecode, ..module }), pure::warnings(reading, text));
+    Ok(Split { reader, translated, chunks, warnings })
 }
 
 struct Mlir {
     /// One set for each part of the file.
     aliases: Vec<Aliases>,
     has_separators: bool,
+    is_bytecode: bool,
     flags: ModuleFlags,
     sharing: Sharing,
     pure: GlobSet,
+    dialects: Arc<Dialects>,
 }
 
 impl Mlir {
@@ -91,6 +101,10 @@ impl Reader for Mlir {
         Some(ParseError::new(name.start as usize, message))
     }
 
+    fn unknown_operations(&self, item: Item<'_>, plan: &Plan) -> Vec<UnknownOperation> {
+        syntax(item).map(|syntax| unknown::held_by_each(item, syntax, plan)).unwrap_or_default()
+    }
+
     fn writer(&self) -> Option<&dyn Writer> {
         Some(self)
     }
@@ -106,7 +120,11 @@ impl Reader for Mlir {
 
 impl Writer for Mlir {
     fn write(&self, parts: &[Part<'_>], key_of: KeyOf<'_>) -> Result<Written, ParseError> {
-        write::file(parts, key_of)
+        let mut written = write::file(parts, key_of)?;
+        if self.is_bytecode {
+            written.pieces = vec![bytecode::emit(&written.pieces)?];
+        }
+        Ok(written)
     }
 
     fn emit_early(
@@ -115,7 +133,10 @@ impl Writer for Mlir {
         plan: Option<&Plan>,
         key_of: KeyOf<'_>,
     ) -> Option<AnySyntax> {
-        self.warning(item).is_none().then(|| Box::new(write::symbol(item, plan, key_of)) as _)
+        // Warnings and statistics are worked out from the syntax.
+        let is_understood = syntax(item)
+            .is_none_or(|it| it.doubt.is_none() && unknown::operations(it).next().is_none());
+        is_understood.then(|| Box::new(write::symbol(item, plan, key_of)) as _)
     }
 }
 

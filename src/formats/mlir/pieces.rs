@@ -1,12 +1,13 @@
 //! Finds where the definitions, aliases and loose operations of a file start and end.
 
 use super::definition::Definition;
+use super::dialects::Dialects;
 use super::extent::{
-    is_alias_definition, is_closing, is_unfinished, operation_at, operation_name, skip_operation,
-    skip_results,
+    DefaultDialect, is_alias_definition, is_closing, is_unfinished, operation_at, operation_name,
+    skip_operation, skip_results,
 };
 use super::lexer::{Cursor, END, Result, line_end, lines};
-use super::table::Role;
+use super::table::{Role, Symbol};
 use crate::formats::{BYTE_ORDER_MARK, MAX_NESTING, ParseError};
 use crate::ir::Span;
 
@@ -31,15 +32,16 @@ pub(super) struct Piece {
 
 pub(super) struct Splitter<'a> {
     cursor: Cursor<'a>,
+    dialects: &'a Dialects,
     pieces: Vec<Piece>,
     /// The pieces that open the scopes round the cursor.
     open: Vec<usize>,
 }
 
 impl<'a> Splitter<'a> {
-    pub fn run(text: &'a [u8]) -> Result<Vec<Piece>> {
+    pub fn run(text: &'a [u8], dialects: &'a Dialects) -> Result<Vec<Piece>> {
         let mut splitter =
-            Self { cursor: Cursor::new(text, 0), pieces: Vec::new(), open: Vec::new() };
+            Self { cursor: Cursor::new(text, 0), dialects, pieces: Vec::new(), open: Vec::new() };
         if text.starts_with(BYTE_ORDER_MARK) {
             splitter.cursor = Cursor::new(text, BYTE_ORDER_MARK.len());
             splitter.push(BYTE_ORDER_MARK.len(), Content::Filler);
@@ -120,20 +122,22 @@ impl<'a> Splitter<'a> {
         if has_results && !skip_results(cursor) {
             return Err(cursor.expected("`=`"));
         }
-        match operation_name(cursor)? {
-            (_, Role::Symbol(symbol), generic) if !has_results && symbol.is_scope() => {
+        let (_, entry, generic) = operation_name(cursor, self.dialects, DefaultDialect::Standard)?;
+        let definition = match entry.role {
+            Role::Symbol(symbol) if !has_results && symbol.is_scope() => {
                 let definition = Definition::head(cursor, symbol, generic)?;
-                self.open(definition, start)?;
+                return self.open(definition, start);
             }
-            (_, Role::Symbol(symbol), generic) if !has_results => {
-                let definition = Definition::skim(cursor, symbol, generic)?;
-                self.push_line(Content::Symbol(Box::new(definition)));
+            Role::Symbol(Symbol::Described) if !has_results => {
+                let keywords = &self.dialects.description(entry.description).keywords;
+                Definition::described(cursor, start, generic, keywords)?
             }
-            (.., generic) => {
-                skip_operation(cursor, start, generic)?;
-                self.push_line(Content::Loose);
+            Role::Symbol(symbol) if !has_results => {
+                Some(Definition::skim(cursor, symbol, generic)?)
             }
-        }
+            _ => skip_operation(cursor, start, generic).map(|_| None)?,
+        };
+        self.push_line(definition.map_or(Content::Loose, |it| Content::Symbol(Box::new(it))));
         Ok(())
     }
 

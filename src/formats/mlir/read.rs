@@ -4,13 +4,13 @@ use std::cell::RefCell;
 
 use super::aliases::Aliases;
 use super::definition::Definition;
-use super::extent::operation_name;
+use super::extent::{DefaultDialect, operation_name};
 use super::lexer::{Cursor, Result};
 use super::lower::{self, Lowering};
 use super::mentions::Mentions;
-use super::parse::Parser;
+use super::parse::{ForeignRegions, Parser};
 use super::references::assembly_of_module;
-use super::table::Role;
+use super::table::{Role, Symbol};
 use super::text::{Text, holds};
 use super::tree::Syntax;
 use super::{Mlir, initializer, key};
@@ -79,9 +79,16 @@ impl<'a> Reader<'a> {
             Kind::Loose if cursor.peek() == b'}' => Syntax::default(),
             Kind::Loose => return self.loose(cursor),
             _ => {
-                let (_, Role::Symbol(symbol), is_generic) = operation_name(&mut cursor)? else {
+                let (start, dialects) = (cursor, &self.context.module.dialects);
+                let (_, entry, is_generic) =
+                    operation_name(&mut cursor, dialects, DefaultDialect::Standard)?;
+                let Role::Symbol(symbol) = entry.role else {
                     return Err(ParseError::new(0, "expected a definition"));
                 };
+                if symbol == Symbol::Described {
+                    let description = dialects.description(entry.description);
+                    return self.described(start, kind, is_generic, description.names_symbols);
+                }
                 let definition = match kind {
                     Kind::Scope | Kind::Function => {
                         Definition::head(&mut cursor, symbol, is_generic)?
@@ -130,10 +137,60 @@ impl<'a> Reader<'a> {
         Lowering::new(self.context, self.builder, &mut self.mentions, syntax)
     }
 
+    /// Reads a body with as many of its regions as make sense. With an error comes the unknown
+    /// operation that may be its cause.
+    fn parsed(
+        &mut self,
+        cursor: Cursor<'a>,
+        read: impl Fn(&mut Self, &mut Parser<'a>) -> Result<Syntax>,
+    ) -> std::result::Result<Syntax, (ParseError, Option<Span>)> {
+        let module = self.context.module;
+        let mut parser = Parser::new(cursor, module, ForeignRegions::Read);
+        let mut result = read(self, &mut parser);
+        if result.is_err() && parser.has_read_foreign_regions {
+            self.start_over();
+            parser = Parser::new(cursor, module, ForeignRegions::Search);
+            result = read(self, &mut parser);
+        }
+        result.map_err(|error| (error, parser.doubt))
+    }
+
+    fn start_over(&mut self) {
+        self.builder.clear();
+        self.mentions.rewind();
+    }
+
+    fn described(
+        &mut self,
+        cursor: Cursor<'a>,
+        kind: Kind,
+        is_generic: bool,
+        names_symbols: bool,
+    ) -> Result<Syntax> {
+        if !is_generic {
+            self.mentions.skip_own_name();
+        }
+        if kind == Kind::Function {
+            return self.loose(cursor);
+        }
+        self.own_mentions(None, u32::MAX);
+        if names_symbols {
+            self.mention_strings();
+        }
+        Ok(Syntax::default())
+    }
+
+    fn mention_strings(&mut self) {
+        let text = self.context.text;
+        for string in text.tokens(text.all()).filter(|&token| text.get(token)[0] == b'"') {
+            self.mentions.assembly(self.builder, text, string, Owner::Symbol);
+        }
+    }
+
     fn function(&mut self, cursor: Cursor<'a>, head: Definition) -> Result<Syntax> {
-        let mut parser = Parser::new(cursor);
-        self.understood_function(&mut parser, head).or_else(|error| {
-            let doubt = parser.doubt.ok_or(error)?;
+        let parsed = self.parsed(cursor, |this, parser| this.understood_function(parser, head));
+        parsed.or_else(|(error, doubt)| {
+            let doubt = doubt.ok_or(error)?;
             let (mut cursor, mut definition) = (cursor, head);
             cursor.region()?;
             definition.tail(&mut cursor)?;
@@ -162,29 +219,26 @@ impl<'a> Reader<'a> {
     }
 
     fn loose(&mut self, cursor: Cursor<'a>) -> Result<Syntax> {
-        let (mut parser, context) = (Parser::new(cursor), self.context);
-        let understood = parser.loose().and_then(|mut region| {
-            let values = parser.finish(|name| context.is_shared(name))?;
+        let parsed = self.parsed(cursor, |this, parser| {
+            let mut region = parser.loose()?;
+            let values = parser.finish(|name| this.context.is_shared(name))?;
             let mut syntax = Syntax { values, depth: parser.deepest, ..Syntax::default() };
-            with_stack(syntax.depth, || self.lowering(&mut syntax).loose(&mut region))?;
+            with_stack(syntax.depth, || this.lowering(&mut syntax).loose(&mut region))?;
             Ok(Syntax { region, ..syntax })
         });
-        understood.or_else(|error| self.kept_whole(None, parser.doubt.ok_or(error)?))
+        parsed.or_else(|(error, doubt)| self.kept_whole(None, doubt.ok_or(error)?))
     }
 
     fn kept_whole(&mut self, definition: Option<Definition>, doubt: Span) -> Result<Syntax> {
         let Context { text, aliases, .. } = self.context;
-        self.builder.clear();
-        self.mentions.rewind();
+        self.start_over();
         self.own_mentions(definition.as_ref(), u32::MAX);
         let signature =
             definition.map(|definition| definition.signature(text, aliases)).transpose()?;
         let counts = signature.map(|lists| (lists.params().count(), lists.results().count()));
         lower::impenetrable(self.builder, counts.unwrap_or_default(), doubt);
         // Any string in there may be assembly.
-        for string in text.tokens(text.all()).filter(|&token| text.get(token)[0] == b'"') {
-            self.mentions.assembly(self.builder, text, string, Owner::Symbol);
-        }
+        self.mention_strings();
         Ok(Syntax { definition, doubt: Some(doubt), ..Syntax::default() })
     }
 }

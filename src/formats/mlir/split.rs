@@ -8,11 +8,13 @@ use memchr::memmem;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::dialects::Dialects;
 use super::header::{Defined, ModuleFlags};
 use super::lexer::{Cursor, END, Result, is_line_break};
 use super::naming::{Naming, Scope};
 use super::pieces::{Content, Piece, Splitter};
 use super::sharing::Sharing;
+use super::table::Symbol;
 use super::text::{Text, is_empty, shown, unescaped};
 use super::{Mlir, key, pure};
 use crate::formats::{BYTE_ORDER_MARK, Chunk, ParseError, Reading};
@@ -24,13 +26,8 @@ fn has_repeats(headers: &[Option<Header>]) -> bool {
 }
 
 pub(super) fn split(text: &Bytes, reading: &Reading) -> Result<(Mlir, Vec<Chunk>)> {
-    if text.starts_with(b"ML\xEFR") {
-        return Err(ParseError::new(
-            0,
-            "this is MLIR bytecode: print it as text with `mlir-opt` first",
-        ));
-    }
-    let pieces = Splitter::run(text)?;
+    let dialects = reading.dialects.as_ref().unwrap_or(Dialects::built_in()).clone();
+    let pieces = Splitter::run(text, &dialects)?;
     let has_separators = pieces.iter().any(|piece| matches!(piece.content, Content::Separator));
     // A separator may be a mere comment, so it only counts if the file makes no sense without.
     let (mut naming, mut headers) = Naming::run(text, &pieces, false);
@@ -44,9 +41,11 @@ pub(super) fn split(text: &Bytes, reading: &Reading) -> Result<(Mlir, Vec<Chunk>
     let module = Mlir {
         aliases: naming.aliases,
         has_separators,
+        is_bytecode: false,
         flags: ModuleFlags::new(Text(text), &pieces),
         sharing: Sharing::new(Text(text), &pieces, &headers),
         pure: reading.pure.clone(),
+        dialects,
     };
     let chunks = chunks(&module, text, &pieces, headers)?;
     Ok((module, chunks))
@@ -106,16 +105,19 @@ pub(super) fn resplit(
     {
         return None;
     }
-    let own_name = match &Splitter::run(sibling_text).ok()?.first()?.content {
+    let own_name = match &Splitter::run(sibling_text, &module.dialects).ok()?.first()?.content {
         Content::Symbol(definition) => unescaped(&sibling_text[definition.name.range()]),
         _ => return None,
     };
     let name = sibling.name.strip_suffix(&*String::from_utf8_lossy(&own_name))?.to_owned();
     let mut scope = Scope::new(key::prefix(&sibling.key).into(), name);
-    let pieces = Splitter::run(new).ok()?;
+    let pieces = Splitter::run(new, &module.dialects).ok()?;
     let header = |piece: &Piece| match &piece.content {
         Content::Symbol(definition)
-            if !definition.symbol.is_scope() && !is_empty(definition.name) =>
+            // Where a described symbol ends depends on what follows it.
+            if !definition.symbol.is_scope()
+                && definition.symbol != Symbol::Described
+                && !is_empty(definition.name) =>
         {
             Some(Some(scope.header(&new[definition.name.range()])))
         }

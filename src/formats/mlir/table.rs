@@ -1,8 +1,5 @@
-//! The operations that are understood, each described once for both of its forms.
-
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
+//! The roles that an operation can have, and the operations whose meaning is code in the reader.
+//! The files in `dialects/` describe the others.
 
 use crate::formats::llvm_rules::Intrinsic;
 use crate::ir::{Binary, Cast, Effects};
@@ -10,8 +7,9 @@ use crate::ir::{Binary, Cast, Effects};
 /// What an operation means. Its operands come in the same order in both forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
-    /// Not in the table.
     Unknown,
+    /// It does what its description says, and so do the operations in its regions.
+    Plain,
     Symbol(Symbol),
     Pure,
     Effect(Effects),
@@ -30,9 +28,8 @@ pub(super) enum Role {
     View,
     Load,
     Store,
-    Read,
-    /// It writes into the operand at this position.
-    Write(u8),
+    /// It writes into its first operand.
+    Fill,
     /// It copies into the operand at this position from the other of the first two.
     Transfer(u8),
     Marker,
@@ -61,6 +58,8 @@ pub(super) enum Role {
     If,
     For,
     While,
+    /// Its first region tests the values that it carries, and its second gives their next ones.
+    Loop,
     IndexSwitch,
     Regions(&'static Regions),
 }
@@ -94,6 +93,8 @@ pub(super) enum Symbol {
     LlvmAlias,
     LlvmResolver,
     Selector,
+    /// Only its name and visibility are known, and its regions use no values from outside.
+    Described,
 }
 
 impl Symbol {
@@ -107,43 +108,22 @@ impl Symbol {
 }
 
 impl Role {
-    /// By an operation's full name, or by the short one that a default dialect allows.
-    pub fn of(name: &[u8]) -> Self {
-        static ROLES: LazyLock<FxHashMap<Box<[u8]>, Role>> = LazyLock::new(|| {
-            let mut roles = FxHashMap::default();
-            for &(dialect, names, role) in TABLE {
-                for name in names.split_whitespace() {
-                    roles.insert(format!("{dialect}.{name}").into_bytes().into(), role);
-                    if matches!(dialect, "builtin" | "func") && name != "func" {
-                        roles.insert(name.as_bytes().into(), role);
-                    }
-                }
-            }
-            roles
-        });
-        let intrinsic = || name.strip_prefix(b"llvm.intr.").and_then(Intrinsic::of);
-        ROLES
-            .get(name)
-            .copied()
-            .or_else(|| intrinsic().map(Self::intrinsic))
-            .unwrap_or(Self::Unknown)
-    }
-
-    fn intrinsic(intrinsic: Intrinsic) -> Self {
-        match intrinsic {
+    pub fn of_intrinsic(intrinsic: Intrinsic) -> Option<Self> {
+        Some(match intrinsic {
             Intrinsic::Pure => Self::Pure,
             Intrinsic::Debug => Self::Debug,
             Intrinsic::Lifetime => Self::Marker,
-            Intrinsic::Fill => Self::Write(0),
+            Intrinsic::Fill => Self::Fill,
             Intrinsic::Transfer => Self::Transfer(0),
             Intrinsic::Writes | Intrinsic::Trap => Self::Effect(intrinsic.effects()),
-            _ => Self::Unknown,
-        }
+            _ => return None,
+        })
     }
 
-    /// Whether its regions are read, and not just searched for what they mention.
+    /// Whether it is known how control and values flow through its regions.
     pub fn opens_regions(self) -> bool {
-        matches!(self, Self::If | Self::For | Self::While | Self::IndexSwitch | Self::Regions(_))
+        use Role::*;
+        matches!(self, If | For | While | Loop | IndexSwitch | Regions(_))
     }
 
     /// How many successors it names outside brackets in the custom form.
@@ -167,9 +147,9 @@ impl Role {
     /// Whether it has no effect of its own, whatever its operands and attributes are.
     pub fn is_pure(self) -> bool {
         use Role::*;
-        matches!(self, Pure | Constant | Zero | Undefined | Address | View | Read)
+        matches!(self, Pure | Constant | Zero | Undefined | Address | View)
             || matches!(self, Binary(_) | Compare | CompareFloats | Cast(_) | Select)
-            || matches!(self, Yield | If | For)
+            || matches!(self, Yield | Condition)
     }
 }
 
@@ -190,8 +170,6 @@ const LAUNCH: Regions = Regions {
     effects: Effects::all(),
     ..CONCURRENT
 };
-
-const WRITES: Role = Role::Effect(Effects::WRITE);
 
 /// A dialect, some of its operations, and what they mean.
 #[rustfmt::skip]
@@ -223,15 +201,6 @@ pub(super) const TABLE: &[(&str, &str, Role)] = &[
     ("arith", "extsi index_cast", Role::Cast(Cast::Signed)),
     ("arith", "extui trunci index_castui", Role::Cast(Cast::Unsigned)),
     ("arith", "select", Role::Select),
-    ("arith", "addf addui_extended bitcast ceildivsi ceildivui divf extf floordivsi fptosi fptoui
-        maximumf maxnumf maxsi maxui minimumf minnumf minsi minui mulf mulsi_extended
-        mului_extended negf remf scaling_extf scaling_truncf sitofp subf truncf uitofp",
-        Role::Pure),
-
-    ("math", "absf absi acos acosh asin asinh atan atan2 atanh cbrt ceil clampf copysign cos cosh
-        ctlz ctpop cttz erf erfc exp exp2 expm1 floor fma fpowi ipowi isfinite isinf isnan
-        isnormal log log10 log1p log2 powf round roundeven rsqrt sin sincos sinh sqrt tan tanh
-        trunc", Role::Pure),
 
     ("index", "constant bool.constant", Role::Constant),
     ("index", "add", Role::Binary(Binary::Add)),
@@ -250,12 +219,10 @@ pub(super) const TABLE: &[(&str, &str, Role)] = &[
     ("index", "cmp", Role::Compare),
     ("index", "casts", Role::Cast(Cast::Signed)),
     ("index", "castu", Role::Cast(Cast::Unsigned)),
-    ("index", "ceildivs ceildivu floordivs maxs maxu mins minu sizeof", Role::Pure),
 
     ("cf", "br", Role::Jump),
     ("cf", "cond_br", Role::Branch),
     ("cf", "switch", Role::Switch),
-    ("cf", "assert", Role::Effect(Effects::TRAP)),
 
     ("scf", "if", Role::If),
     ("scf", "for", Role::For),
@@ -270,64 +237,26 @@ pub(super) const TABLE: &[(&str, &str, Role)] = &[
     ("affine", "if", Role::If),
     ("affine", "for", Role::For),
     ("affine", "parallel", Role::Regions(&PARALLEL)),
-    ("affine", "yield", Role::Yield),
     ("affine", "load", Role::Load),
     ("affine", "store", Role::Store),
-    ("affine", "vector_load", Role::Read),
-    ("affine", "vector_store", Role::Write(1)),
-    ("affine", "apply min max delinearize_index linearize_index", Role::Pure),
 
     ("memref", "global", Role::Symbol(Symbol::Buffer)),
     ("memref", "get_global", Role::Address),
     ("memref", "alloc alloca", Role::Buffer),
-    ("memref", "dealloc", Role::Marker),
     ("memref", "load", Role::Load),
     ("memref", "store", Role::Store),
     ("memref", "copy", Role::Transfer(1)),
-    ("memref", "dim rank", Role::Read),
-    ("memref", "assume_alignment cast collapse_shape expand_shape memory_space_cast
-        reinterpret_cast reshape subview transpose view", Role::View),
-    ("memref", "distinct_objects extract_aligned_pointer_as_index extract_strided_metadata",
-        Role::Pure),
     ("memref", "alloca_scope", Role::Regions(&SEQUENTIAL)),
     ("memref", "generic_atomic_rmw", Role::Regions(&ATOMIC)),
-    ("memref", "alloca_scope.return atomic_yield", Role::Yield),
 
     ("tensor", "generate pad", Role::Regions(&CONCURRENT)),
-    ("tensor", "yield", Role::Yield),
     ("tensor", "parallel_insert_slice", Role::Part),
-    ("tensor", "bitcast cast collapse_shape concat dim empty expand_shape extract extract_slice
-        from_elements gather insert insert_slice rank reshape scatter splat", Role::Pure),
 
     ("linalg", "generic map reduce", Role::Regions(&LINALG)),
-    ("linalg", "yield", Role::Yield),
-    ("linalg", "index", Role::Pure),
-    ("linalg", "abs add batch_matmul batch_matvec batch_mmt4d batch_reduce_matmul batch_vecmat
-        broadcast ceil contract conv_1d conv_1d_ncw_fcw conv_1d_nwc_wcf conv_2d conv_2d_nchw_fchw
-        conv_2d_nchw_fchw_q conv_2d_ngchw_fgchw conv_2d_ngchw_gfchw conv_2d_ngchw_gfchw_q
-        conv_2d_nhwc_fhwc conv_2d_nhwc_fhwc_q conv_2d_nhwc_hwcf conv_2d_nhwc_hwcf_q
-        conv_2d_nhwgc_gfhwc conv_2d_nhwgc_gfhwc_q conv_3d conv_3d_ncdhw_fcdhw conv_3d_ndhwc_dhwcf
-        conv_3d_ndhwc_dhwcf_q copy depthwise_conv_1d_ncw_cw depthwise_conv_1d_nwc_wc
-        depthwise_conv_1d_nwc_wcm depthwise_conv_2d_nchw_chw depthwise_conv_2d_nhwc_hwc
-        depthwise_conv_2d_nhwc_hwc_q depthwise_conv_2d_nhwc_hwcm depthwise_conv_2d_nhwc_hwcm_q
-        depthwise_conv_3d_ncdhw_cdhw depthwise_conv_3d_ndhwc_dhwc depthwise_conv_3d_ndhwc_dhwcm
-        div div_unsigned dot elementwise erf exp fill fill_rng_2d floor log matmul matvec max min
-        mmt4d mul negf pack pooling_nchw_max pooling_nchw_sum pooling_ncw_max pooling_ncw_sum
-        pooling_ndhwc_max pooling_ndhwc_min pooling_ndhwc_sum pooling_nhwc_max
-        pooling_nhwc_max_unsigned pooling_nhwc_min pooling_nhwc_min_unsigned pooling_nhwc_sum
-        pooling_nwc_max pooling_nwc_max_unsigned pooling_nwc_min pooling_nwc_min_unsigned
-        pooling_nwc_sum powf quantized_batch_matmul quantized_matmul reciprocal round rsqrt select
-        softmax sqrt square sub tanh transpose unpack vecmat winograd_filter_transform
-        winograd_input_transform winograd_output_transform", Role::Linalg),
 
     ("gpu", "module", Role::Symbol(Symbol::GpuModule)),
     ("gpu", "func", Role::Symbol(Symbol::GpuFunction)),
-    ("gpu", "return", Role::Return),
     ("gpu", "launch", Role::Regions(&LAUNCH)),
-    ("gpu", "terminator", Role::Yield),
-    ("gpu", "block_dim block_id cluster_block_id cluster_dim cluster_dim_blocks cluster_id
-        dynamic_shared_memory global_id grid_dim lane_id num_subgroups subgroup_id subgroup_size
-        thread_id", Role::Pure),
 
     ("llvm", "func", Role::Symbol(Symbol::LlvmFunction)),
     ("llvm", "mlir.global", Role::Symbol(Symbol::LlvmGlobal)),
@@ -357,14 +286,9 @@ pub(super) const TABLE: &[(&str, &str, Role)] = &[
     ("llvm", "sext", Role::Cast(Cast::Signed)),
     ("llvm", "zext trunc", Role::Cast(Cast::Unsigned)),
     ("llvm", "select", Role::Select),
-    ("llvm", "addrspacecast bitcast blockaddress dso_local_equivalent extractelement extractvalue
-        fadd fdiv fmul fneg fpext fptosi fptoui fptrunc freeze frem fsub insertelement insertvalue
-        inttoptr mlir.none ptrtoaddr ptrtoint shufflevector sitofp uitofp", Role::Pure),
     ("llvm", "alloca", Role::Alloca),
-    ("llvm", "getelementptr", Role::View),
     ("llvm", "load", Role::Load),
     ("llvm", "store", Role::Store),
-    ("llvm", "atomicrmw cmpxchg fence va_arg intr.vastart intr.vacopy intr.vaend", WRITES),
     ("llvm", "call", Role::Call),
     ("llvm", "invoke", Role::Invoke),
     ("llvm", "inline_asm", Role::Assembly),
@@ -394,11 +318,10 @@ mod tests {
             Role::Compare | Role::CompareFloats => "No effect, and folded",
             Role::Address => "Address of a symbol",
             Role::Buffer | Role::Alloca => "Makes a local",
-            Role::View => "Address inside its first operand",
-            Role::Load | Role::Read => "Reads memory",
-            Role::Store | Role::Write(_) | Role::Transfer(_) => "Writes memory",
+            Role::Plain | Role::View | Role::Linalg | Role::Loop => "As a file describes it",
+            Role::Load => "Reads memory",
+            Role::Store | Role::Fill | Role::Transfer(_) => "Writes memory",
             Role::Marker => "Goes with its local",
-            Role::Linalg => "No effect on tensors, writes buffers",
             Role::Call | Role::Invoke => "Call",
             Role::NamedIntrinsic => "As the intrinsic that it names",
             Role::Assembly => "Stays, and keeps the symbols that its text names",
@@ -443,15 +366,6 @@ mod tests {
             std::fs::write(path, current).unwrap();
         } else {
             assert!(page == current, "the table is out of date: run this test with UPDATE_DOCS=1");
-        }
-    }
-
-    #[test]
-    fn no_operation_is_described_twice() {
-        for &(dialect, names, role) in TABLE {
-            for name in names.split_whitespace() {
-                assert_eq!(Role::of(format!("{dialect}.{name}").as_bytes()), role, "{name}");
-            }
         }
     }
 }

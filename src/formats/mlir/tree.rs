@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::definition::Definition;
+use super::dialects::DescriptionId;
 use super::extent::Parts;
 use super::lexer::END;
 use super::table::Role;
@@ -117,11 +118,14 @@ pub(super) struct Op {
     /// Without quotes.
     pub name: Span,
     pub role: Role,
+    pub description: DescriptionId,
     pub is_generic: bool,
-    /// It is not in the table, and holds regions that were only searched.
+    /// It holds regions that were only searched for what they mention.
     pub hides_regions: bool,
-    /// It may have taken in the operation after it.
+    /// It seems to have taken in the operation after it, so the code round it may be misread.
     pub is_doubtful: bool,
+    /// One of its words could be the name of another operation, so it may not go.
+    pub may_hold_another: bool,
     pub results: Indices,
     /// Those of its successors come last.
     pub uses: Indices,
@@ -153,6 +157,11 @@ impl Op {
         text.get(self.name).starts_with(b"llvm.")
     }
 
+    /// Whether its regions are blocks of the graph. Those of any other operation are flattened.
+    pub fn is_structured(&self) -> bool {
+        self.role.opens_regions() && !self.regions.is_empty()
+    }
+
     /// Its operands, without those of its successors.
     pub fn own_uses(&self) -> Indices {
         let passed: usize = self.successors.iter().map(|successor| successor.args.len()).sum();
@@ -174,8 +183,11 @@ impl Op {
 
     /// The types of its results, for a call or an operation with regions.
     pub fn result_types<'a>(&self, text: Text<'a>) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        let is_bare = self.role == Role::IndexSwitch && !self.is_generic;
-        let list = if is_bare { self.parts.outputs } else { text.inside(self.parts.outputs) };
+        let list = match self.role {
+            Role::IndexSwitch if !self.is_generic => self.parts.outputs,
+            Role::Loop if !self.is_generic => self.parts.types,
+            _ => text.inside(self.parts.outputs),
+        };
         text.bare_items(list).map(move |item| text.get(item)).filter(|ty| !is_void(ty))
     }
 
@@ -183,6 +195,14 @@ impl Op {
     pub fn head(&self) -> Span {
         let end = self.regions.first().map_or(self.span.end, |region| region.span.start);
         Span { start: self.name.end + u32::from(self.is_generic), end }
+    }
+
+    /// Its tokens after its name, without those of the regions that were read.
+    pub fn own_tokens(&self, text: Text<'_>) -> impl Iterator<Item = Span> {
+        let starts =
+            [self.head().start].into_iter().chain(self.regions.iter().map(|it| it.span.end));
+        let ends = self.regions.iter().map(|region| region.span.start).chain([self.span.end]);
+        starts.zip(ends).flat_map(move |(start, end)| text.tokens(Span { start, end }))
     }
 }
 

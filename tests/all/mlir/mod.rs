@@ -1,6 +1,7 @@
 //! MLIR, beyond what a fixture can say.
 
 mod bad_input;
+mod dialects;
 mod editing;
 mod generator;
 mod text;

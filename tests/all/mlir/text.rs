@@ -92,7 +92,7 @@ func.func @api(%a: i32) -> i32 {
   %last = accel.loop %i = %a while %i < %a : i32
   body {
     %waste_too = arith.subi %i, %captured : i32
-    accel.next %i
+    accel.next %captured
   }
   accel.run @kernel
   return %a : i32
@@ -101,7 +101,7 @@ func.func @api(%a: i32) -> i32 {
 
 #[test]
 fn unknown_custom_forms_stay_with_all_they_mention() {
-    let is_dead = |line: &str| line.contains("@unused") || line.contains("%waste =");
+    let is_dead = |line: &str| line.contains("@unused") || line.contains("%waste");
     let expected: String =
         UNKNOWN_FORMS.split_inclusive('\n').filter(|line| !is_dead(line)).collect();
     assert_eq!(pruned(UNKNOWN_FORMS), expected);

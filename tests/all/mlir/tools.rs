@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use whylive::Level;
+use whylive::{Input, Level, Workspace};
 
 use super::{generator, pruned_for_good, valid_fixtures};
 use crate::support::{LEVELS, options, seeds};
@@ -13,13 +13,18 @@ const LENIENT: [&str; 2] = ["--allow-unregistered-dialect", "--split-input-file"
 const LOWERING: [&str; 4] =
     ["--lower-affine", "--convert-scf-to-cf", "--convert-to-llvm", "--reconcile-unrealized-casts"];
 
-fn run(tool: &str, arguments: &[&str], input: &str) -> String {
+pub fn run(tool: &str, arguments: &[&str], input: &str) -> String {
+    String::from_utf8(run_on_bytes(tool, arguments, input.as_bytes())).unwrap()
+}
+
+fn run_on_bytes(tool: &str, arguments: &[&str], input: &[u8]) -> Vec<u8> {
     let folder = std::env::var_os("LLVM_BIN").unwrap_or("/usr/lib/llvm-22/bin".into());
     let mut command = assert_cmd::Command::new(PathBuf::from(folder).join(tool));
     command.args(arguments).write_stdin(input).timeout(Duration::from_secs(60));
     let done = command.output().expect("LLVM_BIN holds MLIR's tools");
-    assert!(done.status.success(), "{tool}: {}\n{input}", String::from_utf8_lossy(&done.stderr));
-    String::from_utf8(done.stdout).unwrap()
+    let [complaint, input] = [&done.stderr, input].map(String::from_utf8_lossy);
+    assert!(done.status.success(), "{tool}: {complaint}\n{input}");
+    done.stdout
 }
 
 fn generic(text: &str) -> String {
@@ -68,4 +73,17 @@ fn random_programs_behave_as_before_in_both_forms() {
         }
         assert_eq!(operations(&pruned[0]), operations(&pruned[1]), "seed {seed}");
     }
+}
+
+#[test]
+#[ignore = "needs mlir-opt"]
+fn bytecode_loses_what_its_text_does() {
+    let source = generator::program(1);
+    let bytecode = run_on_bytes("mlir-opt", &["--emit-bytecode"], source.as_bytes());
+    let workspace =
+        Workspace::load([Input::new("unnamed", bytecode)], options(Level::All)).unwrap();
+    let pruned = workspace.output().unwrap()[0].to_vec();
+    assert!(pruned.starts_with(b"ML\xEFR"));
+    let text = String::from_utf8(run_on_bytes("mlir-opt", &[], &pruned)).unwrap();
+    assert_eq!(operations(&text), operations(&pruned_for_good(&source, options(Level::All))));
 }

@@ -181,7 +181,9 @@ impl Lowering<'_, '_> {
         let last = block.ops.last();
         let span = last.map_or(block.span, |op| op.span);
         let is_allowed = match ending {
-            Ending::Return(_) => last.is_some_and(|op| op.role == Role::Unknown),
+            Ending::Return(_) => {
+                last.is_some_and(|op| matches!(op.role, Role::Unknown | Role::Plain))
+            }
             Ending::Yield(_, count) => count == 0,
             Ending::Condition(..) => false,
             Ending::Module | Ending::Gather(..) => true,

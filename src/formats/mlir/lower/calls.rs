@@ -77,9 +77,7 @@ impl Lowering<'_, '_> {
         for (position, ty) in op.result_types(self.text).enumerate() {
             self.result(id, self.scalar(ty), wanted, op.results.get(position));
         }
-        for reference in references.filter(|&reference| Some(reference) != callee) {
-            self.mention_all(reference..reference + 1, Owner::Op(id));
-        }
+        self.mention_all(references.filter(|&reference| Some(reference) != callee), Owner::Op(id));
     }
 
     /// How many operands have a type among the call's inputs.
@@ -102,6 +100,8 @@ impl Lowering<'_, '_> {
                     site.is_fixed |= value.starts_with(b"#") || self.mentions.any_in(entry.value)
                 }
                 b"op_bundle_tags" => site.is_fixed |= value != b"[]",
+                // It may have an entry for each result.
+                name if name.ends_with(b"sharding") => site.is_fixed = true,
                 name if is_llvm => site.attributes |= llvm_attribute(name, value, aliases),
                 name => site.attributes |= without_promises(llvm_attribute(name, value, aliases)),
             }
@@ -120,7 +120,9 @@ impl Lowering<'_, '_> {
                 site.attributes -= Attributes::NO_WRITE;
                 site.is_fixed = true;
             }
-            site.is_fixed |= site.attributes.contains(Attributes::FIXES_SIGNATURE)
+            site.is_fixed |= site
+                .attributes
+                .intersects(Attributes::FIXES_SIGNATURE | Attributes::ARGUMENT_MEMORY)
                 || RETURNED.find(text.get(op.span)).is_some();
         }
         site

@@ -50,6 +50,8 @@ impl Lowering<'_, '_> {
                 flags |= self.parameter_attribute(word);
             }
             let ty = self.described(text.get(self.syntax.values.defs[def].ty));
+            let promises = self.attributes.contains(Attributes::ARGUMENT_MEMORY);
+            flags.set(ValueFlags::ARGUMENT_MEMORY, promises && !ty.is_number());
             params.push(self.param(ty, flags, [Some(def), None]));
         }
         if args.len() > count {
@@ -74,7 +76,14 @@ impl Lowering<'_, '_> {
             }
         }
         self.builder.describe(results, flags);
+        // No pointer is given a width, so the largest will do for any target.
+        self.builder.follow_pointers(64);
+        self.declare_unseen_calls();
         Ok(())
+    }
+
+    fn declare_unseen_calls(&mut self) {
+        self.unseen_calls.iter().for_each(|&at| self.builder.indirect_call(at as usize));
     }
 
     fn follow_attributes(&mut self, definition: &Definition) {
@@ -122,6 +131,7 @@ impl Lowering<'_, '_> {
         }
         self.region(region, Ending::Module)?;
         self.impose_pins();
+        self.declare_unseen_calls();
         Ok(())
     }
 
@@ -144,4 +154,5 @@ pub fn impenetrable(builder: &mut Builder, (params, results): (usize, usize), sp
     let end = builder.terminate(Opcode::Return, Effects::empty(), &values, span);
     builder.flag_op(end, OpFlags::FIXED | OpFlags::IMPLICIT);
     builder.describe(results, BodyFlags::FROZEN);
+    builder.indirect_call(span.start as usize);
 }

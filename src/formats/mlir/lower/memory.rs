@@ -3,11 +3,13 @@
 use super::operations::Meaning;
 use super::{Lowering, REPLACEABLE};
 use crate::formats::mlir::layout::{self, names_shared_buffer};
-use crate::formats::mlir::table::{Regions, Role};
-use crate::formats::mlir::text::{first_token, tokens, unquoted};
+use crate::formats::mlir::table::Role;
+use crate::formats::mlir::text::{array_items, first_token, number, tokens, unquoted};
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
-use crate::ir::{Constant, Def, Effects, Opcode, Span, Type, ValueFlags, Width};
+use crate::ir::{
+    Constant, Def, Effects, OpFlags, OpId, Opcode, Span, Type, ValueFlags, ValueId, Width,
+};
 
 impl Lowering<'_, '_> {
     /// `None` for any other operation, and for one whose operands do not fit its role.
@@ -21,15 +23,11 @@ impl Lowering<'_, '_> {
             }
             Role::Alloca if count == 1 => self.alloca(op),
             // Another thread's stores may be what it reads, so its buffer must count as escaping.
-            Role::Load | Role::Read if self.touches_shared_buffer(op) => Meaning::PURE,
-            Role::View if self.text.get(op.name).ends_with(b"memory_space_cast") => Meaning::PURE,
+            Role::Load if self.touches_shared_buffer(op) => Meaning::PURE,
             Role::View if count > 0 => self.view(op),
-            Role::Read if count > 0 => reads,
             Role::Marker if count > 0 => Meaning::writes(Opcode::Marker),
             Role::Linalg => self.linalg(op),
-            Role::Load | Role::Store | Role::Write(_) | Role::Transfer(_)
-                if self.is_ordered(op) =>
-            {
+            Role::Load | Role::Store | Role::Fill | Role::Transfer(_) if self.is_ordered(op) => {
                 Meaning::other(Effects::WRITE)
             }
             Role::Load if count > 0 && results == 1 => match self.accessed_type(op, 0) {
@@ -38,10 +36,9 @@ impl Lowering<'_, '_> {
             },
             Role::Load if count > 0 => reads,
             Role::Store if count > 1 => self.store(op),
-            Role::Write(target) if count > usize::from(target) => {
-                self.writes_to(target.into(), Opcode::Write(Width::UNKNOWN))
-            }
+            Role::Fill if count > 0 => Meaning::writes(Opcode::Write(Width::UNKNOWN)),
             Role::Transfer(target) if count > 1 && self.touches_shared_buffer(op) => {
+                self.read_operand(op, 1 - usize::from(target));
                 self.writes_to(target.into(), Opcode::Write(Width::UNKNOWN))
             }
             Role::Transfer(target) if count > 1 => {
@@ -51,8 +48,78 @@ impl Lowering<'_, '_> {
         })
     }
 
+    /// An operation without regions that a file describes.
+    pub(super) fn as_described(&mut self, op: &Op) -> Meaning {
+        let (description, effects) = (self.description(op), self.own_effects(op));
+        let count = self.operands.len();
+        let exists = |position: &u8| usize::from(*position) < count;
+        let (target, opcode) = match (&description.writes[..], description.frees) {
+            _ if effects.is_empty() => (None, Opcode::Other),
+            // A result could point into what it writes.
+            _ if effects != Effects::WRITE
+                || !description.effects.is_empty()
+                || !op.results.is_empty() =>
+            {
+                return Meaning::other(effects);
+            }
+            (&[target], None) if exists(&target) => (Some(target), Opcode::Write(Width::UNKNOWN)),
+            (&[], Some(target)) if exists(&target) => (Some(target), Opcode::Marker),
+            _ => return Meaning::other(effects),
+        };
+        let written = target.map(|target| self.operands[usize::from(target)]);
+        for position in description.reads.iter().copied().filter(exists) {
+            self.read_operand(op, position.into());
+        }
+        match written {
+            Some(written) => self.written_first(written, opcode),
+            None if description.allocates
+                && op.results.len() == 1
+                && !self.touches_shared_buffer(op) =>
+            {
+                self.local(Type::UNKNOWN)
+            }
+            None => Meaning::PURE,
+        }
+    }
+
+    /// Nothing says what a buffer holds that a described operation allocates.
+    pub(super) fn fill_new_buffer(&mut self, local: OpId, span: Span) {
+        if let Some(buffer) = self.builder.body().ops[local].results.first() {
+            self.write_implicitly(buffer, span);
+        }
+    }
+
+    pub(super) fn write_implicitly(&mut self, buffer: ValueId, span: Span) {
+        let write = self.builder.op(Opcode::Write(Width::UNKNOWN), Effects::WRITE, &[buffer], span);
+        self.builder.flag_op(write, OpFlags::IMPLICIT);
+    }
+
+    /// Puts what a buffer holds in the place of that buffer among [`Self::operands`].
+    pub(super) fn read_operand(&mut self, op: &Op, position: usize) {
+        // Another thread's stores may be what it reads, so its buffer must count as escaping.
+        let opcode = if self.touches_shared_buffer(op) {
+            Opcode::Other
+        } else {
+            Opcode::Read(Width::UNKNOWN)
+        };
+        let read = self.builder.op(opcode, Effects::empty(), &[self.operands[position]], op.span);
+        self.builder.flag_op(read, OpFlags::IMPLICIT);
+        self.operands[position] = self.builder.result(read, Type::UNKNOWN, ValueFlags::empty());
+    }
+
+    fn written_first(&mut self, buffer: ValueId, opcode: Opcode) -> Meaning {
+        self.operands.retain(|&operand| operand != buffer);
+        self.operands.insert(0, buffer);
+        Meaning::writes(opcode)
+    }
+
+    /// The part of an operation that has the types of its operands.
+    fn typed_part(&self, op: &Op) -> &[u8] {
+        self.text.get(if op.is_generic { op.parts.types } else { op.head() })
+    }
+
     fn touches_shared_buffer(&self, op: &Op) -> bool {
-        names_shared_buffer(self.text.get(op.parts.types), self.context.aliases)
+        !op.is_llvm(self.text) && names_shared_buffer(self.typed_part(op), self.context.aliases)
     }
 
     fn writes_to(&mut self, target: usize, opcode: Opcode) -> Meaning {
@@ -110,7 +177,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Whether an access is volatile or atomic.
-    fn is_ordered(&self, op: &Op) -> bool {
+    pub(super) fn is_ordered(&self, op: &Op) -> bool {
         let mut words = tokens(self.text.get(self.between_name_and_types(op))).map(unquoted);
         while let Some(word) = words.next().filter(|_| op.is_llvm(self.text)) {
             match word {
@@ -155,27 +222,45 @@ impl Lowering<'_, '_> {
         self.writes_to(1, Opcode::Store(layout::width(ty)))
     }
 
-    fn has_buffers(&self, op: &Op) -> bool {
-        let types = if op.is_generic { op.parts.inputs } else { op.head() };
+    pub(super) fn has_buffers(&self, op: &Op) -> bool {
         let is_buffer = |token| first_token(self.context.aliases.resolve(token)) == b"memref";
-        tokens(self.text.get(types)).any(is_buffer)
+        tokens(self.typed_part(op)).any(is_buffer)
     }
 
-    /// The effects that an operation with regions has beside theirs.
-    pub(super) fn own_effects(&self, op: &Op, regions: &Regions) -> Effects {
-        if regions.is_linalg && self.has_buffers(op) { Effects::WRITE } else { regions.effects }
+    /// A `linalg` operation whose region is implied.
+    pub(super) fn linalg(&mut self, op: &Op) -> Meaning {
+        let effects = self.own_effects(op);
+        let outputs = self.linalg_outputs(op).filter(|_| effects == Effects::WRITE);
+        match outputs.as_deref() {
+            Some(&[output]) if op.results.is_empty() => {
+                self.written_first(output, Opcode::Write(Width::UNKNOWN))
+            }
+            _ => Meaning::other(effects),
+        }
     }
 
-    fn linalg(&mut self, op: &Op) -> Meaning {
-        if !self.has_buffers(op) {
-            return Meaning::PURE;
-        }
-        let count =
-            if op.is_generic { self.text.items(op.parts.operands).count() } else { op.uses.len() };
-        let ends_with_output = op.results.is_empty() && !self.text.get(op.name).ends_with(b"pack");
-        match count.checked_sub(1).filter(|&last| ends_with_output && last < self.operands.len()) {
-            Some(output) => self.writes_to(output, Opcode::Write(Width::UNKNOWN)),
-            None => Meaning::other(Effects::WRITE),
-        }
+    /// Makes a `linalg` operation on buffers read all its operands, and gives those that it writes.
+    pub(super) fn linalg_outputs(&mut self, op: &Op) -> Option<Vec<ValueId>> {
+        let name = self.text.get(op.name);
+        (self.has_buffers(op) && !name.ends_with(b"pack")).then_some(())?;
+        let (count, inputs) = if op.is_generic {
+            let count = self.text.items(op.parts.operands).count();
+            let sizes = self.attribute(op, "operandSegmentSizes").and_then(array_items);
+            let inputs = match sizes {
+                Some(mut sizes) => number(sizes.next()?)?,
+                None if name == b"linalg.generic" => return None,
+                None if name == b"linalg.reduce" => count / 2,
+                None => count.checked_sub(1)?,
+            };
+            (count, inputs)
+        } else {
+            let outs =
+                self.text.tokens(op.head()).find(|&token| self.text.get(token) == b"outs")?;
+            let uses = &self.syntax.values.uses[op.uses.range()];
+            (uses.len(), uses.partition_point(|used| used.span.start < outs.start))
+        };
+        let outputs = self.operands.get(inputs..count)?.to_vec();
+        (0..count).for_each(|position| self.read_operand(op, position));
+        Some(outputs)
     }
 }

@@ -3,6 +3,8 @@
 mod addresses;
 mod branches;
 mod calls;
+mod effects;
+mod flat;
 mod function;
 mod memory;
 mod operations;
@@ -13,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use self::function::impenetrable;
 use self::restrictions::{LARGEST_GROUP, Pins, Scaffold};
+use super::dialects::Description;
 use super::lexer::Result;
 use super::mentions::Mentions;
 use super::read::Context;
@@ -70,6 +73,8 @@ pub(super) struct Lowering<'s, 'a> {
     has_fixed_signature: bool,
     /// The calls that must stay in tail position.
     tail_calls: Vec<OpId>,
+    /// Where operations stand that may call any function whose address is taken.
+    unseen_calls: Vec<u32>,
     is_frozen: bool,
     surroundings: Surroundings,
     current: BlockId,
@@ -105,6 +110,7 @@ impl<'s, 'a> Lowering<'s, 'a> {
             replaceable: REPLACEABLE,
             has_fixed_signature: false,
             tail_calls: Vec::new(),
+            unseen_calls: Vec::new(),
             is_frozen: false,
             surroundings: Surroundings::default(),
             current: Body::ENTRY,
@@ -163,13 +169,16 @@ impl<'s, 'a> Lowering<'s, 'a> {
         for (index, op) in block.ops.iter_mut().enumerate() {
             self.block_mentions(op.span.start);
             let is_last = index + 1 == count;
+            if op.role.opens_regions() && !self.follows_description(op) {
+                op.role = Role::Plain;
+            }
             let is_terminator = self.classify(op, is_last, ending)?;
             if is_terminator {
                 self.terminator(op, targets, ending)?;
-            } else if op.regions.is_empty() {
-                self.operation(op, is_last, ending);
-            } else {
+            } else if op.is_structured() {
                 self.structured(op)?;
+            } else {
+                self.operation(op, is_last, ending);
             }
             if is_terminator {
                 return Ok(());
@@ -194,6 +203,10 @@ impl<'s, 'a> Lowering<'s, 'a> {
             op.name.start as usize,
             format!("`{}` {problem}", shown(self.text.get(op.name))),
         )
+    }
+
+    fn description(&self, op: &Op) -> &'a Description {
+        self.context.module.dialects.description(op.description)
     }
 
     fn scalar(&self, text: &[u8]) -> Type {
@@ -376,7 +389,7 @@ impl<'s, 'a> Lowering<'s, 'a> {
         };
         let fits = fits && (op.results.is_empty() || op.role == Role::Invoke) && !op.hides_regions;
         let must_fit = matches!(ending, Ending::Yield(..) | Ending::Condition(..))
-            || !op.regions.is_empty()
+            || op.is_structured()
             || op.role == Role::Return && !op.is_llvm(self.text);
         if must_fit && !fits {
             return Err(self.error(op, "does not fit the operation round it"));

@@ -1,19 +1,16 @@
-//! Operations that neither end a block nor have regions to read.
+//! Operations that neither end a block nor have regions that become blocks.
 
 use std::ops::Range;
 
-use memchr::memmem;
-
 use super::{Ending, Lowering, REPLACEABLE};
 use crate::formats::llvm_rules::{Attributes, Intrinsic};
-use crate::formats::mlir::extent::operation_at;
-use crate::formats::mlir::lexer::Cursor;
+use crate::formats::mlir::dialects::DescriptionId;
 use crate::formats::mlir::table::Role;
 use crate::formats::mlir::text::{first_token, is_empty, number, tokens, unquoted};
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
 use crate::ir::{
-    BlockFlags, Constant, Effects, FloatTest, IntTest, OpFlags, Opcode, Overflow, Owner, Span,
+    BlockFlags, Constant, Effects, FloatTest, IntTest, OpFlags, OpId, Opcode, Overflow, Owner,
     Type, UseKind, ValueFlags,
 };
 
@@ -70,6 +67,14 @@ impl Meaning {
 
 impl Lowering<'_, '_> {
     pub(super) fn operation(&mut self, op: &mut Op, is_last: bool, ending: Ending) {
+        if !op.regions.is_empty() {
+            let contents = self.flatten_regions(op);
+            self.gather(op.uses);
+            self.operands.extend(contents.held);
+            let meaning = Meaning::other(self.own_effects(op) | contents.effects);
+            self.emit(op, self.in_place(op, meaning, is_last, ending), contents.references);
+            return;
+        }
         let mut references = self.mentions.take(op.span.end);
         if op.role == Role::Debug && op.results.is_empty() {
             return;
@@ -83,20 +88,41 @@ impl Lowering<'_, '_> {
         if op.role == Role::Call && ending != Ending::Module && self.is_well_formed_call(op) {
             return self.call(op, references);
         }
-        let mut meaning = self.meaning(op, &mut references);
-        if op.role == Role::Unknown && self.is_declared_pure(op, is_last, ending) {
-            meaning = Meaning::PURE;
+        let meaning = self.meaning(op, &mut references);
+        let meaning = self.in_place(op, meaning, is_last, ending);
+        let id = self.emit(op, meaning, references);
+        if op.role == Role::Plain && matches!(meaning.opcode, Opcode::Local(_)) {
+            self.fill_new_buffer(id, op.span);
+        }
+    }
+
+    /// What an operation means where it stands.
+    fn in_place(&self, op: &Op, mut meaning: Meaning, is_last: bool, ending: Ending) -> Meaning {
+        let may_terminate = is_last
+            && match ending {
+                Ending::Return(_) => true,
+                Ending::Gather(..) => op.results.is_empty() && meaning.effects.is_empty(),
+                _ => false,
+            };
+        let may_define_symbol = op.role == Role::Unknown
+            && op.results.is_empty()
+            && (!op.regions.is_empty() || ending == Ending::Module);
+        if may_terminate || may_define_symbol {
+            meaning = Meaning::other(meaning.effects | Effects::WRITE);
         }
         if ending == Ending::Module {
             (meaning.opcode, meaning.value) = (Opcode::Other, ValueFlags::empty());
-            if self.names_shared_value(op) {
-                meaning.flags |= OpFlags::FIXED;
-            }
+            meaning.flags.set(OpFlags::FIXED, self.names_shared_value(op));
         }
-        self.emit(op, meaning, references);
+        meaning
     }
 
-    fn emit(&mut self, op: &mut Op, meaning: Meaning, references: Range<usize>) {
+    pub(super) fn emit(
+        &mut self,
+        op: &mut Op,
+        meaning: Meaning,
+        references: impl IntoIterator<Item = usize>,
+    ) -> OpId {
         let id = self.builder.op(meaning.opcode, meaning.effects, &self.operands, op.span);
         self.builder.flag_op(id, meaning.flags);
         op.id = Some(id);
@@ -107,38 +133,66 @@ impl Lowering<'_, '_> {
         // A count that became 1 would show a second run what the local holds.
         let has_count =
             op.role == Role::Alloca && self.literal_at(op.uses.start as usize).is_none();
-        if op.hides_regions || op.is_doubtful || has_count {
+        let may_bind_names = op.hides_regions || !op.is_generic && !op.regions.is_empty();
+        if may_bind_names || op.is_doubtful || op.may_hold_another || has_count {
             self.pin_used(op.uses, id);
         }
         if self.may_hold_assembly(op) {
             let text = self.text;
-            for string in text.tokens(op.head()).filter(|&token| text.get(token)[0] == b'"') {
+            for string in op.own_tokens(text).filter(|&token| text.get(token)[0] == b'"') {
                 self.mentions.assembly(self.builder, text, string, Owner::Op(id));
             }
         }
+        if meaning.effects == Effects::all() && self.may_call_unseen(op) {
+            self.unseen_calls.push(op.span.start);
+        }
+        id
     }
 
     fn may_hold_assembly(&self, op: &Op) -> bool {
-        let holds = |token| Role::of(unquoted(token)) == Role::Assembly;
+        let dialects = &self.context.module.dialects;
+        let holds = |token| {
+            let entry = dialects.find(unquoted(token));
+            entry.role == Role::Assembly || dialects.description(entry.description).names_symbols
+        };
+        let hides_operations = op.hides_regions || op.is_doubtful || op.may_hold_another;
         op.role == Role::Assembly
-            || (op.hides_regions || op.is_doubtful) && tokens(self.text.get(op.span)).any(holds)
+            || self.description(op).names_symbols
+            || hides_operations && tokens(self.text.get(op.span)).any(holds)
     }
 
-    pub(super) fn mention_all(&mut self, references: Range<usize>, owner: Owner) {
+    /// Whether an operation that is not lowered as a call may make one, to a function that it does
+    /// not name.
+    fn may_call_unseen(&self, op: &Op) -> bool {
+        match op.role {
+            _ if op.hides_regions || op.is_doubtful => true,
+            Role::Call | Role::Invoke => !self.mentions.any_in(op.head()),
+            Role::Unknown => op.description == DescriptionId::UNKNOWN && !op.is_llvm(self.text),
+            _ => op.role == Role::Plain && self.own_effects(op) == Effects::all(),
+        }
+    }
+
+    pub(super) fn mention_all(
+        &mut self,
+        references: impl IntoIterator<Item = usize>,
+        owner: Owner,
+    ) {
         for reference in references {
             self.mentions.add(self.builder, reference, owner, UseKind::Address);
         }
     }
 
     fn meaning(&mut self, op: &Op, references: &mut Range<usize>) -> Meaning {
-        if op.hides_regions && op.role != Role::Linalg {
+        if op.hides_regions && op.role != Role::Linalg || op.is_doubtful || op.may_hold_another {
             return Meaning::UNKNOWN;
         }
         let has_one_result = op.results.len() == 1;
         let meaning = match op.role {
             Role::Pure => Some(Meaning::PURE),
             Role::Effect(effects) => Some(Meaning::other(effects)),
-            Role::Constant | Role::Zero | Role::Undefined if has_one_result => {
+            Role::Constant | Role::Zero | Role::Undefined
+                if has_one_result && op.uses.is_empty() =>
+            {
                 Some(self.constant(op))
             }
             Role::Address if has_one_result && references.len() == 1 => {
@@ -157,15 +211,21 @@ impl Lowering<'_, '_> {
                 self.computation(op).filter(|_| has_one_result).or(Some(Meaning::PURE))
             }
             Role::Constant | Role::Zero | Role::Undefined | Role::Address => Some(Meaning::PURE),
-            Role::Regions(regions) => Some(Meaning::other(self.own_effects(op, regions))),
+            Role::Regions(regions) if regions.is_linalg => Some(self.linalg(op)),
+            Role::Regions(_) => Some(Meaning::other(self.own_effects(op))),
+            Role::Plain => Some(self.as_described(op)),
             Role::NamedIntrinsic => self.named_intrinsic(op),
             Role::LandingPad | Role::BlockTag => Some(self.anchor(op)),
             Role::Unknown if op.is_llvm(self.text) => {
                 self.intrinsic(self.text.get(op.name).strip_prefix(b"llvm.intr."))
             }
+            Role::Unknown => None,
             _ => self.memory(op),
         };
-        meaning.unwrap_or(Meaning::UNKNOWN)
+        meaning.unwrap_or_else(|| match op.role {
+            Role::Unknown => Meaning::other(self.own_effects(op)),
+            _ => Meaning::UNKNOWN,
+        })
     }
 
     /// An operation that marks its block as a place to which control arrives in some other way.
@@ -267,49 +327,5 @@ impl Lowering<'_, '_> {
             let word = word.strip_prefix(b"_").unwrap_or(word);
             tests.iter().find(|test| test.0.as_bytes() == word).map(|test| test.1)
         })
-    }
-
-    /// Whether `--pure` covers an unknown operation.
-    fn is_declared_pure(&self, op: &Op, is_last: bool, ending: Ending) -> bool {
-        let pure = &self.context.module.pure;
-        let is_named = |name: &[u8]| str::from_utf8(name).is_ok_and(|name| pure.is_match(name));
-        let name = self.text.get(op.name);
-        if pure.is_empty() || op.is_doubtful || !is_named(name) {
-            return false;
-        }
-        let may_terminate = is_last && !matches!(ending, Ending::Module | Ending::Yield(..));
-        let may_define_symbol =
-            op.results.is_empty() && (op.hides_regions || ending == Ending::Module);
-        let is_harmless = |token: Span| {
-            let mut cursor = Cursor::new(self.text.0, token.start as usize);
-            let Some(role) = (cursor.peek() != b'%').then(|| operation_at(cursor)).flatten() else {
-                return true;
-            };
-            let inner = unquoted(self.text.get(token));
-            let is_attribute = cursor.token().is_ok() && matches!(cursor.peek(), b'=' | b',');
-            is_attribute || role.is_pure() || role == Role::Unknown && is_named(inner)
-        };
-        let holds_no_effects = !op.hides_regions || self.text.tokens(op.head()).all(is_harmless);
-        !may_terminate && !may_define_symbol && holds_no_effects && !self.declares_effect(op)
-    }
-
-    /// Whether it, or an operation in it, has an attribute such as `has_side_effect = true`.
-    fn declares_effect(&self, op: &Op) -> bool {
-        let mut words = tokens(self.text.get(op.span)).map(unquoted).peekable();
-        while let Some(word) = words.next() {
-            let letters: Vec<_> =
-                word.iter().filter(|&&byte| byte != b'_').map(u8::to_ascii_lowercase).collect();
-            let holds = |part: &[u8]| memmem::find(&letters, part).is_some();
-            let is_claim = (holds(b"sideeffect") && !holds(b"nosideeffect") && !holds(b"free"))
-                || matches!(&*letters, b"volatile" | b"isvolatile");
-            if !is_claim || matches!(word[0], b'%' | b'^') {
-                continue;
-            }
-            let value = words.next_if_eq(&&b"="[..]).and_then(|_| words.next());
-            if !matches!(value, Some(b"false" | b"0")) {
-                return true;
-            }
-        }
-        false
     }
 }

@@ -3,14 +3,19 @@
 //! A loop's initial value, region argument, yielded value and result can only go together, so they
 //! are one block parameter with two names.
 
+use std::ops::Range;
+
+use memchr::memchr2;
+
 use super::{Ending, FREE, Lowering};
+use crate::formats::mlir::dialects::DescriptionId;
 use crate::formats::mlir::lexer::Result;
 use crate::formats::mlir::table::{Regions, Role};
-use crate::formats::mlir::text::array_items;
+use crate::formats::mlir::text::{array_items, is_empty};
 use crate::formats::mlir::tree::{Indices, Op};
 use crate::formats::mlir::types;
 use crate::ir::{
-    BlockFlags, BlockId, Constant, Def, EdgeFlags, Effects, Opcode, Owner, Restriction, Type,
+    BlockFlags, BlockId, Constant, Def, EdgeFlags, Effects, Opcode, Owner, Restriction, Span, Type,
     ValueFlags, ValueId,
 };
 
@@ -34,10 +39,27 @@ impl Lowering<'_, '_> {
         let scaffold = std::mem::replace(&mut self.scaffold, outer_scaffold);
         self.hold(scaffold, op);
         self.own_references.extend(self.mentions.take(op.span.end));
-        for reference in self.own_references.split_off(first_reference) {
-            self.mention_all(reference..reference + 1, op.id.map_or(Owner::Symbol, Owner::Op));
-        }
+        let references = self.own_references.split_off(first_reference);
+        self.mention_all(references, op.id.map_or(Owner::Symbol, Owner::Op));
         Ok(())
+    }
+
+    /// Whether values flow through the regions of an operation just as its role says. An attribute
+    /// may have an entry for each result, and a dynamic shape may stand for another type.
+    pub(super) fn follows_description(&self, op: &Op) -> bool {
+        let is_static = |span: Span| memchr2(b'?', b'*', self.text.get(span)).is_none();
+        let blocks = op.regions.iter().flat_map(|region| &region.blocks);
+        let yields = blocks.clone().filter_map(|block| Some(block.ops.last()?.parts.types));
+        let may_diverge = matches!(op.role, Role::While | Role::Loop);
+        let allowed = if may_diverge { Effects::DIVERGE } else { Effects::empty() };
+        op.description == DescriptionId::NATIVE
+            || is_empty(op.parts.attributes)
+                && allowed.contains(self.own_effects(op))
+                && blocks
+                    .map(|block| block.label)
+                    .chain(yields)
+                    .chain([op.parts.types])
+                    .all(is_static)
     }
 
     fn choice_or_loop(&mut self, op: &mut Op) -> Result<()> {
@@ -52,6 +74,7 @@ impl Lowering<'_, '_> {
             && match op.role {
                 Role::For => regions == 1 && args(0) == types.len() + 1 && operands >= types.len(),
                 Role::While => regions == 2 && args(0) == operands && args(1) == types.len(),
+                Role::Loop => regions == 2 && [args(0), args(1), operands] == [types.len(); 3],
                 Role::If => (regions == 2 || regions == 1 && types.is_empty()) && takes_nothing(),
                 _ => operands == 1 && takes_nothing(),
             };
@@ -61,6 +84,7 @@ impl Lowering<'_, '_> {
             }
             Role::For => self.counted_loop(op, &types),
             Role::While => self.open_loop(op, &types),
+            Role::Loop => self.tested_loop(op, &types),
             _ => self.choice(op, &types),
         }
     }
@@ -71,7 +95,7 @@ impl Lowering<'_, '_> {
         let operands = std::mem::take(&mut self.operands);
         op.id = Some(self.end_part(opcode, &operands, op.span));
         // Putting a region in its operation's place renames the operation's results and arguments.
-        let renames = matches!(op.role, Role::If | Role::IndexSwitch | Role::While);
+        let renames = matches!(op.role, Role::If | Role::IndexSwitch | Role::While | Role::Loop);
         let args = op.regions.iter().map(|region| region.blocks[0].args);
         let renamed: Vec<_> =
             args.chain([op.results]).filter(|it| renames && !it.is_empty()).collect();
@@ -121,6 +145,7 @@ impl Lowering<'_, '_> {
     }
 
     fn region_cases(&self, op: &Op) -> Option<Vec<Constant>> {
+        (op.description == DescriptionId::NATIVE).then_some(())?;
         let index = |literal: &[u8]| types::constant(literal, Type::INDEX);
         if op.is_generic {
             return array_items(self.attribute(op, "cases")?)?.map(index).collect();
@@ -164,16 +189,53 @@ impl Lowering<'_, '_> {
         self.operands.clear();
         self.operands.extend(self.yielded.pop());
         self.decide(op, Opcode::Branch, &[(after, false), (exit, true)]);
-        // The first region dominates all that follows the loop, where its names mean nothing.
-        for value in confined.map(ValueId::new) {
+        self.confine(op, confined);
+        self.start(after);
+        self.region(&mut op.regions[1], Ending::Yield(before, carried.len()))?;
+        self.start(exit);
+        Ok(())
+    }
+
+    /// The first region of a loop dominates all that follows it, where its names mean nothing.
+    fn confine(&mut self, op: &Op, values: Range<usize>) {
+        for value in values.map(ValueId::new) {
             let is_named =
                 matches!(self.builder.body().values[value].def, Def::Param(..) | Def::Result(_));
             if let Some(owner) = op.id.filter(|_| is_named) {
                 self.builder.restrict(owner, Restriction::Confine(value));
             }
         }
-        self.start(after);
-        self.region(&mut op.regions[1], Ending::Yield(before, carried.len()))?;
+    }
+
+    fn tested_loop(&mut self, op: &mut Op, types: &[Type]) -> Result<()> {
+        let [header, test, body, exit] = [(); 4].map(|()| self.structural_block());
+        let [tested, carried] = [0, 1].map(|region| op.regions[region].blocks[0].args);
+        self.gather(op.uses);
+        self.pass_to(header, op.span);
+        self.join(op, header, types, tested);
+        for (first, second) in tested.range().zip(carried.range()) {
+            self.syntax.values.defs[first].value.into_iter().for_each(|it| self.define(second, it));
+        }
+
+        let first_value = self.builder.body().values.len();
+        if let Some(last) =
+            op.regions[0].blocks[0].ops.last_mut().filter(|it| it.role == Role::Yield)
+        {
+            last.role = Role::Condition;
+        }
+        self.region(&mut op.regions[0], Ending::Condition(test, 0))?;
+        let confined = first_value..self.builder.body().values.len();
+        self.start(test);
+        self.operands.clear();
+        self.operands.extend(self.yielded.pop());
+        self.decide(op, Opcode::Branch, &[(body, false), (exit, true)]);
+        self.confine(op, confined);
+
+        self.start(body);
+        self.region(&mut op.regions[1], Ending::Yield(header, types.len()))?;
+        if self.own_effects(op).is_empty() {
+            self.builder.flag_block(self.current, BlockFlags::ENDS_FINITE_LOOP);
+        }
         self.start(exit);
         Ok(())
     }
@@ -193,17 +255,20 @@ impl Lowering<'_, '_> {
             self.param(Type::UNKNOWN, ValueFlags::DROP, [Some(def), None]);
         }
         self.gather(op.uses);
+        let outputs = regions.is_linalg.then(|| self.linalg_outputs(op)).flatten();
         self.operands.push(yielded);
         let edges = arms.iter().map(|&arm| (arm, false));
         self.decide(op, Opcode::Choice, &Vec::from_iter(edges.chain([(exit, true)])));
 
-        let (effects, span) = (self.own_effects(op, regions), op.span);
+        let effects = if outputs.is_some() { Effects::empty() } else { self.own_effects(op) };
+        let span = op.span;
         let (outside, pending) = (self.surroundings, std::mem::take(&mut self.yielded));
         self.surroundings.is_concurrent |= regions.is_concurrent;
         self.surroundings.is_in_labelled_block = false;
         for (region, arm) in op.regions.iter_mut().zip(arms) {
             self.start(arm);
             self.implicit(effects, &[], region.blocks[0].args, span);
+            outputs.iter().flatten().for_each(|&buffer| self.write_implicitly(buffer, span));
             self.region(region, Ending::Gather(header, count))?;
         }
         (self.surroundings, self.yielded) = (outside, pending);

@@ -1,9 +1,9 @@
-//! The custom forms of the operations in the table.
+//! The custom forms of the operations whose syntax is known.
 //!
 //! They differ in keywords and punctuation, which carry no meaning here. So one loop reads them all:
 //! it picks out values, successors, regions, attributes and types, and skips the rest.
 
-use super::{Parser, successor, usage};
+use super::{Parser, successor};
 use crate::formats::mlir::extent::{Braces, braces, is_closing, is_unfinished, operation_at};
 use crate::formats::mlir::lexer::{Result, starts_word};
 use crate::formats::mlir::table::Role;
@@ -104,7 +104,7 @@ impl Parser<'_> {
                 return Ok(());
             }
         }
-        self.operand(&mut cursor, usage(op.role))?;
+        self.operand(&mut cursor, self.usage(op.role))?;
         self.cursor = cursor;
         Ok(())
     }
@@ -189,14 +189,18 @@ impl Parser<'_> {
         if form.regions.is_empty() {
             op.uses.end = self.names.values.uses.len() as u32;
         }
-        let region = self.region(std::mem::take(&mut form.bound))?;
+        let region = self.region(form.bound)?;
+        // Both regions of such a loop know its values by the same names.
+        if op.role != Role::Loop {
+            form.bound = Indices::default();
+        }
         form.regions.push(Region { case: std::mem::take(&mut form.number), ..region });
         form.awaits_region = false;
         Ok(())
     }
 
     fn dictionary(&mut self, op: &mut Op, form: &mut Form) -> Result<()> {
-        op.parts.attributes = self.cursor.group()?;
+        op.parts.attributes = self.attributes(op)?;
         // In the short form of `linalg.map` and `linalg.reduce`, one name stands for the region.
         let is_short = matches!(op.role, Role::Regions(regions) if regions.is_linalg)
             && is_empty(form.previous)
@@ -204,7 +208,7 @@ impl Parser<'_> {
         if is_short {
             form.awaits_region = false;
             let payload = tokens(self.text.get(op.parts.attributes)).nth(1).unwrap_or_default();
-            op.hides_regions = !Role::of(payload).is_pure();
+            op.hides_regions = !self.dialects.is_pure(payload);
         }
         Ok(())
     }
@@ -222,9 +226,16 @@ impl Parser<'_> {
             return Ok(true);
         }
         if self.cursor.peek() == b'{' && !is_closing(&mut self.cursor) {
-            op.parts.attributes = self.cursor.group()?;
+            op.parts.attributes = self.attributes(op)?;
         }
         Ok(false)
+    }
+
+    fn attributes(&mut self, op: &Op) -> Result<Span> {
+        if !op.role.opens_regions() && braces(self.cursor) == Braces::Region {
+            return Err(self.cursor.expected("attributes, since this operation takes no region"));
+        }
+        self.cursor.group()
     }
 
     fn types(&mut self, op: &mut Op) -> Result<()> {

@@ -1,13 +1,17 @@
 //! From the text of a body to its tree, in one pass.
 
 mod custom;
+mod lines;
 mod names;
 
+use globset::GlobSet;
 use rustc_hash::FxHashMap;
 
 use self::names::{Names, Place, Usage, error};
+use super::Mlir;
 use super::definition::Definition;
-use super::extent::{Parts, operation_name, skip_unknown};
+use super::dialects::{DescriptionId, Dialects, Entry, Form};
+use super::extent::{DefaultDialect, Parts, may_hold_operation, operation_name};
 use super::lexer::{Cursor, END, Result, line_end};
 use super::table::Role;
 use super::text::{Text, is_empty, number};
@@ -16,8 +20,29 @@ use crate::formats::stack::{FITS_ANY_STACK, with_stack};
 use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::{Body, Span};
 
+/// Whether to read the regions of operations that are not in the reader's own table. Their syntax
+/// may be anything, so an error in them only means that they must be searched instead.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ForeignRegions {
+    Read,
+    Search,
+}
+
+/// What holds throughout a region.
+#[derive(Clone, Copy, Default)]
+struct Enclosure<'a> {
+    /// How many flattened operations lie round it.
+    flattened: usize,
+    default_dialect: DefaultDialect<'a>,
+}
+
 pub(super) struct Parser<'a> {
     text: Text<'a>,
+    dialects: &'a Dialects,
+    pure: &'a GlobSet,
+    foreign_regions: ForeignRegions,
+    pub has_read_foreign_regions: bool,
+    enclosure: Enclosure<'a>,
     pub cursor: Cursor<'a>,
     names: Names<'a>,
     /// The operations of all open blocks.
@@ -29,10 +54,15 @@ pub(super) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(cursor: Cursor<'a>) -> Self {
+    pub fn new(cursor: Cursor<'a>, module: &'a Mlir, foreign_regions: ForeignRegions) -> Self {
         let text = Text(cursor.text());
         Self {
             text,
+            dialects: &module.dialects,
+            pure: &module.pure,
+            foreign_regions,
+            has_read_foreign_regions: false,
+            enclosure: Enclosure::default(),
             cursor,
             names: Names::new(text),
             ops: Vec::new(),
@@ -89,7 +119,9 @@ impl<'a> Parser<'a> {
         self.cursor.expect(b'{')?;
         self.depth += 1;
         let (outside, scope) = (self.names.place, self.names.depth());
-        self.names.place = Place { region_start: start as u32, block_start: start as u32 };
+        let may_be_graph = self.enclosure.flattened > 0;
+        let block_start = if may_be_graph { u32::MAX } else { start as u32 };
+        self.names.place = Place { region_start: start as u32, block_start };
         self.names.reveal(bound)?;
         let mut blocks = Vec::new();
         let mut done = line_end(self.text.0, self.cursor.end());
@@ -205,15 +237,27 @@ impl<'a> Parser<'a> {
         let mut op = self.opening()?;
         let first_use = self.names.values.uses.len();
         op.uses = Indices::new(first_use, first_use);
-        match op.role {
-            _ if op.is_generic => self.generic(&mut op)?,
-            Role::Unknown => self.unknown(&mut op)?,
-            _ => self.custom(&mut op)?,
+        let description = self.dialects.description(op.description);
+        let ends_with_line =
+            op.role == Role::Unknown || op.role == Role::Plain && description.form == Form::Lines;
+        if op.is_generic {
+            self.generic(&mut op)?;
+        } else if ends_with_line {
+            self.by_lines(&mut op)?;
+        } else {
+            self.custom(&mut op)?;
         }
         if op.regions.is_empty() {
             op.uses.end = self.names.values.uses.len() as u32;
         }
         op.span.end = self.cursor.end() as u32;
+        if !op.is_generic && (ends_with_line || self.enclosure.flattened > 0) {
+            let rest =
+                if ends_with_line { Span { end: op.span.end, ..op.head() } } else { op.head() };
+            let (keywords, default) = (&description.keywords, self.enclosure.default_dialect);
+            op.may_hold_another =
+                may_hold_operation(self.text.cursor(rest), keywords, self.pure, default);
+        }
         self.names.reveal(op.results)?;
         Ok(op)
     }
@@ -222,14 +266,17 @@ impl<'a> Parser<'a> {
     fn opening(&mut self) -> Result<Op> {
         let span = Span::new(self.cursor.start(), 0);
         let results = self.results()?;
-        let (name, role, is_generic) = operation_name(&mut self.cursor)?;
+        let (name, entry, is_generic) =
+            operation_name(&mut self.cursor, self.dialects, self.enclosure.default_dialect)?;
         Ok(Op {
             span,
             name,
-            role: if matches!(role, Role::Symbol(_)) { Role::Unknown } else { role },
+            role: self.role(entry, is_generic),
+            description: entry.description,
             is_generic,
             hides_regions: false,
             is_doubtful: false,
+            may_hold_another: false,
             results,
             uses: Indices::default(),
             parts: Parts::default(),
@@ -239,6 +286,47 @@ impl<'a> Parser<'a> {
             join: None,
             next: None,
         })
+    }
+
+    fn role(&mut self, Entry { role, description }: Entry, is_generic: bool) -> Role {
+        if matches!(role, Role::Symbol(_)) {
+            return Role::Unknown;
+        }
+        if !role.opens_regions() || description == DescriptionId::NATIVE {
+            return role;
+        }
+        let is_typed = self.dialects.description(description).form == Form::Typed;
+        match self.foreign_regions {
+            ForeignRegions::Search => Role::Unknown,
+            ForeignRegions::Read if is_generic || is_typed || role == Role::Loop => {
+                self.has_read_foreign_regions = true;
+                role
+            }
+            ForeignRegions::Read => Role::Plain,
+        }
+    }
+
+    /// Reads regions through which it is not known how control and values flow.
+    fn flattened<T>(&mut self, op: &Op, read: impl FnOnce(&mut Self) -> T) -> T {
+        let default = self.dialects.description(op.description).default_dialect.as_deref();
+        let inside = Enclosure {
+            flattened: self.enclosure.flattened + 1,
+            default_dialect: default
+                .map_or(DefaultDialect::Unknown, |it| DefaultDialect::Described(self.dialects, it)),
+        };
+        let outside = std::mem::replace(&mut self.enclosure, inside);
+        self.has_read_foreign_regions = true;
+        let result = read(self);
+        self.enclosure = outside;
+        result
+    }
+
+    fn usage(&self, role: Role) -> Usage {
+        match role {
+            _ if self.enclosure.flattened > 0 => Usage::Possible,
+            Role::Debug => Usage::Debug,
+            _ => Usage::Operand,
+        }
     }
 
     fn results(&mut self) -> Result<Indices> {
@@ -277,21 +365,21 @@ impl<'a> Parser<'a> {
             if operands.peek() != b'%' {
                 return Err(ParseError::new(operands.start(), "expected a value"));
             }
-            self.operand(&mut operands, usage(op.role))?;
+            self.operand(&mut operands, self.usage(op.role))?;
             operands.eat(b',');
         }
         op.uses.end = self.names.values.uses.len() as u32;
         if !is_empty(successors) {
             op.successors = self.text.items(successors).map(successor).collect();
         }
-        if op.role.opens_regions() && self.cursor.eat(b'(') {
-            let mut regions = vec![self.region(Indices::default())?];
-            while self.cursor.eat(b',') {
-                regions.push(self.region(Indices::default())?);
-            }
-            self.cursor.expect(b')')?;
-            op.regions = regions.into();
-        } else if self.cursor.peek() == b'(' {
+        let is_flat = matches!(op.role, Role::Unknown | Role::Plain)
+            && self.foreign_regions == ForeignRegions::Read;
+        if self.cursor.peek() != b'(' {
+        } else if op.role.opens_regions() {
+            op.regions = self.generic_regions()?;
+        } else if is_flat {
+            op.regions = self.flattened(op, Self::generic_regions)?;
+        } else {
             let regions = self.cursor.group()?;
             op.hides_regions = true;
             self.search(op, regions, Usage::Possible)?;
@@ -299,49 +387,15 @@ impl<'a> Parser<'a> {
         op.parts.generic_tail(&mut self.cursor)
     }
 
-    fn unknown(&mut self, op: &mut Op) -> Result<()> {
-        let start = self.cursor.end();
-        let unknown = skip_unknown(&mut self.cursor, op.span.start as usize)?;
-        (op.hides_regions, op.is_doubtful) = (unknown.has_regions, unknown.is_doubtful);
-        if op.is_doubtful {
-            self.doubt.get_or_insert(op.name);
+    fn generic_regions(&mut self) -> Result<Box<[Region]>> {
+        self.cursor.expect(b'(')?;
+        let mut regions = vec![self.region(Indices::default())?];
+        while self.cursor.eat(b',') {
+            regions.push(self.region(Indices::default())?);
         }
-        let usage =
-            if op.hides_regions || op.is_doubtful { Usage::Possible } else { Usage::Likely };
-        self.search(op, self.cursor.since(start), usage)
+        self.cursor.expect(b')')?;
+        Ok(regions.into())
     }
-
-    /// Takes every name in text that is not understood for a use or, outside braces, a successor.
-    fn search(&mut self, op: &mut Op, span: Span, usage: Usage) -> Result<()> {
-        let (mut cursor, mut braces, mut successors) =
-            (self.text.cursor(span), 0_usize, Vec::new());
-        loop {
-            match cursor.peek() {
-                END => break,
-                b'%' => {
-                    self.operand(&mut cursor, usage)?;
-                    continue;
-                }
-                b'l' if braces == 0 && !op.is_generic && cursor.peek_word() == b"loc" => {
-                    op.parts.location = cursor.location()?;
-                    continue;
-                }
-                b'^' if braces == 0 => successors.push(successor({ cursor }.sigil_name())),
-                b'{' => braces += 1,
-                b'}' => braces = braces.saturating_sub(1),
-                _ => {}
-            }
-            cursor.token()?;
-        }
-        if !successors.is_empty() {
-            op.successors = successors.into();
-        }
-        Ok(())
-    }
-}
-
-fn usage(role: Role) -> Usage {
-    if role == Role::Debug { Usage::Debug } else { Usage::Operand }
 }
 
 fn successor(name: Span) -> Successor {

@@ -70,7 +70,9 @@ fn stale_uses(planned: Planned<'_>, constants: &Constants<'_>) -> Vec<u32> {
     let stale = values.uses.iter().filter(|used| {
         used.def.and_then(|def| values.defs[def as usize].value).as_ref().is_some_and(is_stale)
     });
-    stale.map(|used| used.span.start).collect()
+    let mut offsets: Vec<_> = stale.map(|used| used.span.start).collect();
+    offsets.sort_unstable();
+    offsets
 }
 
 impl<'a> Writer<'a> {
@@ -202,7 +204,7 @@ impl<'a> Writer<'a> {
         None
     }
 
-    fn operation(&mut self, op: &'a Op) {
+    pub fn operation(&mut self, op: &'a Op) {
         match self.planned.fate(op) {
             Fate::Kept if self.names.is_needless(op) => self.out.remove(op.span),
             Fate::Kept => self.kept(op),

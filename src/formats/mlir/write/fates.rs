@@ -27,7 +27,7 @@ impl Planned<'_> {
     /// For an operation in a block that stays.
     pub fn fate<'o>(&self, op: &'o Op) -> Fate<'o> {
         let Some(id) = op.id else { return Fate::Kept };
-        if op.regions.is_empty() {
+        if !op.is_structured() {
             return if self.plan.removal(id).is_some() { Fate::Removed } else { Fate::Kept };
         }
         if self.plan.exit(self.body.ops[id].block) == Exit::AsRead {
@@ -52,7 +52,7 @@ impl Planned<'_> {
             };
             inlined.or_else(|| if_kept(op.join)).or_else(|| if_kept(op.next))
         };
-        let structured = || block.ops.iter().filter(|op| !op.regions.is_empty());
+        let structured = || block.ops.iter().filter(|op| op.is_structured());
         if_kept(Some(block.id)).or_else(|| structured().find_map(in_op))
     }
 

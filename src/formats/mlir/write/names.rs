@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::fates::{Fate, Planned};
 use crate::formats::mlir::table::Role;
@@ -18,8 +19,8 @@ pub(super) struct Names<'a> {
     planned: Planned<'a>,
     /// By value. A loop's result comes before its argument.
     defs: IndexVec<ValueId, Option<u32>>,
-    /// The name that a loop's result has within the loop.
-    inside: FxHashMap<ValueId, (u32, Span)>,
+    /// The names that a loop's result has within the regions of the loop.
+    inside: FxHashMap<ValueId, SmallVec<[(u32, Span); 2]>>,
     /// The results and arguments of operations that go while a region stays, with what they were given.
     aliases: FxHashMap<ValueId, ValueId>,
     /// Of the edges that stay, one into each block.
@@ -97,7 +98,7 @@ impl<'a> Names<'a> {
         for op in &block.ops {
             match self.planned.fate(op) {
                 Fate::Kept => self.survey_kept(op, moves),
-                Fate::Removed if op.regions.is_empty() => self.stay_as_constant(op, moves),
+                Fate::Removed if !op.is_structured() => self.stay_as_constant(op, moves),
                 Fate::Removed => self.alias(op.results),
                 Fate::Inlined(inner) => {
                     op.regions.iter().for_each(|region| self.alias(region.blocks[0].args));
@@ -120,11 +121,24 @@ impl<'a> Names<'a> {
         if op.results.len() > 1 && !matches!(op.role, Role::Regions(_)) {
             self.regroup(op.results);
         }
+        if !op.is_structured() {
+            for block in op.regions.iter().flat_map(|region| &region.blocks) {
+                self.stay(block.args, Moves::default());
+                self.survey_block(block, Moves::default());
+            }
+            return;
+        }
         op.regions.iter().for_each(|region| self.survey(region));
-        if let (Role::For | Role::While, Some(region)) = (op.role, op.regions.last()) {
+        let naming_results = match op.role {
+            Role::For | Role::While => 1,
+            Role::Loop => 2,
+            _ => 0,
+        };
+        for region in op.regions.iter().rev().take(naming_results) {
             for def in region.blocks[0].args.range() {
-                self.inside
-                    .extend(self.def(def).value.map(|value| (value, (def as u32, region.span))));
+                if let Some(value) = self.def(def).value {
+                    self.inside.entry(value).or_default().push((def as u32, region.span));
+                }
             }
         }
     }
@@ -138,7 +152,9 @@ impl<'a> Names<'a> {
                 self.unnumbered
                     .extend(plan.arguments(body, edge).map(|(_, value)| (value, op.span.start)));
             }
-        } else if op.role == Role::Unknown || text.get(op.name).starts_with(b"affine.") {
+        } else if matches!(op.role, Role::Unknown | Role::Plain)
+            || text.get(op.name).starts_with(b"affine.")
+        {
             let plain = syntax.values.uses[op.uses.range()]
                 .iter()
                 .filter(|used| !text.get(used.span).contains(&b'#'));
@@ -292,7 +308,7 @@ impl<'a> Names<'a> {
 
     /// The definition that names a value at an offset.
     pub fn def_at(&self, value: ValueId, at: u32) -> Option<usize> {
-        let inside = self.inside.get(&value).filter(|inside| holds(inside.1, at));
+        let inside = self.inside.get(&value).into_iter().flatten().find(|it| holds(it.1, at));
         inside.map(|inside| inside.0).or(self.defs[value]).map(|def| def as usize)
     }
 

@@ -16,7 +16,11 @@ impl<'a> Writer<'a> {
         let mut edits = self.edits(op).sorted();
         for region in &op.regions {
             self.out.apply(&mut edits, region.span.start);
-            self.region(region);
+            if op.is_structured() {
+                self.region(region);
+            } else {
+                region.blocks.iter().flat_map(|block| &block.ops).for_each(|op| self.operation(op));
+            }
         }
         self.out.apply(&mut edits, u32::MAX);
     }
@@ -43,7 +47,7 @@ impl<'a> Writer<'a> {
                 let skipped = usize::from(op.role == Role::Condition);
                 self.drop_listed(op, skipped, &|at| self.drops_param(target, at), &mut edits);
             }
-            (Role::If | Role::IndexSwitch | Role::For | Role::While, _) => {
+            (Role::If | Role::IndexSwitch | Role::For | Role::While | Role::Loop, _) => {
                 self.edit_structured(op, &mut edits)
             }
             _ => {}
@@ -183,7 +187,14 @@ impl<'a> Writer<'a> {
         let result = |at: usize| self.drops_param(op.join, at);
         let count = op.join.map_or(0, |join| self.planned.body.params(join).len());
         let dropped = (0..count).filter(|&at| result(at)).count();
-        if op.role == Role::While {
+        if op.role == Role::Loop && !op.is_generic {
+            edits.drop_items(op.parts.operands, &result);
+            if edits.drop_from(text.bare_items(op.parts.types), &result) {
+                edits.delete(op.parts.operands.end, op.parts.types.end);
+            }
+            return;
+        }
+        if matches!(op.role, Role::While | Role::Loop) {
             let before = op.regions[0].blocks[0].id;
             drop_operands(op, &|at| self.drops_param(Some(before), at), edits);
             return edits.drop_outputs(op.parts.outputs, &result);
