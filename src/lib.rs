@@ -1,6 +1,6 @@
 //! Removes dead functions and operations from compiler IR, and explains why the rest is live.
 //!
-//! Start at [`Workspace`].
+//! Start at [`Workspace`] for files, and at [`build`] for the IR of your own compiler.
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
@@ -16,6 +16,7 @@
 )]
 
 mod analysis;
+pub mod build;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

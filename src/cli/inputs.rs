@@ -40,7 +40,7 @@ impl Source {
     pub fn input(&self, stated: Option<Format>) -> Input {
         let format = stated.or_else(|| Format::of_name(&self.path));
         let (name, contents) = (self.name.clone(), self.contents.clone());
-        Input { name, contents, format, is_member: self.in_archive }
+        Input { name, contents, format, is_member: self.in_archive, built: None }
     }
 
     pub fn is_stream(&self) -> bool {

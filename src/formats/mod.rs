@@ -5,6 +5,7 @@
 //! for each symbol.
 //! Nothing here knows salsa or Datalog.
 
+pub(crate) mod built;
 mod detect;
 #[cfg(any(feature = "elf", feature = "wasm"))]
 mod dwarf;

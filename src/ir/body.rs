@@ -132,6 +132,8 @@ bitflags! {
         const BUILTIN = 16;
         /// A write or transfer whose operand 2 is its width in bytes.
         const SIZED = 32;
+        /// An [`Opcode::Other`] that reads no memory.
+        const NO_READ = 128;
     }
 }
 

@@ -49,7 +49,7 @@ pub enum Opcode {
     Binary(Binary, Overflow),
     /// Gives 1 or 0, in an integer of any width. Also tests pointers against null.
     Compare(IntTest),
-    /// Gives 1 or 0, in an integer of any width.
+    /// Gives 1 or 0, in an integer of any width. It reads a 64-bit integer as the bits of a float.
     CompareFloats(FloatTest),
     /// Between integer types. `Overflow` says which changes of value would be poison.
     Cast(Cast, Overflow),

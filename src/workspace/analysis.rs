@@ -23,6 +23,8 @@ pub struct Analysis {
     pub spare_sources: SpareSources,
     /// The symbols with an optional name that no symbol has, such as a word of assembly text.
     pub unresolved: FxHashSet<SymbolId>,
+    /// The symbols whose state the last edit may have changed.
+    pub last_changed: Vec<SymbolId>,
     pub functions_read: u64,
     pub expects_edits: bool,
 }
@@ -36,9 +38,18 @@ enum Basis {
 
 impl Analysis {
     pub fn new(settings: &Settings) -> Self {
-        let (database, linked, spare_sources, unresolved) = Default::default();
+        let (database, linked, spare_sources, unresolved, last_changed) = Default::default();
         let (solver, functions_read, expects_edits) = (settings.solver(), 0, false);
-        Self { solver, database, linked, spare_sources, unresolved, functions_read, expects_edits }
+        Self {
+            solver,
+            database,
+            linked,
+            spare_sources,
+            unresolved,
+            last_changed,
+            functions_read,
+            expects_edits,
+        }
     }
 
     pub fn database(&mut self) -> &mut Database {

@@ -104,6 +104,7 @@ impl<'a> Commit<'a> {
         let Self { program, analysis, file, functions_read, read, removed } = self;
         let removed_ids: Vec<_> = removed.iter().map(|&(id, _)| id).collect();
         let outcomes = analysis.update(program, read, &removed_ids)?;
+        analysis.last_changed = outcomes.iter().map(|outcome| outcome.symbol).collect();
         program.free_ids.extend(removed_ids);
         analysis.functions_read += functions_read as u64;
 

@@ -164,7 +164,7 @@ impl Transaction<'_> {
     fn apply_whole(&mut self, position: usize) -> Result<Changes, Error> {
         let file = &self.program.files[position];
         let contents = file.contents();
-        let split = file.format.split(contents.clone(), &self.program.settings.reading);
+        let split = file.input(contents.clone()).split(file.format, &self.program.settings.reading);
         let split = split.map_err(|error| file::located_in_input(&file.name, &contents, &error))?;
         let (staged, whole) = self.stage_whole(position, contents, split)?;
         self.apply(staged, Some(whole))

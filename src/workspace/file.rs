@@ -1,5 +1,6 @@
 //! One file: its last good state, and the edits since then that have not made a good one.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -57,7 +58,8 @@ impl File {
     /// The same file with other contents.
     pub fn input(&self, contents: Bytes) -> Input {
         let (name, is_member) = (self.name.clone(), self.is_member);
-        Input { name, contents, format: Some(self.format), is_member }
+        let built = (self.reader.clone() as Arc<dyn Any + Send + Sync>).downcast().ok();
+        Input { name, contents, format: Some(self.format), is_member, built }
     }
 
     /// In the order of the text.

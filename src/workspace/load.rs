@@ -53,10 +53,10 @@ pub fn load(
     options: Options,
 ) -> Result<(Program, Analysis), Error> {
     let settings = Settings::new(options)?;
-    let splits = map_all(&inputs, |Input { name, contents, format, .. }| {
+    let splits = map_all(&inputs, |input @ Input { name, contents, format, .. }| {
         let format = Format::detect(name, contents, *format)
             .map_err(|advice| Error::new(advice).of_kind(ErrorKind::Input).in_file(name))?;
-        let split = format.split(contents.clone(), &settings.reading);
+        let split = input.split(format, &settings.reading);
         Ok::<_, Error>((format, split.map_err(|it| file::located_in_input(name, contents, &it))?))
     });
     let (mut files, mut texts) = (Vec::new(), Vec::new());

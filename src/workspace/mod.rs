@@ -3,6 +3,7 @@
 //! Nothing here knows terminals, JSON or the file system.
 
 mod analysis;
+mod built;
 mod changes;
 mod chunks;
 mod commit;

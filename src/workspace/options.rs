@@ -1,9 +1,12 @@
 //! What a workspace is made from.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use crate::analysis::Level;
-use crate::formats::{Format, Script};
+use crate::formats::built::Definitions;
+use crate::formats::{Format, ParseError, Reading, Script, Split};
 use crate::link::LinkerScript;
 
 /// One file of a program.
@@ -13,13 +16,21 @@ pub struct Input {
     pub(crate) contents: Bytes,
     pub(crate) format: Option<Format>,
     pub(crate) is_member: bool,
+    /// What the contents name, if they only list symbols that were built in memory.
+    pub(crate) built: Option<Arc<Definitions>>,
 }
 
 impl Input {
     /// `name` appears in messages and picks the file out in edits. Its extension gives the format,
     /// unless the contents are binary.
     pub fn new(name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), contents: contents.into().into(), format: None, is_member: false }
+        Self {
+            name: name.into(),
+            contents: contents.into().into(),
+            format: None,
+            is_member: false,
+            built: None,
+        }
     }
 
     /// States the format of a text whose name does not.
@@ -33,6 +44,13 @@ impl Input {
     #[must_use]
     pub fn in_archive(self) -> Self {
         Self { is_member: true, ..self }
+    }
+
+    pub(super) fn split(&self, format: Format, reading: &Reading) -> Result<Split, ParseError> {
+        match &self.built {
+            Some(definitions) => definitions.split(&self.contents),
+            None => format.split(self.contents.clone(), reading),
+        }
     }
 }
 

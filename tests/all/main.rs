@@ -1,6 +1,7 @@
 //! The integration tests, as modules of one binary so that they are linked once.
 
 mod architecture;
+mod build;
 #[cfg(all(feature = "cli", feature = "llvm", feature = "wasm"))]
 mod cli;
 mod edits;

@@ -6,7 +6,9 @@ use std::ops::Range;
 use super::function_graph::FunctionGraph;
 use super::pointers::{Base, Local, LocalId, accessed_type};
 use crate::analysis::view::View;
-use crate::ir::{BlockId, Def, Effects, Offset, OpId, Opcode, Reason, SymbolId, Type, ValueId};
+use crate::ir::{
+    BlockId, Def, Effects, Offset, OpFlags, OpId, Opcode, Reason, SymbolId, Type, ValueId,
+};
 use crate::link::TargetFlags;
 
 /// How many stores are watched at a time, and how many offsets are followed to find an object.
@@ -96,6 +98,7 @@ impl Scan<'_> {
             Load(_) | Read(_) => self.read(op, 0),
             Note | Copy | Binary(..) | Compare(_) | CompareFloats(_) | Cast(..) | Reinterpret
             | Select | Local(_) | Offset(_) | Element(_) | Jump => {}
+            Other if self.view.body.ops[op].flags.contains(OpFlags::NO_READ) => {}
             // The IR does not say whether any other operation reads memory.
             _ => self.watched.clear(),
         }

@@ -146,11 +146,12 @@ fn compare(test: IntTest, a: &Constant, b: &Constant, ty: Type) -> Option<bool> 
 
 /// Subnormal numbers are left alone, since a target may be set to read them as zero.
 fn order_floats(a: &Constant, b: &Constant, ty: Type) -> Option<FloatTest> {
+    const WORD: Type = Type::int(64);
     let read = |constant: &Constant| match (constant, ty) {
         (&Constant::Float(bits), Type::F32) => {
             Some(f32::from_bits(bits as u32)).filter(|x| !x.is_subnormal()).map(f64::from)
         }
-        (&Constant::Float(bits), Type::F64) => {
+        (&Constant::Float(bits), Type::F64) | (&Constant::Int(bits), WORD) => {
             Some(f64::from_bits(bits)).filter(|x| !x.is_subnormal())
         }
         _ => None,

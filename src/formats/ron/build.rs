@@ -1,11 +1,17 @@
 //! How a compiler makes the tree in memory.
 
-use super::{Effect, Item, Mention, Module, Op, Position, VERSION, text};
+use super::{BasicBlock, Effect, Item, Mention, Module, Op, Position, text};
 
 impl Module {
-    /// A module of the current [`VERSION`].
+    /// A module of version 1.
     pub fn new(items: impl IntoIterator<Item = Item>) -> Self {
-        Self { version: VERSION, items: items.into_iter().collect() }
+        Self { version: 1, items: items.into_iter().collect() }
+    }
+
+    /// The same items under another version, up to [`VERSION`](super::VERSION).
+    #[must_use]
+    pub fn with_version(self, version: u32) -> Self {
+        Self { version, ..self }
     }
 
     /// The text of a `.ron` file.
@@ -82,7 +88,16 @@ impl Item {
         text::print(self, "\n", text::Dialect::empty())
     }
 
-    pub(super) fn origin_mut(&mut self) -> (&mut Option<u64>, &mut Option<Position>) {
+    pub(super) fn origin(&self) -> (Option<u64>, Option<&Position>) {
+        match self {
+            Self::Function { id, at, .. }
+            | Self::Global { id, at, .. }
+            | Self::ExternalFunction { id, at, .. }
+            | Self::ExternalGlobal { id, at, .. } => (*id, at.as_ref()),
+        }
+    }
+
+    fn origin_mut(&mut self) -> (&mut Option<u64>, &mut Option<Position>) {
         match self {
             Self::Function { id, at, .. }
             | Self::Global { id, at, .. }
@@ -158,6 +173,13 @@ operators! {
     BitXor bitxor Xor,
     Shl shl Shl,
     Shr shr Shr,
+}
+
+impl BasicBlock {
+    /// A member of an [`Op::Blocks`].
+    pub fn new(label: impl Into<String>, body: Vec<Op>) -> Self {
+        Self { label: label.into(), body }
+    }
 }
 
 impl Position {

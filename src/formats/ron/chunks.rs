@@ -13,14 +13,15 @@ use super::{Module, VERSION};
 use crate::formats::{Chunk, ParseError};
 use crate::ir::Header;
 
-pub(super) fn split(bytes: &[u8]) -> Result<(Dialect, Vec<Chunk>), ParseError> {
+/// Also gives the version of the format.
+pub(super) fn split(bytes: &[u8]) -> Result<(Dialect, u32, Vec<Chunk>), ParseError> {
     let text = text::utf8(bytes)?;
     let (dialect, start) = text::preamble(text)?;
     let outline = Outline::new(text, start, 3)?;
     let module = outline.root().children().next().filter(|module| module.label().is_empty());
     let module = module.ok_or_else(|| ParseError::new(start, "expected `Module(`"))?;
     check_version(module, dialect)?;
-    text::parse_shallow::<Module>(module, module.find("items"), dialect)?;
+    let Module { version, .. } = text::parse_shallow(module, module.find("items"), dialect)?;
     if module.has_comma() {
         return Err(ParseError::new(module.end() - 1, "expected the end of the file"));
     }
@@ -29,18 +30,23 @@ pub(super) fn split(bytes: &[u8]) -> Result<(Dialect, Vec<Chunk>), ParseError> {
     let items = items(list, list.start() + 1, dialect)?;
     let head = list.start() + 1;
     let tail = text.len() - head - items.iter().map(|chunk| chunk.len).sum::<usize>();
-    Ok((dialect, [filler(head)].into_iter().chain(items).chain([filler(tail)]).collect()))
+    Ok((dialect, version, [filler(head)].into_iter().chain(items).chain([filler(tail)]).collect()))
 }
 
 /// Comes before all else, since a newer file may well hold what this release does not know.
 fn check_version(module: Place<'_>, dialect: Dialect) -> Result<(), ParseError> {
     let Some(place) = module.find("version") else { return Ok(()) };
-    match text::parse_shallow(place, None, dialect)? {
-        1..=VERSION => Ok(()),
-        0 => Err(place.error("versions of the format start at 1")),
-        version => Err(place.error(format!(
+    let problem = version_problem(text::parse_shallow(place, None, dialect)?);
+    problem.map_or(Ok(()), |problem| Err(place.error(problem)))
+}
+
+pub(super) fn version_problem(version: u32) -> Option<String> {
+    match version {
+        1..=VERSION => None,
+        0 => Some("versions of the format start at 1".into()),
+        _ => Some(format!(
             "version {version} of the format needs a newer whylive: this one reads up to {VERSION}"
-        ))),
+        )),
     }
 }
 

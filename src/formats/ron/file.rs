@@ -7,6 +7,7 @@ use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::origins::Origins;
+use super::place::Place;
 use super::text::{self, Dialect};
 use super::{chunks, header, lower, prune, tokens};
 use crate::formats::{
@@ -16,20 +17,26 @@ use crate::formats::{
 use crate::ir::{Header, Plan};
 
 pub(crate) fn split(text: Bytes, _: &Reading) -> Result<Split, ParseError> {
-    let (dialect, chunks) = chunks::split(&text)?;
-    Ok(Split { reader: Arc::new(File { dialect }), translated: None, chunks, warnings: Vec::new() })
+    let (dialect, version, chunks) = chunks::split(&text)?;
+    Ok(Split {
+        reader: Arc::new(File { dialect, version }),
+        translated: None,
+        chunks,
+        warnings: Vec::new(),
+    })
 }
 
 #[derive(PartialEq, Eq)]
 struct File {
     dialect: Dialect,
+    version: u32,
 }
 
 impl File {
     /// The tree is read again, since keeping every tree would cost more than reading a few twice.
     fn rewrite(&self, item: Item<'_>, plan: &Plan) -> Result<Bytes, ParseError> {
         text::with_item(item.text, self.dialect, |mut tree, place| {
-            if !prune::prune(&mut tree, place, &item.parsed.lowered, plan) {
+            if !prune::prune(&mut tree, Place::InText(place), &item.parsed.lowered, plan) {
                 return Ok(item.text.clone());
             }
             let (chunk, span) = (place.source(), place.span().range());
@@ -50,7 +57,9 @@ fn new_line(chunk: &str, before_item: &str) -> String {
 
 impl Reader for File {
     fn read(&self, _: &Header, text: &Bytes) -> Result<Parsed, ParseError> {
-        let (lowered, origins) = text::with_item(text, self.dialect, lower::lower)?;
+        let (lowered, origins) = text::with_item(text, self.dialect, |item, place| {
+            lower::lower(&item, self.version, Place::InText(place))
+        })?;
         Ok(Parsed { lowered, syntax: Box::new(origins) })
     }
 

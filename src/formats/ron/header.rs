@@ -4,11 +4,10 @@ use super::{Effect, Item};
 use crate::ir::{Effects, Exactness, Header, Key, Kind, Linkage, Rooting, Type};
 
 pub(super) const INTEGER: Type = Type::int(64);
-pub(super) const ANY_EFFECT: Effects = Effects::all().difference(Effects::UNWIND);
 
 /// The first byte of a key. Keeping the two apart makes a load of a function a missing symbol.
 #[derive(Clone, Copy)]
-pub(super) enum Namespace {
+pub(crate) enum Namespace {
     Function,
     Global,
 }
@@ -19,7 +18,7 @@ impl Namespace {
     }
 }
 
-pub(super) fn spell(key: &[u8]) -> String {
+pub(crate) fn spell(key: &[u8]) -> String {
     let kind = if key.first() == Some(&(Namespace::Global as u8)) { "global" } else { "function" };
     format!("{kind} {:?}", String::from_utf8_lossy(key.get(1..).unwrap_or_default()))
 }
@@ -28,11 +27,13 @@ pub(super) fn signature(parameters: usize) -> Type {
     Type::described(("function", parameters))
 }
 
-pub(super) fn effects(declared: &[Effect]) -> Effects {
+pub(crate) fn effects(declared: &[Effect]) -> Effects {
     let flag = |effect: &Effect| match effect {
         Effect::Write => Effects::WRITE,
         Effect::Trap => Effects::TRAP,
         Effect::Diverge => Effects::DIVERGE,
+        Effect::Read => Effects::empty(),
+        Effect::Unwind => Effects::UNWIND,
     };
     declared.iter().map(flag).collect()
 }
@@ -47,7 +48,7 @@ pub(super) fn header(item: &Item) -> Header {
     match item {
         Item::Function { parameters, exported, .. } => {
             let header = named(Namespace::Function, Kind::Function, signature(parameters.len()));
-            Header { effects: ANY_EFFECT, ..defined(header, *exported || name == "main") }
+            defined(header, *exported || name == "main")
         }
         Item::Global { exported, .. } => {
             defined(named(Namespace::Global, Kind::Global, INTEGER), *exported)
@@ -60,7 +61,7 @@ pub(super) fn header(item: &Item) -> Header {
     }
 }
 
-fn defined(header: Header, visible: bool) -> Header {
+pub(crate) fn defined(header: Header, visible: bool) -> Header {
     let (linkage, rooting) = match visible {
         true => (Linkage::Strong, Rooting::Visible),
         false => (Linkage::Private, Rooting::IfChosen),

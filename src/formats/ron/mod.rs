@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! [`Symbol::from_ron`](crate::build::Symbol::from_ron) hands a tree over with no text in between.
 //! A compiler that gives its nodes ids gets them back:
 //!
 //! ```
@@ -39,10 +40,12 @@
 mod build;
 mod chunks;
 mod file;
-mod header;
+pub(crate) mod header;
 mod lower;
-mod origins;
+mod memory;
+pub(crate) mod origins;
 mod outline;
+mod place;
 mod prune;
 mod shape;
 mod text;
@@ -51,4 +54,5 @@ mod tokens;
 mod tree;
 
 pub(crate) use file::split;
-pub use tree::{Effect, Item, Mention, Module, Op, Position, VERSION};
+pub(crate) use memory::Tree;
+pub use tree::{BasicBlock, Effect, Float, Item, Mention, Module, Op, Position, VERSION};

@@ -8,13 +8,13 @@ use super::Position;
 use crate::formats::{Origin, SourcePosition};
 
 #[derive(Clone, Default)]
-pub(super) struct Tag {
+pub(crate) struct Tag {
     pub id: Option<u64>,
     pub position: Option<Arc<Position>>,
 }
 
 #[derive(Default)]
-pub(super) struct Origins {
+pub(crate) struct Origins {
     item: Tag,
     /// By the offset of an operation or mention.
     inside: FxHashMap<usize, Tag>,

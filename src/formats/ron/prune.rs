@@ -4,10 +4,10 @@
 
 use std::mem;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::outline::Place;
-use super::{Item, Op, tidy};
+use super::place::Place;
+use super::{BasicBlock, Float, Item, Op, tidy};
 use crate::ir::{Body, Constant, Def, Exit, Lowered, OpFlags, OpId, Operand, Plan, ValueId};
 
 /// Returns whether anything changed.
@@ -33,6 +33,8 @@ struct Pruner<'a> {
     /// The operation of the node that starts at each offset.
     ops: FxHashMap<usize, OpId>,
     names: FxHashMap<ValueId, String>,
+    /// The labels of the open `Blocks` to which a `Goto` that stays leads.
+    targets: FxHashSet<String>,
     changed: bool,
 }
 
@@ -42,7 +44,14 @@ impl<'a> Pruner<'a> {
             .filter(|&(op, _)| !body.ops[op].flags.contains(OpFlags::IMPLICIT))
             .map(|(op, span)| (span.start as usize, op))
             .collect();
-        Self { body, plan, ops, names: FxHashMap::default(), changed: false }
+        Self {
+            body,
+            plan,
+            ops,
+            names: FxHashMap::default(),
+            targets: FxHashSet::default(),
+            changed: false,
+        }
     }
 
     fn list(&mut self, ops: Vec<Op>, list: Place<'_>) -> Vec<Op> {
@@ -64,6 +73,15 @@ impl<'a> Pruner<'a> {
             Op::Id(id, inner) => Some(self.statement(*inner, place.child(1), before)?.with_id(id)),
             Op::At(at, inner) => Some(self.statement(*inner, place.child(1), before)?.at(at)),
             Op::Block(ops) | Op::First(ops) => tidy::block(self.list(ops, place.child(0))),
+            Op::Blocks(blocks) => self.basic_blocks(blocks, place.child(0)),
+            Op::Try { body, catch } => {
+                let body = self.list(body, place.field("body"));
+                if self.plan.removal(*self.ops.get(&place.start())?).is_some() {
+                    self.changed = true;
+                    return tidy::block(body);
+                }
+                Some(Op::Try { body, catch: self.list(catch, place.field("catch")) })
+            }
             _ => {
                 let id = *self.ops.get(&place.start())?;
                 let block = self.body.ops[id].block;
@@ -78,6 +96,13 @@ impl<'a> Pruner<'a> {
                 None
             }
         }
+    }
+
+    fn basic_blocks(&mut self, mut blocks: Vec<BasicBlock>, list: Place<'_>) -> Option<Op> {
+        for (block, place) in blocks.iter_mut().zip(list.children()) {
+            block.body = self.list(mem::take(&mut block.body), place.field("body"));
+        }
+        tidy::basic_blocks(blocks, |label| self.targets.remove(label))
     }
 
     /// Drops an operation along with its lists, but not its operands.
@@ -106,6 +131,7 @@ impl<'a> Pruner<'a> {
                 *otherwise = self.list(mem::take(otherwise), place.field("otherwise"));
             }
             Op::For { body, .. } => *body = self.list(mem::take(body), place.field("body")),
+            Op::Goto(label) => _ = self.targets.insert(label.clone()),
             Op::Let(name, _) => {
                 self.names.extend(self.body.ops[id].results.first().zip(Some(name.clone())));
             }
@@ -136,7 +162,7 @@ impl<'a> Pruner<'a> {
     fn operands(&mut self, op: &mut Op, id: OpId, place: Place<'_>, before: &mut Vec<Op>) {
         let skipped = usize::from(matches!(op, Op::Call(..) | Op::Store(..)));
         let uses = self.body.operands(id).iter().enumerate().skip(skipped);
-        let places = op.operand_places(place);
+        let (places, takes_floats) = (op.operand_places(place), op.takes_floats());
         let (mut kept, mut pending, mut only_constants) = (Vec::new(), Vec::new(), true);
         for ((operand, place), (position, &used)) in
             op.take_operands().into_iter().zip(places).zip(uses)
@@ -146,7 +172,12 @@ impl<'a> Pruner<'a> {
                 self.run(operand, place, &mut pending);
                 None
             } else {
-                Some(self.operand(operand, used, place, &mut pending))
+                let value = self.operand(operand, used, place, &mut pending);
+                Some(if takes_floats && self.replacement(used).is_some() {
+                    as_float(value)
+                } else {
+                    value
+                })
             };
             if only_constants {
                 before.append(&mut pending);
@@ -214,5 +245,15 @@ impl<'a> Pruner<'a> {
         let mut after = Vec::new();
         ops.for_each(|(op, place)| self.run(op, place, &mut after));
         tidy::before(value, after)
+    }
+}
+
+/// The text of a NaN does not give its bits.
+fn as_float(op: Op) -> Op {
+    match op {
+        Op::Const(bits) if !f64::from_bits(bits.cast_unsigned()).is_nan() => {
+            Op::Float(Float(f64::from_bits(bits.cast_unsigned())))
+        }
+        _ => op,
     }
 }

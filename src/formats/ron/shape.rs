@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::Op;
-use super::outline::Place;
+use super::place::Place;
 
 /// Matches every operation on two operands.
 macro_rules! binary {
@@ -24,6 +24,14 @@ macro_rules! binary {
             | Op::Le($left, $right)
             | Op::Gt($left, $right)
             | Op::Ge($left, $right)
+            | Op::FAdd($left, $right)
+            | Op::FSub($left, $right)
+            | Op::FMul($left, $right)
+            | Op::FDiv($left, $right)
+            | Op::FEq($left, $right)
+            | Op::FNe($left, $right)
+            | Op::FLt($left, $right)
+            | Op::FLe($left, $right)
     };
 }
 
@@ -36,6 +44,7 @@ impl Op {
             Self::Let(_, op) | Self::Store(_, op) | Self::Print(op) | Self::Return(op) => {
                 [one(op), &[], &[]]
             }
+            Self::ToFloat(op) | Self::ToInt(op) => [one(op), &[], &[]],
             Self::Id(_, op) | Self::At(_, op) => [one(op), &[], &[]],
             Self::Call(_, ops) | Self::Generic { operands: ops, .. } => [ops, &[], &[]],
             Self::Block(ops) | Self::First(ops) => [ops, &[], &[]],
@@ -43,20 +52,23 @@ impl Op {
             Self::While { condition, body } => [one(condition), body, &[]],
             Self::For { from, to, body, .. } => [one(from), one(to), body],
             Self::Const(_) | Self::Allocate(_) | Self::Load(_) | Self::Input => [&[]; 3],
-            Self::Break | Self::Continue => [&[]; 3],
+            Self::Try { body, catch } => [body, catch, &[]],
+            Self::Break | Self::Continue | Self::Goto(_) | Self::Throw => [&[]; 3],
+            Self::Float(_) | Self::Blocks(_) => [&[]; 3],
         };
-        lists.into_iter().flatten()
+        let blocks = if let Self::Blocks(blocks) = self { &blocks[..] } else { &[] };
+        lists.into_iter().flatten().chain(blocks.iter().flat_map(|block| &block.body))
     }
 
     /// Where the operands stand, in the order of [`Op::children`], which starts with them.
     pub(super) fn operand_places<'a>(&self, place: Place<'a>) -> Vec<Place<'a>> {
+        let first = |list: Place<'a>, count| list.children().take(count).collect();
         match self {
-            binary!(_, _) | Self::Print(_) | Self::Return(_) => place.children().collect(),
+            binary!(_, _) => first(place, 2),
+            Self::Print(_) | Self::Return(_) | Self::ToFloat(_) | Self::ToInt(_) => first(place, 1),
             Self::Let(..) | Self::Store(..) => vec![place.child(1)],
-            Self::Call(..) => place.child(1).children().collect(),
-            Self::Generic { .. } => {
-                place.find("operands").into_iter().flat_map(Place::children).collect()
-            }
+            Self::Call(_, arguments) => first(place.child(1), arguments.len()),
+            Self::Generic { operands, .. } => first(place.field("operands"), operands.len()),
             Self::If { .. } | Self::While { .. } => vec![place.field("condition")],
             Self::For { .. } => vec![place.field("from"), place.field("to")],
             _ => Vec::new(),
@@ -85,9 +97,24 @@ impl Op {
         match self {
             binary!(left, right) | Self::For { from: left, to: right, .. } => vec![left, right],
             Self::Let(_, op) | Self::Store(_, op) | Self::Print(op) | Self::Return(op) => vec![op],
+            Self::ToFloat(op) | Self::ToInt(op) => vec![op],
             Self::If { condition, .. } | Self::While { condition, .. } => vec![condition],
             _ => Vec::new(),
         }
+    }
+
+    pub(super) fn takes_floats(&self) -> bool {
+        use Op::*;
+        matches!(self, FAdd(..) | FSub(..) | FMul(..) | FDiv(..) | ToInt(_))
+            || matches!(self, FEq(..) | FNe(..) | FLt(..) | FLe(..))
+    }
+
+    /// The first version of the format that has it.
+    pub(super) fn version(&self) -> u32 {
+        use Op::*;
+        let is_new =
+            matches!(self, Float(_) | ToFloat(_) | Blocks(_) | Goto(_) | Try { .. } | Throw);
+        if is_new || self.takes_floats() { 2 } else { 1 }
     }
 
     /// The operation inside any ids and positions.

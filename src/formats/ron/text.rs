@@ -101,7 +101,7 @@ pub(super) fn print(item: &Item, new_line: &str, dialect: Dialect) -> String {
         .expect("every tree can be written as RON")
 }
 
-fn height(item: &Item) -> usize {
+pub(super) fn height(item: &Item) -> usize {
     let Item::Function { body, .. } = item else { return 0 };
     let level = |ops: &Vec<_>| {
         let below: Vec<&Op> = ops.iter().copied().flat_map(Op::children).collect();

@@ -1,6 +1,6 @@
 //! Puts pruned operations together with no more structure than they need.
 
-use super::Op;
+use super::{BasicBlock, Op};
 
 /// An operand that gives `value` after `effects` have run.
 pub(super) fn after(mut effects: Vec<Op>, value: Op) -> Op {
@@ -22,6 +22,25 @@ pub(super) fn before(value: Op, mut effects: Vec<Op>) -> Op {
 
 pub(super) fn block(ops: Vec<Op>) -> Option<Op> {
     (!ops.is_empty()).then_some(Op::Block(ops))
+}
+
+/// Without the labels that nothing leads to, as far as they can go.
+pub(super) fn basic_blocks(
+    blocks: Vec<BasicBlock>,
+    mut is_target: impl FnMut(&str) -> bool,
+) -> Option<Op> {
+    let (mut kept, mut has_target) = (Vec::new(), false);
+    for block in blocks {
+        let is_target = is_target(&block.label);
+        has_target |= is_target;
+        kept.extend((is_target || !block.body.is_empty()).then_some(block));
+    }
+    if has_target {
+        return Some(Op::Blocks(kept));
+    }
+    let mut ops = Vec::new();
+    kept.into_iter().for_each(|block| push(Op::Block(block.body), &mut ops));
+    block(ops)
 }
 
 /// Adds an operation to a list. A block stays apart only if its names could clash.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The version of the format that this release writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+/// The newest version of the format that this release reads.
+pub const VERSION: u32 = 2;
 
 /// A whole file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,7 +91,8 @@ pub enum Item {
     },
 }
 
-/// An operation. Every value is a 64-bit signed integer, and operands run from left to right.
+/// An operation. Operands run from left to right. Every value is a 64-bit word, which an operation
+/// reads as a signed integer unless it says that it takes floats.
 ///
 /// Declarations and control flow cannot stand inside an operand.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +133,29 @@ pub enum Op {
     Gt(Box<Op>, Box<Op>),
     /// 1 if the first is at least the second, else 0.
     Ge(Box<Op>, Box<Op>),
+
+    /// Gives the bits of this float. It and the operations on floats need version 2.
+    Float(Float),
+    /// The sum of two floats.
+    FAdd(Box<Op>, Box<Op>),
+    /// The difference of two floats.
+    FSub(Box<Op>, Box<Op>),
+    /// The product of two floats.
+    FMul(Box<Op>, Box<Op>),
+    /// The quotient of two floats.
+    FDiv(Box<Op>, Box<Op>),
+    /// 1 if two floats are equal, else 0.
+    FEq(Box<Op>, Box<Op>),
+    /// 1 if two floats differ or one is a NaN, else 0.
+    FNe(Box<Op>, Box<Op>),
+    /// 1 if the first float is less than the second, else 0.
+    FLt(Box<Op>, Box<Op>),
+    /// 1 if the first float is at most the second, else 0.
+    FLe(Box<Op>, Box<Op>),
+    /// The float that is nearest to an integer.
+    ToFloat(Box<Op>),
+    /// A float rounded towards zero, or else the nearest integer. A NaN gives 0.
+    ToInt(Box<Op>),
 
     /// Declares a variable that starts at 0, for the rest of the list that this stands in.
     Allocate(String),
@@ -201,11 +225,48 @@ pub enum Op {
     Continue,
     /// Leaves the function with this result.
     Return(Box<Op>),
+    /// Runs these in order, but for where an [`Op::Goto`] leads. It needs version 2.
+    Blocks(Vec<BasicBlock>),
+    /// Goes on at the block of this label, in any [`Op::Blocks`] round it.
+    Goto(String),
+    /// Runs a list, and another if the first unwinds. It needs version 2.
+    Try {
+        /// What runs first.
+        body: Vec<Op>,
+        /// What runs in the place of the rest of `body`, if that unwinds.
+        catch: Vec<Op>,
+    },
+    /// Unwinds to the innermost [`Op::Try`], in this function or a caller. It needs version 2.
+    Throw,
 
     /// Gives an operation its author's id.
     Id(u64, Box<Op>),
     /// Gives a source position to an operation, and to those inside it that have none.
     At(Position, Box<Op>),
+}
+
+/// An IEEE 754 double. Two are equal if their bits are.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Float(pub f64);
+
+impl PartialEq for Float {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.to_bits() == other.0.to_bits()
+    }
+}
+
+impl Eq for Float {}
+
+/// A list with a label, after which control falls into the next.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct BasicBlock {
+    /// What [`Op::Goto`] calls it. It may not hide another label.
+    pub label: String,
+    /// What it runs.
+    pub body: Vec<Op>,
 }
 
 /// What an operation may do besides giving a value. One without effects goes when it is unused.
@@ -218,10 +279,14 @@ pub enum Effect {
     Trap,
     /// It may never finish.
     Diverge,
+    /// It may read globals, which alone does not keep it. In version 1, everything may.
+    Read,
+    /// It may unwind, as an exception does.
+    Unwind,
 }
 
 impl Effect {
-    const ALL: [Self; 3] = [Self::Write, Self::Trap, Self::Diverge];
+    const ALL: [Self; 5] = [Self::Write, Self::Trap, Self::Diverge, Self::Read, Self::Unwind];
 
     /// Every effect: what to declare when in doubt.
     pub fn all() -> Vec<Self> {

@@ -1,7 +1,7 @@
 //! Random programs that use every operation, and hold much that is dead or constant.
 
 use fastrand::Rng;
-use whylive::ron::{Effect, Item, Mention, Module, Op, Position};
+use whylive::ron::{BasicBlock, Effect, Float, Item, Mention, Module, Op, Position};
 
 const GLOBALS: [&str; 4] = ["g0", "g1", "shared", "outside"];
 const PARAMETERS: [&str; 3] = ["p0", "p1", "p2"];
@@ -24,6 +24,9 @@ const BINARY: [Binary; 16] = [
     Op::Gt,
     Op::Ge,
 ];
+const FLOATS: [f64; 6] = [0.0, -0.0, 1.5, -2.0, 1e300, f64::INFINITY];
+const ON_FLOATS: [Binary; 8] =
+    [Op::FAdd, Op::FSub, Op::FMul, Op::FDiv, Op::FEq, Op::FNe, Op::FLt, Op::FLe];
 
 type Binary = fn(Box<Op>, Box<Op>) -> Op;
 
@@ -33,8 +36,18 @@ pub fn module(seed: u64) -> Module {
     let names = (0..defined).map(|n| if n == 0 { "main".to_owned() } else { format!("f{n}") });
     let functions = names.chain(["host".to_owned()]).map(|name| (name, rng.usize(..=3))).collect();
     let (budget, purity) = (rng.usize(2..7), rng.u8(..3));
-    let mut generator =
-        Generator { rng, functions, budget, purity, current: 0, locals: Vec::new(), loops: 0 };
+    let version = 1 + (seed % 2) as u32;
+    let mut generator = Generator {
+        rng,
+        functions,
+        budget,
+        purity,
+        current: 0,
+        locals: Vec::new(),
+        loops: 0,
+        version,
+        labels: Vec::new(),
+    };
 
     let mut items: Vec<_> = (0..defined).map(|index| generator.function(index)).collect();
     let host = &PARAMETERS[..generator.functions[defined].1];
@@ -46,7 +59,7 @@ pub fn module(seed: u64) -> Module {
         Item::external_function("host", host, generator.effects()),
     ]);
     generator.rng.shuffle(&mut items);
-    Module::new(items)
+    Module::new(items).with_version(version)
 }
 
 struct Generator {
@@ -61,6 +74,9 @@ struct Generator {
     /// Each name in sight, and whether it can be stored to.
     locals: Vec<(String, bool)>,
     loops: usize,
+    version: u32,
+    /// Those that a `Goto` may lead to.
+    labels: Vec<String>,
 }
 
 impl Generator {
@@ -130,7 +146,13 @@ impl Generator {
     }
 
     fn statement(&mut self, depth: usize) -> Op {
-        let op = match self.rng.u8(..20) {
+        let op = match self.rng.u8(..if self.version == 1 { 20 } else { 28 }) {
+            20 | 21 if depth > 0 => self.basic_blocks(depth),
+            22 | 23 if depth > 0 => Op::Try { body: self.list(depth), catch: self.list(depth) },
+            24 if depth < 3 => Op::Throw,
+            25..=27 if !self.labels.is_empty() => {
+                Op::Goto(self.rng.choice(&self.labels).unwrap().clone())
+            }
             0 => self.variable(),
             1 | 2 => {
                 let value = self.boxed(2);
@@ -150,6 +172,31 @@ impl Generator {
             _ => self.plain(2),
         };
         self.tagged(op)
+    }
+
+    /// Only some may lead back, so that most programs end.
+    fn basic_blocks(&mut self, depth: usize) -> Op {
+        let (outer, leads_back) = (self.labels.len(), self.one_in(2));
+        let names: Vec<_> = (0..self.rng.usize(1..4)).map(|n| format!("b{depth}.{n}")).collect();
+        let blocks = names.iter().enumerate().map(|(position, label)| {
+            self.labels.extend_from_slice(&names[if leads_back { 0 } else { position + 1 }..]);
+            let body = self.list(depth);
+            self.labels.truncate(outer);
+            BasicBlock::new(label, body)
+        });
+        Op::Blocks(blocks.collect())
+    }
+
+    fn float(&mut self, depth: usize) -> Op {
+        match self.rng.u8(..if depth == 0 { 1 } else { 6 }) {
+            0 => Op::Float(Float(self.rng.choice(FLOATS).unwrap())),
+            1 => Op::ToFloat(self.boxed(depth - 1)),
+            2 => Op::ToInt(self.float(depth - 1).into()),
+            _ => self.rng.choice(ON_FLOATS).unwrap()(
+                self.boxed(depth - 1),
+                self.float(depth - 1).into(),
+            ),
+        }
     }
 
     fn counted_loop(&mut self, depth: usize) -> Op {
@@ -185,6 +232,7 @@ impl Generator {
 
     fn value(&mut self, depth: usize) -> Op {
         let op = match self.rng.u8(..if depth == 0 { 10 } else { 24 }) {
+            3 | 16 if self.version > 1 => self.float(depth),
             0..=3 => Op::Const(self.number()),
             4 if self.wants_effect() => Op::Input,
             4..=9 => Op::load(self.name(false)),

@@ -1,5 +1,7 @@
 //! Random programs behave the same after pruning.
 
+use whylive::build::{Edit, Program, Symbol, SymbolEdits};
+use whylive::ron::Module;
 use whylive::{Counts, Options};
 
 use super::generator;
@@ -36,7 +38,7 @@ fn pruning_keeps_behaviour_and_leaves_nothing_for_a_second_run() {
         tally.printed += usize::from(!behaviour.events.is_empty());
         *match behaviour.end {
             Ok(_) => &mut tally.returned,
-            Err(Halt::Trap) => &mut tally.trapped,
+            Err(Halt::Trap | Halt::Unwound) => &mut tally.trapped,
             Err(Halt::Endless) => &mut tally.endless,
         } += 1;
     }
@@ -65,10 +67,25 @@ fn check(seed: u64, text: &str, options: &Options) -> String {
     for host in (seed..seed + 4).map(|seed| host(seed, !options.roots.is_empty())) {
         assert_eq!(host.run(&before), host.run(&after), "{context}");
     }
+    assert_eq!(pruned_in_memory(before, options), after, "{context}");
     assert!(again == pruned, "{context}\nand then\n{again}");
     assert_eq!(removed_again, Counts::default(), "{context}");
     assert!(pruned != text || removed == Counts::default(), "{removed:?} is untrue: {context}");
     pruned
+}
+
+/// The generator gives no function and global one name.
+fn pruned_in_memory(mut module: Module, options: &Options) -> Module {
+    let program = Program::new(Symbol::from_ron(module.clone()).unwrap(), options.clone()).unwrap();
+    for SymbolEdits { name, edits, .. } in program.edits() {
+        let position = module.items.iter().position(|item| item.name() == name).unwrap();
+        match &edits[..] {
+            [Edit::RemoveSymbol] => drop(module.items.remove(position)),
+            [Edit::ReplaceItem(item)] => module.items[position] = (**item).clone(),
+            other => panic!("{other:?}"),
+        }
+    }
+    module
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! Runs RON programs: the oracle that says whether pruning changed behaviour.
 //!
-//! Only what may go on for ever burns fuel: a finished round of a `While`, and a recursive call.
-//! Pruning removes neither, so a program and its pruned form run dry at the very same point.
+//! Only what may go on for ever burns fuel: a finished round of a `While`, a `Goto` that leads
+//! back, and a recursive call. Pruning removes none of them, so a program and its pruned form run
+//! dry at the very same point.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use ron::extensions::Extensions;
-use whylive::ron::{Effect, Item, Mention, Module, Op};
+use whylive::ron::{BasicBlock, Effect, Item, Mention, Module, Op};
 
 pub fn parse(text: &str) -> Module {
     let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
@@ -34,6 +35,7 @@ pub enum Event {
 pub enum Halt {
     Trap,
     Endless,
+    Unwound,
 }
 
 pub struct Host {
@@ -62,6 +64,7 @@ enum Leave {
     Break,
     Continue,
     Return(i64),
+    Goto(String),
     Halt(Halt),
 }
 
@@ -78,6 +81,9 @@ struct Machine<'a> {
     functions: HashMap<&'a str, &'a Item>,
     globals: HashMap<&'a str, i64>,
     external_globals: Vec<&'a str>,
+    /// What the host's own operations look at if they may read.
+    shared_globals: Vec<&'a str>,
+    version: u32,
     stack: Vec<&'a str>,
     input: fastrand::Rng,
     fuel: usize,
@@ -88,7 +94,21 @@ impl<'a> Machine<'a> {
     fn new(module: &'a Module, host: &Host) -> Self {
         let (functions, globals, external_globals, stack, events) = Default::default();
         let (input, fuel) = (fastrand::Rng::with_seed(host.seed), host.fuel);
-        let mut machine = Self { functions, globals, external_globals, stack, input, fuel, events };
+        let shared =
+            |item: &&Item| host.uses_exports && matches!(item, Item::Global { exported: true, .. });
+        let (shared_globals, version) =
+            (module.items.iter().filter(shared).map(Item::name).collect(), module.version);
+        let mut machine = Self {
+            functions,
+            globals,
+            external_globals,
+            shared_globals,
+            version,
+            stack,
+            input,
+            fuel,
+            events,
+        };
         for item in &module.items {
             match item {
                 Item::Global { name, value, .. } => machine.globals.extend([(&name[..], *value)]),
@@ -153,16 +173,18 @@ impl<'a> Machine<'a> {
             Ok(_) => Ok(0),
             Err(Leave::Return(result)) => Ok(result),
             Err(Leave::Halt(halt)) => Err(halt),
-            Err(Leave::Break | Leave::Continue) => panic!("a jump outside any loop in {name}"),
+            Err(Leave::Break | Leave::Continue | Leave::Goto(_)) => panic!("a jump out of {name}"),
         }
     }
 
     /// Something that has, now and then, each effect that it declares.
     fn opaque(&mut self, name: &str, values: &[i64], effects: &[Effect]) -> Result<i64, Halt> {
-        let result = digest((name, values));
+        let seen = self.shared_globals.iter().filter(|_| self.may_read(effects));
+        let result = digest((name, values, Vec::from_iter(seen.map(|name| self.globals[name]))));
         match result {
             0 if effects.contains(&Effect::Trap) => Err(Halt::Trap),
             1 if effects.contains(&Effect::Diverge) => Err(Halt::Endless),
+            2..5 if effects.contains(&Effect::Unwind) => Err(Halt::Unwound),
             _ if effects.contains(&Effect::Write) => {
                 self.events.push(Event::Host(name.to_owned(), values.to_vec()));
                 Ok(self.next_input())
@@ -171,12 +193,17 @@ impl<'a> Machine<'a> {
         }
     }
 
+    fn may_read(&self, effects: &[Effect]) -> bool {
+        self.version == 1 || effects.contains(&Effect::Read)
+    }
+
     fn use_mention(&mut self, mention: &'a Mention, effects: &[Effect]) -> Result<i64, Halt> {
         match mention {
             Mention::Function(name) if effects == Effect::all() => self.enter(name),
             Mention::Function(name) => Ok(parameters(self.functions[&name[..]]).len() as i64),
             Mention::Global(name) if effects.contains(&Effect::Write) => Ok(self.exchange(name)),
-            Mention::Global(name) => Ok(self.globals[&name[..]]),
+            Mention::Global(name) if self.may_read(effects) => Ok(self.globals[&name[..]]),
+            Mention::Global(_) => Ok(0),
             _ => panic!("{mention:?} is new to the interpreter"),
         }
     }
@@ -198,6 +225,27 @@ impl<'a> Machine<'a> {
         }
     }
 
+    fn basic_blocks(
+        &mut self,
+        blocks: &'a [BasicBlock],
+        locals: &mut Locals<'a>,
+    ) -> Result<(), Leave> {
+        let mut at = 0;
+        while let Some(block) = blocks.get(at) {
+            at = match self.list(&block.body, locals) {
+                Err(Leave::Goto(label)) => {
+                    let target = blocks.iter().position(|block| block.label == label);
+                    if target.is_some_and(|target| target <= at) {
+                        self.burn_fuel()?;
+                    }
+                    target.ok_or(Leave::Goto(label))?
+                }
+                other => other.map(|_| at + 1)?,
+            };
+        }
+        Ok(())
+    }
+
     fn variable<'s>(&'s mut self, name: &str, locals: &'s mut Locals<'a>) -> &'s mut i64 {
         let local = locals.iter_mut().rfind(|local| local.0 == name).map(|local| &mut local.1);
         local.or(self.globals.get_mut(name)).unwrap_or_else(|| panic!("{name} is not declared"))
@@ -210,6 +258,9 @@ impl<'a> Machine<'a> {
         }
         Ok(match op {
             Op::Const(value) => *value,
+            Op::Float(value) => word(value.0),
+            Op::ToFloat(value) => word(self.eval(value, locals)? as f64),
+            Op::ToInt(value) => float(self.eval(value, locals)?) as i64,
             Op::Load(name) => *self.variable(name, locals),
             Op::Input => self.next_input(),
             Op::Call(name, arguments) => {
@@ -267,6 +318,13 @@ impl<'a> Machine<'a> {
                     }
                 }
             }
+            Op::Blocks(blocks) => self.basic_blocks(blocks, locals)?,
+            Op::Try { body, catch } => match self.list(body, locals) {
+                Err(Leave::Halt(Halt::Unwound)) => drop(self.list(catch, locals)?),
+                other => drop(other?),
+            },
+            Op::Throw => return Err(Halt::Unwound.into()),
+            Op::Goto(label) => return Err(Leave::Goto(label.clone())),
             Op::Break => return Err(Leave::Break),
             Op::Continue => return Err(Leave::Continue),
             Op::Return(result) => return Err(Leave::Return(self.eval(result, locals)?)),
@@ -290,6 +348,14 @@ fn digest(value: impl Hash) -> i64 {
     (hasher.finish() % 16) as i64
 }
 
+fn float(word: i64) -> f64 {
+    f64::from_bits(word.cast_unsigned())
+}
+
+fn word(float: f64) -> i64 {
+    float.to_bits().cast_signed()
+}
+
 /// `None` is a trap.
 type Arithmetic = fn(i64, i64) -> Option<i64>;
 
@@ -311,6 +377,14 @@ fn arithmetic(op: &Op) -> Option<(&Op, &Op, Arithmetic)> {
         Op::Le(l, r) => (l, r, |a, b| Some((a <= b).into())),
         Op::Gt(l, r) => (l, r, |a, b| Some((a > b).into())),
         Op::Ge(l, r) => (l, r, |a, b| Some((a >= b).into())),
+        Op::FAdd(l, r) => (l, r, |a, b| Some(word(float(a) + float(b)))),
+        Op::FSub(l, r) => (l, r, |a, b| Some(word(float(a) - float(b)))),
+        Op::FMul(l, r) => (l, r, |a, b| Some(word(float(a) * float(b)))),
+        Op::FDiv(l, r) => (l, r, |a, b| Some(word(float(a) / float(b)))),
+        Op::FEq(l, r) => (l, r, |a, b| Some((float(a) == float(b)).into())),
+        Op::FNe(l, r) => (l, r, |a, b| Some((float(a) != float(b)).into())),
+        Op::FLt(l, r) => (l, r, |a, b| Some((float(a) < float(b)).into())),
+        Op::FLe(l, r) => (l, r, |a, b| Some((float(a) <= float(b)).into())),
         _ => return None,
     })
 }

@@ -5,7 +5,7 @@
 use super::{Binding, INTEGER, Lowering};
 use crate::formats::ParseError;
 use crate::formats::ron::Op;
-use crate::formats::ron::outline::Place;
+use crate::formats::ron::place::Place;
 use crate::ir::{
     BlockFlags, BlockId, EdgeFlags, Effects, IntTest, OpFlags, OpId, Opcode, ValueFlags, ValueId,
 };
@@ -132,11 +132,11 @@ impl<'a> Lowering<'a> {
         self.builder.result(op, INTEGER, ValueFlags::CONFINED)
     }
 
-    fn blocks<const N: usize>(&mut self) -> [BlockId; N] {
+    pub(super) fn blocks<const N: usize>(&mut self) -> [BlockId; N] {
         std::array::from_fn(|_| self.builder.block(BlockFlags::PINNED))
     }
 
-    fn start(&mut self, block: BlockId) {
+    pub(super) fn start(&mut self, block: BlockId) {
         self.builder.start(block);
         self.in_block = true;
     }
@@ -148,7 +148,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn end(&mut self, opcode: Opcode, operands: &[ValueId], place: Place<'_>) -> OpId {
+    pub(super) fn end(&mut self, opcode: Opcode, operands: &[ValueId], place: Place<'_>) -> OpId {
         self.in_block = false;
         self.builder.terminate(opcode, Effects::empty(), operands, place.span())
     }
@@ -158,14 +158,14 @@ impl<'a> Lowering<'a> {
         self.builder.flag_op(op, OpFlags::IMPLICIT);
     }
 
-    fn fall_into(&mut self, target: BlockId, place: Place<'_>) {
+    pub(super) fn fall_into(&mut self, target: BlockId, place: Place<'_>) {
         if self.in_block {
             self.end_implicitly(Opcode::Jump, &[], place);
             self.edges(&[target], EdgeFlags::empty());
         }
     }
 
-    fn edges(&mut self, targets: &[BlockId], flags: EdgeFlags) {
+    pub(super) fn edges(&mut self, targets: &[BlockId], flags: EdgeFlags) {
         for &target in targets {
             self.builder.edge(target, &[], flags);
         }

@@ -4,21 +4,24 @@
 //! The exceptions are lists, tags, and operands that are a constant or an immutable name.
 
 mod control;
+mod jumps;
 mod scope;
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use self::control::Loop;
 use self::scope::{Binding, Scope};
-use super::header::{self, ANY_EFFECT, INTEGER, Namespace};
+use super::header::{self, INTEGER, Namespace};
 use super::origins::{Origins, Tag};
-use super::outline::Place;
-use super::{Item, Mention, Op};
+use super::place::Place;
+use super::{Effect, Item, Mention, Op};
 use crate::formats::{MAX_NESTING, ParseError};
 use crate::ir::{
-    Binary, BodyFlags, Builder, Constant, Effects, IntTest, Lowered, OpId, Opcode, Overflow, Type,
-    ValueFlags, ValueId, Width,
+    Binary, BlockId, BodyFlags, Builder, Constant, Effects, FloatTest, IntTest, Lowered, OpFlags,
+    OpId, Opcode, Overflow, Type, ValueFlags, ValueId, Width,
 };
 
 /// The result of an operand has no name, so it cannot replace another value.
@@ -28,13 +31,17 @@ thread_local! {
     static BUILDER: RefCell<Builder> = RefCell::default();
 }
 
-pub(super) fn lower(mut item: Item, place: Place<'_>) -> Result<(Lowered, Origins), ParseError> {
-    let (id, at) = item.origin_mut();
-    let origins = Origins::new(Tag { id: *id, position: at.take().map(Arc::new) });
+pub(super) fn lower(
+    item: &Item,
+    version: u32,
+    place: Place<'_>,
+) -> Result<(Lowered, Origins), ParseError> {
+    let (id, at) = item.origin();
+    let origins = Origins::new(Tag { id, position: at.cloned().map(Arc::new) });
     BUILDER.with_borrow_mut(|builder| {
         builder.clear();
-        let mut lowering = Lowering::new(builder, origins);
-        match &item {
+        let mut lowering = Lowering::new(builder, origins, version);
+        match item {
             Item::Function { parameters, body, .. } => {
                 lowering.function(parameters, body, place)?
             }
@@ -61,7 +68,12 @@ enum Role {
 struct Lowering<'a> {
     builder: &'a mut Builder,
     scope: Scope<'a>,
+    version: u32,
     loops: Vec<Loop>,
+    /// Of the blocks that are in sight.
+    labels: FxHashMap<&'a str, BlockId>,
+    /// Where unwinding leads, within a `Try`.
+    handler: Option<BlockId>,
     origins: Origins,
     /// For the node that is being lowered.
     tag: Tag,
@@ -72,9 +84,21 @@ struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(builder: &'a mut Builder, origins: Origins) -> Self {
-        let (scope, loops, tag) = Default::default();
-        Self { builder, scope, loops, origins, tag, depth: 0, in_block: false, gives_result: false }
+    fn new(builder: &'a mut Builder, origins: Origins, version: u32) -> Self {
+        let (scope, loops, labels, handler, tag) = Default::default();
+        Self {
+            builder,
+            scope,
+            version,
+            loops,
+            labels,
+            handler,
+            origins,
+            tag,
+            depth: 0,
+            in_block: false,
+            gives_result: false,
+        }
     }
 
     fn function(
@@ -96,6 +120,7 @@ impl<'a> Lowering<'a> {
         // A dropped result is written as 0, which must not be dropped again by a second run.
         let flags = if self.gives_result { BodyFlags::DROP_RESULTS } else { BodyFlags::empty() };
         self.builder.describe(1, flags);
+        self.builder.follow_pointers(64);
         Ok(())
     }
 
@@ -136,6 +161,9 @@ impl<'a> Lowering<'a> {
                 self.tag.position = Some(Arc::new(position.clone()));
                 self.node(inner, place.child(1), role)
             }
+            _ if op.version() > self.version => {
+                Err(place.error(format!("this needs `version: {}`", op.version())))
+            }
             _ if self.depth >= MAX_NESTING && !is_free => Err(ParseError::too_deep(place.start())),
             _ => {
                 self.depth += usize::from(!is_free);
@@ -149,8 +177,9 @@ impl<'a> Lowering<'a> {
 
     fn record_origin(&mut self, op: &Op, place: Place<'_>) {
         self.origins.record(place.start(), &self.tag);
-        if let (Op::Generic { .. }, Some(mentions)) = (op, place.find("mentions")) {
-            mentions.children().for_each(|mention| self.origins.record(mention.start(), &self.tag));
+        if let Op::Generic { mentions, .. } = op {
+            let places = place.field("mentions").children().take(mentions.len());
+            places.for_each(|mention| self.origins.record(mention.start(), &self.tag));
         }
         self.tag.id = None;
     }
@@ -173,7 +202,11 @@ impl<'a> Lowering<'a> {
             | Op::Continue
             | Op::If { .. }
             | Op::While { .. }
-            | Op::For { .. } => {
+            | Op::For { .. }
+            | Op::Blocks(_)
+            | Op::Goto(_)
+            | Op::Try { .. }
+            | Op::Throw => {
                 if role != Role::Statement {
                     let message = "declarations and control flow cannot stand inside an operand";
                     return Err(place.error(message));
@@ -221,6 +254,13 @@ impl<'a> Lowering<'a> {
                 let value = self.builder.result(copy, INTEGER, flags);
                 self.scope.declare(name, Binding::Value(value), place)
             }
+            Op::Blocks(blocks) => self.basic_blocks(blocks, place),
+            Op::Goto(label) => self.goto(label, place),
+            Op::Try { body, catch } => self.attempt(body, catch, place),
+            Op::Throw => {
+                self.throw(place);
+                Ok(())
+            }
             _ => self.control(op, place),
         }
     }
@@ -255,14 +295,26 @@ impl<'a> Lowering<'a> {
         }
         let (opcode, effects) = meaning(op);
         let id = self.emit(opcode, effects, &operands, place);
+        let may_read = match op {
+            Op::Generic { effects, .. } => self.version == 1 || effects.contains(&Effect::Read),
+            _ => opcode != Opcode::Other,
+        };
+        if !may_read {
+            self.builder.flag_op(id, OpFlags::NO_READ);
+        }
         let gives_value = !matches!(op, Op::Store(..) | Op::Print(_));
-        Ok(gives_value.then(|| self.builder.result(id, INTEGER, NAMELESS)))
+        let value = gives_value.then(|| self.builder.result(id, INTEGER, NAMELESS));
+        if effects.contains(Effects::UNWIND) {
+            self.catch_unwinding();
+        }
+        Ok(value)
     }
 
     /// The value of a node that takes no operation to work out.
     fn leaf(&mut self, op: &Op) -> Option<ValueId> {
         match op {
             Op::Const(value) => Some(self.constant(*value)),
+            Op::Float(float) => Some(self.constant(float.0.to_bits().cast_signed())),
             Op::Load(name) => match self.scope.get(name)? {
                 Binding::Value(value) => Some(value),
                 Binding::Variable(_) => None,
@@ -322,11 +374,19 @@ fn meaning(op: &Op) -> (Opcode, Effects) {
         Op::Le(..) => pure(Opcode::Compare(IntTest::AtMostSigned)),
         Op::Gt(..) => pure(Opcode::Compare(IntTest::GreaterSigned)),
         Op::Ge(..) => pure(Opcode::Compare(IntTest::AtLeastSigned)),
+        Op::FEq(..) => pure(Opcode::CompareFloats(FloatTest::EQUAL)),
+        Op::FNe(..) => pure(Opcode::CompareFloats(FloatTest::EQUAL.complement())),
+        Op::FLt(..) => pure(Opcode::CompareFloats(FloatTest::LESS)),
+        Op::FLe(..) => pure(Opcode::CompareFloats(FloatTest::LESS | FloatTest::EQUAL)),
+        Op::FAdd(..) | Op::FSub(..) | Op::FMul(..) | Op::FDiv(..) => pure(Opcode::Other),
+        Op::ToFloat(_) | Op::ToInt(_) => pure(Opcode::Other),
         Op::Load(_) => pure(Opcode::Load(Width::UNKNOWN)),
         Op::Store(..) => (Opcode::Store(Width::UNKNOWN), Effects::WRITE),
-        Op::Call(_, arguments) => (Opcode::Call(header::signature(arguments.len())), ANY_EFFECT),
+        Op::Call(_, arguments) => {
+            (Opcode::Call(header::signature(arguments.len())), Effects::all())
+        }
         Op::Input | Op::Print(_) => (Opcode::Other, Effects::WRITE),
         Op::Generic { effects, .. } => (Opcode::Other, header::effects(effects)),
-        _ => (Opcode::Other, ANY_EFFECT),
+        _ => (Opcode::Other, Effects::all()),
     }
 }

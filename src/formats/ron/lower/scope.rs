@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::formats::ParseError;
-use crate::formats::ron::outline::Place;
+use crate::formats::ron::place::Place;
 use crate::ir::ValueId;
 
 #[derive(Clone, Copy)]
