@@ -47,3 +47,7 @@ pub use workspace::{
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/builder.md")]
+struct BuilderPage;

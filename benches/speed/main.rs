@@ -2,6 +2,7 @@
 //!
 //! `cargo bench` runs `cold`, `shapes` and `edits`; `cargo bench -- NAME [ARGUMENT...]` runs one.
 
+mod builder;
 mod edits;
 mod measure;
 mod native;
@@ -23,12 +24,13 @@ fn main() -> Outcome {
         ["shapes"] => scaling::shapes(""),
         ["shapes", only] => scaling::shapes(only),
         ["edits"] => edits::run(),
+        ["builder"] => builder::run(),
         ["batch"] => peers::batch(),
         ["peers", folder] => peers::compare(folder.as_ref()),
         ["native", ref files @ ..] => native::compare(files),
         ["measure", program, ref arguments @ ..] => measure::for_parent(program, arguments),
         _ => {
-            Err("usage: cargo bench -- cold | shapes [NAME] | edits | batch | peers FOLDER | native [FILE...]".into())
+            Err("usage: cargo bench -- cold | shapes [NAME] | edits | builder | batch | peers FOLDER | native [FILE...]".into())
         }
     }
 }

@@ -8,7 +8,7 @@ use super::bad_input;
 use super::shared::read_text;
 use crate::{Error, Level, Position};
 
-const FILE_NAME: &str = "whylive.toml";
+pub const FILE_NAME: &str = "whylive.toml";
 
 #[derive(clap::Args, Deserialize, Clone, Debug, Default, PartialEq)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -73,16 +73,26 @@ impl Config {
     /// The paths in a file start from the file's folder.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let text = read_text(path)?;
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
+        let config: Self = toml::from_str(&text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
             bad_input(path)(error.message()).at(Position::in_text([text.as_bytes()], offset))
         })?;
-        let lists =
-            [&mut config.rules, &mut config.dialects, &mut config.linker_scripts, &mut config.apps, &mut config.glue];
+        Ok(config.with_paths_beside(path))
+    }
+
+    /// Makes its paths start from the folder of the file that gave them.
+    pub fn with_paths_beside(mut self, path: &Path) -> Self {
+        let lists = [
+            &mut self.rules,
+            &mut self.dialects,
+            &mut self.linker_scripts,
+            &mut self.apps,
+            &mut self.glue,
+        ];
         for named in lists.into_iter().flatten() {
             *named = path.parent().unwrap_or(path).join(&*named);
         }
-        Ok(config)
+        self
     }
 
     /// Takes from `other` each setting that is missing here.

@@ -35,8 +35,18 @@ pub fn print(source: &Source, stated: Option<Format>, output: &Output) -> Result
 
 fn styled(out: &mut dyn Write, style: Style, line: &[u8]) -> io::Result<()> {
     let line = String::from_utf8_lossy(line.trim_ascii_end());
-    let columns: Vec<_> = line.split('\t').map(printable).collect();
-    writeln!(out, "{style}{}{style:#}", columns.join("\t"))
+    writeln!(out, "{style}{}{style:#}", readable(&line))
+}
+
+/// A line of a diff, with no control characters but its tabs.
+pub fn readable(line: &str) -> String {
+    line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
+}
+
+pub fn unified(name: &str, old: &[u8], new: &[u8]) -> String {
+    let mut diff = Vec::new();
+    _ = write(name, old, new, |_, line| diff.write_all(line));
+    String::from_utf8_lossy(&diff).into()
 }
 
 fn write(

@@ -8,7 +8,9 @@ use super::config::Config;
 use super::inputs::{self, Purpose};
 use super::{bad_input, contents, debug_file, stats, terminal};
 use crate::workspace::Use;
-use crate::{DialectFile, Error, Format, Input, LinkerScript, Options, RuleFile, Script, Workspace};
+use crate::{
+    DialectFile, Error, Format, Input, LinkerScript, Options, RuleFile, Script, Workspace,
+};
 
 // No doc comment: clap would make it the description of every command.
 #[derive(clap::Args, Clone, Default)]
@@ -40,6 +42,13 @@ impl Shared {
     /// The path of the configuration file in force.
     pub fn config_file(&self) -> Option<PathBuf> {
         self.config.clone().or_else(|| (!self.no_config).then(Config::nearest).flatten())
+    }
+
+    /// The same with a file's own settings before the flags, and with the configuration file that is
+    /// nearest to it, unless the flags choose one or none.
+    pub fn for_one_file(&self, own: Config, nearest: Option<PathBuf>) -> Self {
+        let config = self.config.clone().or(nearest.filter(|_| !self.no_config));
+        Self { analysis: own.or(self.analysis.clone()), config, ..self.clone() }
     }
 
     /// The flags, and for each that is missing the configuration file's value.

@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::{AnySyntax, Chunk, Detail, Item, KeyOf, ParseError, Parsed, Part, Reuse, UnknownOperation, Written};
+use super::{
+    AnySyntax, Chunk, Detail, Item, KeyOf, ParseError, Parsed, Part, Reuse, UnknownOperation,
+    Written,
+};
 use crate::Error;
 use crate::ir::{CallArgument, Header, OpFlags, Origin, Plan, Sections, Unit};
 

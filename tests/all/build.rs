@@ -96,7 +96,7 @@ fn an_update_gives_only_what_changed_and_a_failed_one_changes_nothing() {
 fn explanations_carry_ids_and_source_positions() {
     let program = program(1);
     let why = program.explain().why(Subject::Name("log"), &Default::default()).unwrap();
-    let place = &why.path.last().unwrap().location;
+    let place = &why.nearest.path.last().unwrap().location;
     assert_eq!((place.id, place.source.as_ref().map(|it| it.line)), (Some(11), Some(7)));
     let dead = program.explain().dead(&DeadFilter::default()).unwrap().items;
     assert!(dead.iter().any(|it| (it.location.id, it.text.as_deref()) == (Some(13), Some("mul"))));

@@ -4,14 +4,17 @@ use std::collections::HashMap;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::{Block, Function, Inst, InstBuilder, InstructionData, Opcode, Value, types};
+use cranelift_codegen::ir::{
+    Block, Function, Inst, InstBuilder, InstructionData, Opcode, Value, types,
+};
 use whylive::build::{Edit, Program};
 
 use crate::describe::callee_name;
 
 pub fn apply(functions: &mut Vec<Function>, program: &Program) {
     let all: HashMap<_, _> = program.edits().map(|it| (&it.name[..], &it.edits[..])).collect();
-    let edits = |function: &Function| all.get(&function.name.to_string()[..]).copied().unwrap_or(&[]);
+    let edits =
+        |function: &Function| all.get(&function.name.to_string()[..]).copied().unwrap_or(&[]);
     functions.retain(|function| edits(function) != [Edit::RemoveSymbol]);
 
     // A call takes its results from its callee's signature, so all signatures change first.
@@ -19,12 +22,18 @@ pub fn apply(functions: &mut Vec<Function>, program: &Program) {
     for function in functions.iter_mut() {
         let (edits, before) = (edits(function), function.signature.clone());
         edit_signature(function, edits);
-        signatures.extend((function.signature != before).then(|| (function.name.to_string(), function.signature.clone())));
+        signatures.extend(
+            (function.signature != before)
+                .then(|| (function.name.to_string(), function.signature.clone())),
+        );
     }
     for function in functions {
         for callee in function.dfg.ext_funcs.keys() {
-            if let Some(signature) = signatures.get(&callee_name(function, &function.dfg.ext_funcs[callee])) {
-                function.dfg.ext_funcs[callee].signature = function.import_signature(signature.clone());
+            if let Some(signature) =
+                signatures.get(&callee_name(function, &function.dfg.ext_funcs[callee]))
+            {
+                function.dfg.ext_funcs[callee].signature =
+                    function.import_signature(signature.clone());
             }
         }
         edit_body(function, edits(function));
@@ -35,10 +44,14 @@ fn edit_signature(function: &mut Function, edits: &[Edit]) {
     // Backwards, so that each position still means what it did.
     for edit in edits.iter().rev() {
         match *edit {
-            Edit::DropParameter { block: id, position } if function.layout.entry_block() == Some(block(id)) => {
+            Edit::DropParameter { block: id, position }
+                if function.layout.entry_block() == Some(block(id)) =>
+            {
                 function.signature.params.remove(position);
             }
-            Edit::DropFunctionResult { position } => _ = function.signature.returns.remove(position),
+            Edit::DropFunctionResult { position } => {
+                _ = function.signature.returns.remove(position)
+            }
             _ => {}
         }
     }
@@ -56,10 +69,13 @@ fn edit_body(function: &mut Function, edits: &[Edit]) {
             Edit::RemoveBlock { block: id } => function.layout.remove_block_and_insts(block(id)),
             Edit::TakeEdge { op, edge } => {
                 let dfg = &mut function.dfg;
-                let destination = dfg.insts[inst(op)].branch_destination(&dfg.jump_tables, &dfg.exception_tables)[edge];
+                let destination = dfg.insts[inst(op)]
+                    .branch_destination(&dfg.jump_tables, &dfg.exception_tables)[edge];
                 dfg.insts[inst(op)] = InstructionData::Jump { opcode: Opcode::Jump, destination };
             }
-            Edit::DropResult { op, position } => dropped_results.entry(inst(op)).or_default().push(position),
+            Edit::DropResult { op, position } => {
+                dropped_results.entry(inst(op)).or_default().push(position)
+            }
             _ => {}
         }
     }
@@ -70,7 +86,8 @@ fn edit_body(function: &mut Function, edits: &[Edit]) {
     }
     for (call, dropped) in dropped_results {
         let results = dfg.inst_results(call).iter().enumerate();
-        let kept: Vec<_> = results.filter(|(at, _)| !dropped.contains(at)).map(|(_, &it)| Some(it)).collect();
+        let kept: Vec<_> =
+            results.filter(|(at, _)| !dropped.contains(at)).map(|(_, &it)| Some(it)).collect();
         dfg.detach_inst_results(call);
         dfg.make_inst_results_reusing(call, types::INVALID, kept.into_iter());
     }
@@ -85,7 +102,9 @@ fn edit_body(function: &mut Function, edits: &[Edit]) {
             Edit::DropParameter { block: id, position } => {
                 dfg.remove_block_param(dfg.block_params(block(id))[position]);
                 for &inst in &insts {
-                    for edge in dfg.insts[inst].branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables) {
+                    for edge in dfg.insts[inst]
+                        .branch_destination_mut(&mut dfg.jump_tables, &mut dfg.exception_tables)
+                    {
                         if edge.block(&dfg.value_lists) == block(id) {
                             edge.remove(position, &mut dfg.value_lists);
                         }
@@ -100,7 +119,8 @@ fn edit_body(function: &mut Function, edits: &[Edit]) {
 /// Defines a constant at the top of the function, where it dominates every use.
 fn constant_like(function: &mut Function, model: Value, bits: u64) -> Value {
     let (ty, entry) = (function.dfg.value_type(model), function.layout.entry_block());
-    let mut cursor = FuncCursor::new(function).at_first_insertion_point(entry.expect("it has a body"));
+    let mut cursor =
+        FuncCursor::new(function).at_first_insertion_point(entry.expect("it has a body"));
     match ty {
         types::F32 => cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
         types::F64 => cursor.ins().f64const(Ieee64::with_bits(bits)),

@@ -11,13 +11,18 @@ use crate::Result;
 /// The ids from here on are of operations and values that Cranelift does not have.
 const MADE_UP: u64 = 1 << 32;
 
-pub fn symbols(functions: &[ir::Function], is_root: impl Fn(&ir::Function) -> bool) -> Result<Vec<Symbol>> {
+pub fn symbols(
+    functions: &[ir::Function],
+    is_root: impl Fn(&ir::Function) -> bool,
+) -> Result<Vec<Symbol>> {
     let mut symbols = BTreeMap::new();
     for function in functions {
         for callee in function.dfg.ext_funcs.values() {
-            let (name, signature) = (callee_name(function, callee), &function.dfg.signatures[callee.signature]);
+            let (name, signature) =
+                (callee_name(function, callee), &function.dfg.signatures[callee.signature]);
             let (parameters, results) = (types_of(&signature.params), types_of(&signature.returns));
-            let declaration = || Symbol::external_function(&name, &parameters, &results, &Effect::all());
+            let declaration =
+                || Symbol::external_function(&name, &parameters, &results, &Effect::all());
             symbols.entry(name.clone()).or_insert_with(declaration);
         }
         symbols.insert(function.name.to_string(), describe(function, is_root(function))?);
@@ -54,14 +59,16 @@ fn describe(function: &ir::Function, is_root: bool) -> Result<Symbol> {
     let typed = |values: &[Value]| {
         Vec::from_iter(values.iter().map(|&it| (it.as_u32().into(), type_of(dfg.value_type(it)))))
     };
-    let mut built = Function::new(function.name.to_string(), &types_of(&function.signature.returns));
+    let mut built =
+        Function::new(function.name.to_string(), &types_of(&function.signature.returns));
     if is_root {
         built = built.exported();
     }
     for block in layout.blocks() {
         built.block(block.as_u32().into(), &typed(dfg.block_params(block)));
         for inst in layout.block_insts(block) {
-            let (id, mut operands) = (u64::from(inst.as_u32()), ids(dfg.inst_args(inst).iter().copied()));
+            let (id, mut operands) =
+                (u64::from(inst.as_u32()), ids(dfg.inst_args(inst).iter().copied()));
             if let InstructionData::FuncAddr { func_ref, .. } = dfg.insts[inst] {
                 let address = Op::Address(callee_name(function, &dfg.ext_funcs[func_ref]));
                 built.op(MADE_UP + id, address, &[], &[(MADE_UP + id, Type::Pointer)]);
@@ -69,7 +76,8 @@ fn describe(function: &ir::Function, is_root: bool) -> Result<Symbol> {
             }
             let op = meaning(function, inst, &mut operands)?;
             built.op(id, op, &operands, &typed(dfg.inst_results(inst)));
-            for edge in dfg.insts[inst].branch_destination(&dfg.jump_tables, &dfg.exception_tables) {
+            for edge in dfg.insts[inst].branch_destination(&dfg.jump_tables, &dfg.exception_tables)
+            {
                 let arguments = ids(edge.args(&dfg.value_lists).filter_map(|it| it.as_value()));
                 built.edge(edge.block(&dfg.value_lists).as_u32().into(), &arguments);
             }
@@ -89,16 +97,26 @@ fn meaning(function: &ir::Function, inst: Inst, operands: &mut [u64]) -> Result<
         (InstructionData::BranchTable { table, .. }, _) => {
             Op::Switch((0..dfg.jump_tables[table].as_slice().len() as u64).collect())
         }
-        (InstructionData::UnaryImm { imm, .. }, Opcode::Iconst) => Op::Const(imm.bits().cast_unsigned()),
-        (InstructionData::UnaryIeee32 { imm, .. }, Opcode::F32const) => Op::Const(imm.bits().into()),
+        (InstructionData::UnaryImm { imm, .. }, Opcode::Iconst) => {
+            Op::Const(imm.bits().cast_unsigned())
+        }
+        (InstructionData::UnaryIeee32 { imm, .. }, Opcode::F32const) => {
+            Op::Const(imm.bits().into())
+        }
         (InstructionData::UnaryIeee64 { imm, .. }, Opcode::F64const) => Op::Const(imm.bits()),
-        (InstructionData::IntCompare { cond, .. }, _) if is_on_integers => comparison(cond, operands),
+        (InstructionData::IntCompare { cond, .. }, _) if is_on_integers => {
+            comparison(cond, operands)
+        }
         (_, Opcode::Jump) => Op::Jump,
         (_, Opcode::Brif) if is_on_integers => Op::Branch,
         (_, Opcode::Return) => Op::Return,
         (_, Opcode::Trap) => Op::Stop(vec![Effect::Trap]),
-        (_, other) if other.is_terminator() => return Err(format!("this example lacks this `{other}`").into()),
-        (_, other) => arithmetic(other).filter(|_| is_on_integers).unwrap_or_else(|| Op::Other(effects(other))),
+        (_, other) if other.is_terminator() => {
+            return Err(format!("this example lacks this `{other}`").into());
+        }
+        (_, other) => arithmetic(other)
+            .filter(|_| is_on_integers)
+            .unwrap_or_else(|| Op::Other(effects(other))),
     })
 }
 
@@ -126,7 +144,9 @@ fn arithmetic(opcode: Opcode) -> Option<Op> {
         Opcode::Band => Op::And,
         Opcode::Bor => Op::Or,
         Opcode::Bxor => Op::Xor,
-        Opcode::Sextend | Opcode::Uextend | Opcode::Ireduce => Op::Cast { signed: opcode == Opcode::Sextend },
+        Opcode::Sextend | Opcode::Uextend | Opcode::Ireduce => {
+            Op::Cast { signed: opcode == Opcode::Sextend }
+        }
         Opcode::Select => Op::Select,
         _ => return None,
     })

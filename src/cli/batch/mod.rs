@@ -1,8 +1,9 @@
 //! `whylive batch`.
 
+mod expected;
+mod header;
 mod progress;
 
-use std::io;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
@@ -13,12 +14,17 @@ use std::{fs, thread};
 
 use serde::Serialize;
 
+use super::config::{self, Config};
 use super::summary::Summary;
 use super::{Outcome, Shared, atomic, contents, in_file, inputs, io_error};
-use crate::{Error, ErrorKind, Format, Input, Options, Output, Position, Stats, Workspace};
+use crate::{Error, ErrorKind, Format, Input, Options, Output, Stats, Workspace};
+use header::Header;
 use progress::Progress;
 
 const EXAMPLES: &str = "\
+A comment at the top of a file may say `whylive: FLAGS`, or `whylive-error: TEXT` if it must be refused.
+A whylive.toml in the tree holds for the files below it.
+
 Examples:
   whylive batch corpus --out-dir pruned              Prune a tree into a mirror of it
   whylive batch tests --expect expected --bless      Record today's outputs
@@ -40,7 +46,7 @@ pub struct Batch {
     /// Compare the outputs with the files at the same paths in this folder
     #[arg(long, value_name = "DIR")]
     expect: Option<PathBuf>,
-    /// Make the expected files equal to the outputs
+    /// Make the expected files equal to the outputs, and remove those that no input gives
     #[arg(long, requires = "expect")]
     bless: bool,
     /// Take only every Nth file, starting with the Ith (from 1)
@@ -76,6 +82,8 @@ enum Verdict {
     Ok,
     Error,
     Mismatch,
+    /// An expected file that no input gives.
+    Stale,
 }
 
 /// What became of one file.
@@ -85,9 +93,24 @@ struct Report {
     path: PathBuf,
     verdict: Verdict,
     problem: Option<Error>,
+    /// From the expected file to the output.
+    diff: Option<String>,
     warnings: Vec<Error>,
     summary: Option<Summary>,
     stats: Option<Stats>,
+}
+
+impl Report {
+    fn of(verdict: Verdict, problem: Error) -> Self {
+        Self { verdict, problem: Some(problem), ..Self::default() }
+    }
+
+    fn at(path: &Path, outcome: Result<Self, Error>) -> Self {
+        Self {
+            path: path.into(),
+            ..outcome.unwrap_or_else(|error| Self::of(Verdict::Error, error))
+        }
+    }
 }
 
 impl Batch {
@@ -96,12 +119,31 @@ impl Batch {
         // A mistake in the rules is the call's, and not that of each file.
         Workspace::check_options(options.clone())?;
         let members = self.members(shared.format)?;
-        let progress = Mutex::new(Progress::new(members.len(), shared.json));
+        let orphans = match self.expected_folder().filter(|_| self.shard.number == 1) {
+            Some(folder) => expected::orphans(folder, &self.folder, self.out_dir.as_deref())?,
+            None => Vec::new(),
+        };
+        let progress = Mutex::new(Progress::new(members.len() + orphans.len(), shared.json));
         for_each_position(members.len(), self.jobs, |position| {
             let report = self.report(&members[position], shared, &options);
             progress.lock().unwrap_or_else(PoisonError::into_inner).add(position, report);
         })?;
-        progress.into_inner().unwrap_or_else(PoisonError::into_inner).finish()
+        let mut progress = progress.into_inner().unwrap_or_else(PoisonError::into_inner);
+        for (position, path) in (members.len()..).zip(&orphans) {
+            progress.add(position, Report::at(path, self.without_output(path)));
+        }
+        progress.finish()
+    }
+
+    /// The one in which files may be stale.
+    fn expected_folder(&self) -> Option<&Path> {
+        self.expect.as_deref().filter(|folder| expected::is_apart(folder, &self.folder))
+    }
+
+    fn without_output(&self, relative: &Path) -> Result<Report, Error> {
+        let left =
+            self.expected_folder().map(|folder| folder.join(relative)).filter(|it| it.is_file());
+        left.map_or(Ok(Report::default()), |path| expected::stale(&path, self.bless))
     }
 
     fn members(&self, stated: Option<Format>) -> Result<Vec<PathBuf>, Error> {
@@ -110,7 +152,7 @@ impl Batch {
         }
         let products: Vec<_> = self.out_dir.iter().chain(&self.expect).map(AsRef::as_ref).collect();
         let is_member = |path: &PathBuf| {
-            stated.is_some()
+            stated.is_some() && !path.ends_with(config::FILE_NAME)
                 || Format::of_name(path).is_some()
                 || path.extension().is_some_and(|extension| extension == "o")
                 || inputs::first_bytes(path).is_ok_and(|start| inputs::is_ir(path, &start))
@@ -128,18 +170,13 @@ impl Batch {
 
     fn report(&self, path: &Path, shared: &Shared, options: &Options) -> Report {
         let relative = path.strip_prefix(&self.folder).unwrap_or(path);
-        let attempt = AssertUnwindSafe(|| self.prune(path, relative, shared, options));
-        let report = panic::catch_unwind(attempt)
-            .unwrap_or_else(|_| Err(in_file(path)("whylive failed on this file, which is a bug")))
-            .unwrap_or_else(|error| Report {
-                verdict: Verdict::Error,
-                problem: Some(error),
-                ..Report::default()
-            });
-        Report { path: relative.into(), ..report }
+        let attempt = AssertUnwindSafe(|| self.judge(path, relative, shared, options));
+        let outcome = panic::catch_unwind(attempt)
+            .unwrap_or_else(|_| Err(in_file(path)("whylive failed on this file, which is a bug")));
+        Report::at(relative, outcome)
     }
 
-    fn prune(
+    fn judge(
         &self,
         path: &Path,
         relative: &Path,
@@ -148,50 +185,56 @@ impl Batch {
     ) -> Result<Report, Error> {
         let input = Input::new(path.to_string_lossy(), contents::read(path)?);
         let (contents, input) = (input.contents.clone(), Input { format: shared.format, ..input });
-        let workspace = Workspace::load([input], options.clone())?;
-        let output = workspace.output()?.remove(0);
+        let Header { settings, expected_error } = Header::read(path, &contents)?;
+        let folders = relative.ancestors().skip(1).map(|folder| self.folder.join(folder));
+        let nearest = folders.map(|folder| folder.join(config::FILE_NAME)).find(|it| it.is_file());
+        let options = match (settings, nearest) {
+            (settings, None) if settings == Config::default() => options.clone(),
+            (settings, nearest) => shared.for_one_file(settings, nearest).options()?,
+        };
+        let pruned =
+            Workspace::load([input], options).and_then(|it| Ok((it.output()?.remove(0), it)));
+        let (output, workspace) = match (pruned, expected_error) {
+            (pruned, None) => pruned?,
+            (Err(error), Some(_)) if error.kind() == ErrorKind::Io => return Err(error),
+            (Err(error), Some(text)) if says(&error, &text) => {
+                return self.without_output(relative);
+            }
+            (pruned, Some(text)) => {
+                let got = pruned.err().map_or("none".into(), |error| error.to_string());
+                let problem =
+                    in_file(path)(format!("expected an error with `{text}`, and got {got}"));
+                return Ok(Report::of(Verdict::Mismatch, problem));
+            }
+        };
         let mut mismatch = None;
-        if let Some(expected) = self.expect.as_ref().map(|folder| folder.join(relative)) {
-            mismatch = difference(&output, &expected)?;
+        if let Some(path) = self.expect.as_ref().map(|folder| folder.join(relative)) {
+            mismatch = expected::compare(&output, &path)?;
             if self.bless && mismatch.take().is_some() {
-                write(&expected, &output)?;
+                write(&path, &output)?;
             }
         }
         if let Some(folder) = &self.out_dir {
             write(&folder.join(relative), &output)?;
         }
         Ok(Report {
-            verdict: if mismatch.is_some() { Verdict::Mismatch } else { Verdict::Ok },
-            problem: mismatch,
             summary: Some(Summary::of(&contents, &output)),
             warnings: [workspace.warnings(), output.warnings].concat(),
             stats: shared.stats.then(|| workspace.stats()),
-            ..Report::default()
+            ..mismatch.unwrap_or_default()
         })
     }
+}
+
+/// Whether an error's position and message hold a text. The file's name does not count.
+fn says(error: &Error, text: &str) -> bool {
+    let whole = error.to_string();
+    whole.strip_prefix(error.file.as_deref().unwrap_or_default()).unwrap_or(&whole).contains(text)
 }
 
 fn write(path: &Path, output: &Output) -> Result<(), Error> {
     atomic::make_folder_for(path)?;
     atomic::write(path, |file| output.write_to(file))
-}
-
-/// The first place where the expected file differs from the output.
-fn difference(output: &Output, path: &Path) -> Result<Option<Error>, Error> {
-    let expected = match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Ok(Some(in_file(path)("no output is expected yet: --bless records it")));
-        }
-        read => read.map_err(io_error(path))?,
-    };
-    let actual = output.to_vec();
-    Ok((actual != expected).then(|| {
-        let offset = actual.iter().zip(&expected).take_while(|(a, b)| a == b).count();
-        in_file(path)("the output differs from here on").at(match Format::of_magic(&expected) {
-            Some(_) => Position::Binary { offset },
-            None => Position::in_text([&expected[..]], offset),
-        })
-    }))
 }
 
 /// Each job has a thread pool of its own. In a shared one, a small file would spend longer handing

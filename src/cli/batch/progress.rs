@@ -9,8 +9,10 @@ use serde::Serialize;
 use super::{Report, Verdict};
 use crate::cli::summary::{Summary, counted};
 use crate::cli::terminal::{self, RED};
-use crate::cli::{Outcome, Status, stats};
+use crate::cli::{Outcome, Status, patch, stats};
 use crate::{Error, ErrorKind, Stats};
+
+const LINES_OF_A_DIFF: usize = 60;
 
 pub struct Progress {
     /// It draws itself only on a terminal.
@@ -22,6 +24,7 @@ pub struct Progress {
     printed: usize,
     errors: u64,
     mismatches: u64,
+    stale: u64,
     total: Summary,
     stats: Option<Stats>,
     printing: Result<(), Error>,
@@ -35,6 +38,8 @@ struct Line<'a> {
     error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error_kind: Option<ErrorKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<&'a str>,
     #[serde(flatten)]
     summary: Option<&'a Summary>,
 }
@@ -51,6 +56,7 @@ impl Progress {
             printed: 0,
             errors: 0,
             mismatches: 0,
+            stale: 0,
             total: Summary::default(),
             stats: None,
             printing: Ok(()),
@@ -68,6 +74,7 @@ impl Progress {
             }
             self.errors += u64::from(report.verdict == Verdict::Error);
             self.mismatches += u64::from(report.verdict == Verdict::Mismatch);
+            self.stale += u64::from(report.verdict == Verdict::Stale);
             report.summary.iter().for_each(|summary| self.total += summary);
             report
                 .stats
@@ -94,20 +101,31 @@ impl Progress {
                 error_kind: problem
                     .filter(|_| report.verdict == Verdict::Error)
                     .map(|it| it.kind()),
+                diff: report.diff.as_deref(),
                 summary,
             });
         }
-        let label = if report.verdict == Verdict::Mismatch { "mismatch" } else { "error" };
+        let label = match report.verdict {
+            Verdict::Mismatch => "mismatch",
+            Verdict::Stale => "stale",
+            Verdict::Ok | Verdict::Error => "error",
+        };
         problem.iter().for_each(|problem| terminal::say(terminal::labelled(problem, label, RED)));
+        let mut lines = report.diff.iter().flat_map(|diff| diff.lines());
+        lines.by_ref().take(LINES_OF_A_DIFF).for_each(|line| terminal::say(patch::readable(line)));
+        if lines.next().is_some() {
+            terminal::say("… (--json has the whole diff)");
+        }
         Ok(())
     }
 
     pub fn finish(self) -> Outcome {
         self.bar.finish_and_clear();
         self.stats.iter().for_each(stats::show);
-        let (files, failed) = (self.printed as u64, self.errors + self.mismatches);
+        let (files, failed) = (self.printed as u64, self.errors + self.mismatches + self.stale);
+        let stale = if self.stale == 0 { String::new() } else { format!(", {} stale", self.stale) };
         terminal::say(format_args!(
-            "{} in {:.2} s: {} ok, {}, {}; {}",
+            "{} in {:.2} s: {} ok, {}, {}{stale}; {}",
             counted(files, "file"),
             self.started.elapsed().as_secs_f64(),
             files - failed,

@@ -30,7 +30,7 @@ pub(super) fn llvm_attribute(name: &[u8], value: &[u8], aliases: &Aliases) -> At
         b"no_unwind" => Attributes::NO_UNWIND,
         b"will_return" => Attributes::WILL_RETURN,
         b"memory_effects" | b"memory" if value().starts_with(b"#llvm") => {
-            Attributes::memory(tokens(value()))
+            Attributes::memory(tokens(value()).filter(|&token| token != b"="))
         }
         b"instrument_function_entry" | b"instrument_function_exit" => {
             Attributes::HIDES_CODE | Attributes::NAMES_SYMBOLS

@@ -52,6 +52,8 @@ struct Operations {
     keywords: Vec<String>,
     #[serde(default)]
     default_dialect: bool,
+    #[serde(default)]
+    names_symbols: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -135,7 +137,7 @@ impl Operations {
             is_pure_on_tensors: self.pure_on_tensors,
             effect_if: self.effect_if,
             keywords: self.keywords,
-            names_symbols: file.names_symbols,
+            names_symbols: self.names_symbols || file.names_symbols,
             default_dialect: self.default_dialect.then(|| file.dialect.clone()),
         };
         Ok(Group { names, role, description, at })

@@ -11,7 +11,7 @@ use crate::formats::mlir::attributes::{llvm_attribute, without_promises};
 use crate::formats::mlir::text::{is_empty, tokens};
 use crate::formats::mlir::tree::Op;
 use crate::formats::mlir::types;
-use crate::ir::{OpFlags, Opcode, Owner, Restriction, Span, Type, ValueFlags};
+use crate::ir::{OpFlags, Opcode, Owner, Restriction, Span, Type, UseKind, ValueFlags};
 
 /// What the attributes and keywords of a call say.
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Lowering<'_, '_> {
             None => !op.is_generic && self.mentions.offset(reference) < op.parts.operands.start,
         };
         let callee = references.clone().find(is_callee);
-        let mut signature = Type::UNKNOWN;
+        let (mut signature, mut named) = (Type::UNKNOWN, None);
         if let Some(callee) = callee {
             let params = self.text.items(op.parts.inputs).take(self.operands.len());
             let params = params.map(|ty| self.scalar(self.text.get(ty)));
@@ -50,6 +50,7 @@ impl Lowering<'_, '_> {
             let (slot, at) =
                 (self.mentions.required(self.builder, callee), self.mentions.offset(callee));
             self.operands.insert(0, self.builder.symbol(Type::UNKNOWN, slot, at as usize));
+            named = Some((slot, at as usize));
         } else if self.operands.is_empty() {
             self.fill_with_unknowns(1);
         }
@@ -60,6 +61,12 @@ impl Lowering<'_, '_> {
             op.span,
         );
         op.id = Some(id);
+        // What the call promises of its arguments must stay true.
+        let describes_arguments =
+            site.attributes.intersects(Attributes::FIXES_SIGNATURE | Attributes::ARGUMENT_MEMORY);
+        if let Some((slot, at)) = named.filter(|_| describes_arguments) {
+            self.builder.symbol_use(Owner::Op(id), UseKind::Pin, slot, at);
+        }
 
         let has_other_types =
             callee.is_some() && self.text.items(op.parts.inputs).count() != self.typed_operands(op);
@@ -120,10 +127,7 @@ impl Lowering<'_, '_> {
                 site.attributes -= Attributes::NO_WRITE;
                 site.is_fixed = true;
             }
-            site.is_fixed |= site
-                .attributes
-                .intersects(Attributes::FIXES_SIGNATURE | Attributes::ARGUMENT_MEMORY)
-                || RETURNED.find(text.get(op.span)).is_some();
+            site.is_fixed |= RETURNED.find(text.get(op.span)).is_some();
         }
         site
     }

@@ -36,12 +36,23 @@ impl Lowering<'_, '_> {
             _ => self.choice_or_loop(op)?,
         }
         op.next = Some(self.current);
+        self.mention_library_call(op);
         let scaffold = std::mem::replace(&mut self.scaffold, outer_scaffold);
         self.hold(scaffold, op);
         self.own_references.extend(self.mentions.take(op.span.end));
         let references = self.own_references.split_off(first_reference);
         self.mention_all(references, op.id.map_or(Owner::Symbol, Owner::Op));
         Ok(())
+    }
+
+    /// Lowering may put a call of the function that this attribute names in the operation's place.
+    fn mention_library_call(&mut self, op: &Op) {
+        let (text, is_linalg) = (self.text, matches!(op.role, Role::Regions(it) if it.is_linalg));
+        let own = is_linalg.then(|| op.own_tokens(text)).into_iter().flatten();
+        let name = own.skip_while(|&token| text.get(token) != b"library_call").nth(2);
+        if let Some((name, id)) = name.zip(op.id) {
+            self.mentions.assembly(self.builder, text, name, Owner::Op(id));
+        }
     }
 
     /// Whether values flow through the regions of an operation just as its role says. An attribute
