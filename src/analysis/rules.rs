@@ -23,11 +23,11 @@ const SLOTS_FILE: Source<'static> = rule_file!("slots.dl");
 const CALLS_FILE: Source<'static> = rule_file!("calls.dl");
 const LIVE_FILE: Source<'static> = rule_file!("live.dl");
 
-/// Declares a list of given relations, and a constant for each.
+/// Declares a list of given relations, and a constant for each. It may follow another list.
 macro_rules! given {
-    ($list:ident: $($constant:ident = $name:ident($($column:ident),*);)*) => {
+    ($list:ident $(after $before:ident)?: $($constant:ident = $name:ident($($column:ident),*);)*) => {
         const $list: &[(&str, &[Column])] = &[$((stringify!($name), &[$(Column::$column),*])),*];
-        given!(@constants 0; $($constant)*);
+        given!(@constants 0 $(+ $before.len())?; $($constant)*);
     };
     (@constants $position:expr; $first:ident $($rest:ident)*) => {
         #[allow(dead_code, reason = "some are only ever named in rules")]
@@ -83,6 +83,37 @@ given! { MODULE_FACTS:
     HOLDS_DATA = holds_data(Integer);
 }
 
+// These describe the program once it is analysed, so only questions can read them.
+given! { DESCRIPTIONS after MODULE_FACTS:
+    SIZE = size(Symbol, Integer);
+    DATA_SIZE = data_size(Symbol, Integer);
+    FLASH = flash(Symbol, Integer);
+    RAM = ram(Symbol, Integer);
+    RETAINED_SIZE = retained_size(Symbol, Integer);
+    RETAINED_DATA_SIZE = retained_data_size(Symbol, Integer);
+    STACK_FRAME = stack_frame(Symbol, Integer);
+    POSITION = position(Symbol, Integer);
+    SOURCE = source(Symbol, Text, Integer);
+    SECTION = section(Symbol, Text);
+    STRING = string(Symbol, Text);
+    EXPORT = export(Symbol, Text);
+    GENERIC = generic(Symbol, Text);
+    IS_OWN = is_own(Symbol);
+    IS_MUTABLE = is_mutable(Symbol);
+    USES_SYMBOL = uses(Symbol, Symbol);
+    CALL_SITE = call_site(Site, Symbol, Symbol);
+    INDIRECT_CALL = indirect_call(Site, Symbol);
+    INDIRECT_TARGET = indirect_target(Site, Symbol);
+    SITE_SOURCE = site_source(Site, Text, Integer);
+    ARGUMENT = argument(Site, Integer, Symbol);
+    INTEGER_ARGUMENT = integer_argument(Site, Integer, Integer);
+    FLOWS = flows(Site, Site, Integer);
+}
+
+pub fn descriptive() -> impl Iterator<Item = Relation> {
+    (0..DESCRIPTIONS.len()).map(|position| Relation::given(MODULE_FACTS.len() + position))
+}
+
 given! { FUNCTION_FACTS:
     CRITICAL = critical(Symbol);
     USED_BY = used_by(Symbol, Symbol);
@@ -127,8 +158,24 @@ pub static LIVE: LazyLock<LocalRules> =
 /// All the rules over a module, followed by a user's.
 pub fn with_user_rules<'a>(
     files: impl IntoIterator<Item = Source<'a>>,
-) -> Result<Arc<Program>, datalog::Error> {
-    Program::parse_layers(layers(&Vec::from_iter(files))).map(Arc::new)
+) -> Result<Program, datalog::Error> {
+    Program::parse_layers(layers(&Vec::from_iter(files)))
+}
+
+/// Leaves out the rules that need a [`descriptive`] relation, since those have no rows yet.
+pub fn for_analysis(mut program: Program) -> Result<Program, datalog::Error> {
+    let marks = program.trace(|relation| descriptive().any(|it| it == relation));
+    let narrowing = NARROWING.iter().filter_map(|(name, _)| program.relation(name));
+    let mut deciding = roots_and_uses().chain([PURE]).chain(narrowing);
+    if let Some((rule, read)) = deciding.find_map(|relation| marks[relation]) {
+        let name = program.name(read);
+        let message = format!(
+            "`{name}` is known only after the analysis, so no root or reference can depend on it"
+        );
+        return Err(program.rule(rule).error(message));
+    }
+    program.restrict_to(&Vec::from_iter(marks.indices().filter(|&it| marks[it].is_none())));
+    Ok(program)
 }
 
 /// Like [`with_user_rules`], with a relation that holds the answers to `query`.
@@ -152,7 +199,9 @@ const RESERVED: &[&str] = &[
 
 fn layers<'a>(user: &'a [Source<'a>]) -> Layers<'a> {
     let built_in = &[REACH_FILE, EFFECTS_FILE, NEED_FILE, SLOTS_FILE];
-    Layers { given: MODULE_FACTS, built_in, reserved: RESERVED, user }
+    static GIVEN: LazyLock<Vec<(&str, &[Column])>> =
+        LazyLock::new(|| [MODULE_FACTS, DESCRIPTIONS].concat());
+    Layers { given: &GIVEN, built_in, reserved: RESERVED, user }
 }
 
 /// The rules that a user wrote, each with the relation that it adds to.
@@ -160,8 +209,12 @@ pub fn added_by_user(program: &Program) -> impl Iterator<Item = (&RuleInfo, Rela
     program.written_rules().skip(ALL.written_rules().count())
 }
 
+pub fn roots_and_uses() -> impl Iterator<Item = Relation> {
+    [ROOT].into_iter().chain(USES.iter().map(|used| used.1))
+}
+
 pub fn is_root_or_use(relation: Relation) -> bool {
-    relation == ROOT || USES.iter().any(|used| used.1 == relation)
+    roots_and_uses().any(|it| it == relation)
 }
 
 /// What a relation that joins two symbols says of the way in which the one uses the other.

@@ -152,7 +152,7 @@ impl<'a> View<'a> {
     }
 
     /// Like [`View::constant`], but it also sees through an operation that only holds a literal.
-    fn literal(&self, value: ValueId) -> Option<&Constant> {
+    pub fn literal(&self, value: ValueId) -> Option<&Constant> {
         self.constant(value).or_else(|| match self.body.values[value].def {
             Def::Result(op) if self.body.ops[op].opcode == Opcode::Copy => {
                 self.constant(self.operand(op, 0)?)

@@ -15,6 +15,15 @@ pub(crate) struct Error {
 }
 
 impl Error {
+    /// Puts the cycle, if there is one, into the message.
+    pub fn naming<Name: ToString>(mut self, name: impl Fn(u32) -> Name) -> Self {
+        let names: Vec<_> = self.cycle.drain(..).map(|symbol| name(symbol).to_string()).collect();
+        if !names.is_empty() {
+            self.message = format!("{}: {}", self.message, names.join(" > "));
+        }
+        self
+    }
+
     pub(super) fn new(file: &str, line: u32, column: u32, message: String) -> Self {
         Self { file: file.to_owned(), line, column, message, ..Self::default() }
     }

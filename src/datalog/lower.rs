@@ -409,7 +409,7 @@ impl<'s> Lowering<'s> {
             (Value::Integer(number), _) => rule.constant(self.program.integers.cell(*number)),
             (Value::String(text), Column::Text) => rule.constant(self.program.texts.number(text)),
             // Only `matches` has a string in a column of integers.
-            (Value::String(glob), Column::Integer) => {
+            (Value::String(glob), Column::Integer | Column::Site) => {
                 rule.constant(self.pattern(glob, true, term.at))
             }
             (Value::String(name), Column::Symbol) => {

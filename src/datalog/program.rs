@@ -97,6 +97,16 @@ impl Program {
         self.strata.iter().any(|stratum| stratum.inputs.iter().any(|input| input.0 == relation))
     }
 
+    /// The heads of the rules that will run and that read `relation`.
+    pub fn concluded_from(&self, relation: Relation) -> impl Iterator<Item = Relation> {
+        let rules = self.strata.iter().flat_map(|stratum| &stratum.rules);
+        let reading = rules.filter(move |&&id| {
+            let mut atoms = self.rules[id].body.iter().chain(self.rules[id].aggregated_atoms());
+            atoms.any(|atom| atom.relation == relation)
+        });
+        reading.map(|&id| self.rules[id].head.relation)
+    }
+
     /// For each relation, a rule behind it that reads one that `is_marked`, with that one.
     pub fn trace(
         &self,

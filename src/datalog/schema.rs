@@ -24,7 +24,7 @@ impl Known {
         match (self, other) {
             (Self::Nothing, known) | (known, Self::Nothing) => Some(known),
             (Self::String, known) | (known, Self::String) => {
-                (known != Self::Column(Column::Integer)).then_some(known)
+                (!matches!(known, Self::Column(Column::Integer | Column::Site))).then_some(known)
             }
             _ => (self == other).then_some(self),
         }
@@ -35,6 +35,7 @@ impl Known {
             Self::Nothing => "anything",
             Self::String => "a string",
             Self::Column(Column::Symbol) => "a symbol",
+            Self::Column(Column::Site) => "a call site",
             Self::Column(Column::Text) => "text",
             Self::Column(Column::Integer) => "an integer",
         }

@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 pub(crate) enum Column {
     /// One of the host's ids. They index arrays, so they must be dense.
     Symbol,
+    /// A second kind of the host's ids, as dense, which has no names.
+    Site,
     /// A string, interned by `Engine::text`.
     Text,
     /// A signed integer of 64 bits, encoded by `Engine::integer`. One below 2³¹ is its own cell.

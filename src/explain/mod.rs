@@ -3,6 +3,7 @@
 //!
 //! Names and paths are as the input has them. Their `Display` forms are safe on a terminal.
 
+mod advice;
 mod chains;
 mod dead;
 pub(crate) mod graph;
@@ -13,12 +14,13 @@ mod sizes;
 mod snapshot;
 mod symbol;
 
+pub use advice::{Advice, Cause, Saving};
 pub use chains::{
     DeadMention, Deadness, Edge, Explanation, Need, Operation, OperationStep, Premise, Role,
     Search, Site, Step, Subject, Why,
 };
 pub use dead::{DeadFilter, DeadItem, DeadKind, DeadList, DeadReason};
-pub use policy::{Budget, Denial, Overrun, Policy, Verdict};
+pub use policy::{Budget, Denial, Finding, Overrun, Policy, Verdict, Violation};
 pub use rules::{Citation, Column, Inference, Table, Value};
 pub use sizes::{
     Change, Cut, Difference, Freed, Grouping, Image, Label, LiveSymbol, Ranking, Reference,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{DeadFilter, DeadItem, Explanation, Image, Search, Size};
+use super::{DeadFilter, DeadItem, Explanation, Image, Location, Search, Size, Value};
 use crate::ir::Unit;
 
 /// What to check. Start from [`Policy::default`], which forbids nothing.
@@ -11,7 +11,9 @@ use crate::ir::Unit;
 pub struct Policy {
     /// Globs of symbols that must not be live. With [`Search::from`], that no site may lead to.
     pub deny: Vec<String>,
-    /// How to look for chains to them.
+    /// Relations of the rules, or whole queries, that must have no rows.
+    pub deny_relations: Vec<String>,
+    /// How to look for chains to denied symbols.
     pub search: Search,
     /// Forbids those of the dead that pass this filter and are unused in the source. Without
     /// kinds of its own it takes functions, globals and aliases.
@@ -55,6 +57,8 @@ pub struct Verdict {
     pub passed: bool,
     /// The globs that live symbols break.
     pub denied: Vec<Denial>,
+    /// The denied relations that have rows.
+    pub violations: Vec<Violation>,
     /// The dead symbols that are forbidden.
     pub dead: Vec<DeadItem>,
     /// Of the code sizes.
@@ -81,4 +85,26 @@ pub struct Denial {
     /// Why they are live.
     #[serde(flatten)]
     pub explanation: Explanation,
+}
+
+/// A denied relation with its rows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Violation {
+    /// As it was given.
+    pub relation: String,
+    /// Sorted.
+    pub findings: Vec<Finding>,
+}
+
+/// A row that must not be there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Its values.
+    pub row: Vec<Value>,
+    /// Its first call site, or else where its first symbol uses another of them, or else that
+    /// symbol's definition.
+    #[serde(flatten)]
+    pub location: Option<Location>,
 }

@@ -6,7 +6,7 @@ use super::Size;
 use crate::Error;
 use crate::analysis::module::Solver;
 use crate::datalog::Source;
-use crate::ir::{Header, Lowered, Origin, Sections, SymbolId, Unit};
+use crate::ir::{CallArgument, Header, Lowered, Origin, Sections, SymbolId, Unit};
 use crate::link::Standing;
 
 /// Files are known by their positions among the inputs.
@@ -59,6 +59,14 @@ pub(crate) trait Snapshot: Sync {
 
     /// Only if its file says so.
     fn library(&self, id: SymbolId) -> Option<String>;
+
+    /// In bytes.
+    fn stack_frame(&self, id: SymbolId) -> Option<u64>;
+
+    fn string(&self, id: SymbolId) -> Option<String>;
+
+    /// Of a body without operations.
+    fn call_arguments(&self, id: SymbolId) -> Vec<CallArgument>;
 
     fn file_named(&self, name: &str) -> Result<usize, Error>;
 

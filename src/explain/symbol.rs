@@ -80,7 +80,12 @@ impl fmt::Display for Location {
 
 /// Whether a source file comes with a toolchain or a package, so that its reader cannot edit it.
 pub(crate) fn is_in_library(path: &str) -> bool {
-    const FOLDERS: [&str; 9] = [
+    const FOLDERS: &[&str] = &[
+        "/newlib/",
+        "/picolibc/",
+        "/libgcc/",
+        "/compiler-rt/",
+        "/sysdeps/",
         "/rustlib/src/",
         "/registry/src/",
         "/git/checkouts/",

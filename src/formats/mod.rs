@@ -50,6 +50,12 @@ pub(crate) use crate::ir::{SourcePosition, Unit};
 /// How deep types, constants and regions may nest in text.
 pub(crate) const MAX_NESTING: usize = 1024;
 
+/// The text before the first zero of an array of bytes, if that is printable.
+pub(crate) fn as_string(bytes: &[u8]) -> Option<String> {
+    let text = str::from_utf8(bytes.split(|&byte| byte == 0).next()?).ok()?;
+    text.chars().all(|c| !c.is_control() || "\t\n\r\x1b".contains(c)).then(|| text.to_owned())
+}
+
 /// Bad input, at a byte offset into the text that the failing call was given.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ParseError {

@@ -190,3 +190,23 @@ pub fn is_in_rust_library(name: &str) -> bool {
             .split_once("::")
             .is_some_and(|(krate, _)| ["core", "alloc", "std"].contains(&krate))
 }
+
+/// Whether a name is of the kind that only a language's own library may define.
+pub fn is_reserved(name: &str) -> bool {
+    #[rustfmt::skip]
+    const OWNERS: [&str; 14] = [
+        "std", "core", "alloc", "compiler_builtins", "panic_unwind", "panic_abort", "addr2line",
+        "gimli", "object", "miniz_oxide", "adler2", "rustc_demangle", "hashbrown", "memchr",
+    ];
+    let path = path(name);
+    path.starts_with('_') || path.split_once("::").is_some_and(|(first, _)| OWNERS.contains(&first))
+}
+
+/// The path of the generic function or template that a symbol may be a copy of.
+pub fn generic(name: &str) -> Option<String> {
+    let readable = demangled(name)?;
+    // Rust's older mangling leaves out the arguments, so copies differ only in their hashes.
+    let is_legacy = !name.starts_with("_R") && name.contains("17h") || name.contains("::h");
+    let has_arguments = readable.trim_start_matches('<').contains('<');
+    (is_legacy || has_arguments).then(|| path(name))
+}

@@ -63,7 +63,7 @@ impl Analysis {
     /// States or takes back what a user's rules may know of a header.
     pub fn describe(&mut self, settings: &Settings, id: SymbolId, header: &Header, holds: bool) {
         if let Some(rules) = &settings.user_rules {
-            let patterns = rules.patterns.matching(&header.name);
+            let patterns = rules.patterns.matching_any(header.own_names());
             self.solver.first_facts_mut().describe(id, header, &patterns, holds);
         }
     }
@@ -118,7 +118,8 @@ impl Analysis {
         });
         drop(linked);
         let gone = removed.iter().map(|&id| (id, None));
-        Ok(self.solver.update(states.into_iter().chain(gone).collect())?)
+        let outcomes = self.solver.update(states.into_iter().chain(gone).collect());
+        outcomes.map_err(|error| program.rule_error(error))
     }
 
     fn relink(&mut self, program: &Program, stale: &[SymbolId]) -> Vec<(SymbolId, Basis)> {

@@ -185,7 +185,11 @@ impl Loader {
             self.analysis.functions_read += u64::from(symbol.header.kind == Kind::Function);
             states.push((id, Some(reading.state)));
         }
-        Ok(self.analysis.solver.update(states).map(drop)?)
+        self.analysis
+            .solver
+            .update(states)
+            .map(drop)
+            .map_err(|error| self.program.rule_error(error))
     }
 }
 

@@ -57,6 +57,11 @@ fn linker_for(settings: &Settings, files: &[File]) -> Linker {
 }
 
 impl Program {
+    pub fn rule_error(&self, error: crate::datalog::Error) -> Error {
+        let symbol = |cell| crate::explain::Symbol::new(&self[SymbolId::from_raw(cell)].header);
+        error.naming(symbol).into()
+    }
+
     /// Without symbols so far.
     pub fn new(settings: Settings, files: Vec<File>) -> Result<Self, Error> {
         let mut files_by_name = FxHashMap::default();

@@ -35,7 +35,7 @@ impl UserRules {
     pub fn new(options: &Options) -> Result<Self, Error> {
         let files =
             options.rules.iter().map(|rules| Source { file: &rules.name, text: &rules.text });
-        let program = rules::with_user_rules(files)?;
+        let program = Arc::new(rules::for_analysis(rules::with_user_rules(files)?)?);
         let (mut adds_roots, mut adds_references) = (false, false);
         for (rule, head) in rules::added_by_user(&program) {
             adds_roots |= head == rules::ROOT;

@@ -7,7 +7,7 @@ use crate::Error;
 use crate::analysis::module::Solver;
 use crate::datalog::Source;
 use crate::explain::{Size, Snapshot, SymbolText};
-use crate::ir::{Header, Kind, Lowered, Origin, Sections, SymbolId, Unit};
+use crate::ir::{CallArgument, Header, Kind, Lowered, Origin, Sections, SymbolId, Unit};
 use crate::link::RootStatus;
 
 impl Snapshot for Workspace {
@@ -93,6 +93,18 @@ impl Snapshot for Workspace {
 
     fn library(&self, id: SymbolId) -> Option<String> {
         self.program.file_of(id).reader.source_map().library(self.program.item(id))
+    }
+
+    fn stack_frame(&self, id: SymbolId) -> Option<u64> {
+        self.program.file_of(id).reader.stack_frame(self.program.item(id))
+    }
+
+    fn string(&self, id: SymbolId) -> Option<String> {
+        self.program.file_of(id).reader.string(self.program.item(id))
+    }
+
+    fn call_arguments(&self, id: SymbolId) -> Vec<CallArgument> {
+        self.program.file_of(id).reader.call_arguments(self.program.item(id))
     }
 
     fn file_named(&self, name: &str) -> Result<usize, Error> {

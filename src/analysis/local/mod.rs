@@ -21,3 +21,4 @@ mod slices;
 pub mod summary;
 mod sweep;
 pub mod symbol_uses;
+pub mod value_flow;

@@ -11,7 +11,7 @@ use super::{Outcome, contents, definition, extracted, parsed};
 use build::Build;
 
 /// The commands that read one program.
-const OFFERED: [&str; 7] = ["why", "dead", "top", "cut", "check", "query", "report"];
+const OFFERED: [&str; 8] = ["why", "dead", "top", "cut", "advise", "check", "query", "report"];
 
 /// Those that have `--from`.
 const TAKE_FROM: [&str; 2] = ["why", "check"];

@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::budgets::{self, Budgets, Growth, Overgrowth};
 use super::chains::write_explanation;
 use super::dead::{Filter, write_items};
-use super::text::{amount, total, whole};
+use super::text::{amount, cells, place, total, whole, write_columns, write_rest};
 use super::why::Routes;
 use super::{Measure, answer, diff, sarif, warn};
 use crate::cli::summary::counted;
 use crate::cli::terminal::{GREEN, RED};
 use crate::cli::{Outcome, Shared, Status};
-use crate::explain::{Policy, Verdict};
+use crate::explain::{Finding, Policy, Verdict, Violation};
 use crate::names::printable;
 
 #[derive(clap::Args)]
@@ -25,6 +25,7 @@ Examples:
   whylive check firmware.ll --deny 'core::fmt::*'      Fail if formatting code is live
   whylive check app.ll --deny malloc --from 'isr_*'    Fail if a handler may allocate
   whylive check build/ --root main --no-dead --allow dead.allow
+  whylive check app.ll --rules own.dl --deny-relation prints_float
   whylive check app.wasm --max-file-size 200K
   whylive check firmware.elf --max-flash 64K --max-ram 20K
   whylive check firmware.elf --baseline base/firmware.elf --max-growth 1%"
@@ -36,6 +37,9 @@ pub struct Check {
     /// Fail if a match is live, or with --from if a site leads to one
     #[arg(long, value_name = "GLOB", group = "policy")]
     deny: Vec<String>,
+    /// Fail if this relation of the rules has a row
+    #[arg(long, value_name = "NAME", group = "policy")]
+    deny_relation: Vec<String>,
     /// Fail if a function, global or alias is unreferenced, or referenced only by dead code
     #[arg(long, group = "policy")]
     no_dead: bool,
@@ -59,6 +63,7 @@ impl Check {
     pub(super) fn run(self, shared: &Shared) -> Outcome {
         let policy = Policy {
             deny: self.deny,
+            deny_relations: self.deny_relation,
             search: self.routes.search(),
             no_dead: self.no_dead.then(|| self.filter.read()).transpose()?,
             max_size: self.max_size,
@@ -74,7 +79,9 @@ impl Check {
         if self.sarif {
             let excesses = excesses(&verdict, growth);
             let too_large = excesses.iter().map(|text| sarif::too_large(text, &self.inputs[0]));
-            let denied = verdict.denied.iter().flat_map(sarif::denied);
+            let rows =
+                verdict.violations.iter().flat_map(|it| sarif::violated(it, &self.inputs[0]));
+            let denied = verdict.denied.iter().flat_map(sarif::denied).chain(rows);
             sarif::print(denied.chain(verdict.dead.iter().map(sarif::dead)).chain(too_large))?;
         } else {
             let json = Json { verdict: &verdict, growth };
@@ -118,6 +125,14 @@ fn write(
     for denial in &verdict.denied {
         writeln!(out, "{RED}Failed{RED:#}: --deny {}", printable(&denial.glob))?;
         write_explanation(out, &denial.explanation, &policy.search)?;
+    }
+    for Violation { relation, findings } in &verdict.violations {
+        let rows = counted(findings.len() as u64, "row");
+        writeln!(out, "{RED}Failed{RED:#}: --deny-relation {} has {rows}", printable(relation))?;
+        let line = |it: &Finding| (it.location.as_ref().map(place).unwrap_or_default(), cells(it));
+        let shown: Vec<_> = findings.iter().take(policy.search.limit).map(line).collect();
+        write_columns(out, &shown)?;
+        write_rest(out, findings.len() - shown.len(), "row")?;
     }
     if !verdict.dead.is_empty() {
         writeln!(

@@ -1,5 +1,6 @@
 //! The commands that only read.
 
+mod advise;
 mod budgets;
 mod chains;
 mod check;
@@ -34,6 +35,8 @@ pub enum Question {
     Top(top::Top),
     /// Show what would go if a symbol or a call went
     Cut(cut::Cut),
+    /// List what a flag or an edit would save, largest first
+    Advise(advise::Advise),
     /// Show what came, went, grew and shrank between two versions, and why
     Diff(diff::Diff),
     /// Fail if something is live, dead or large that must not be
@@ -49,6 +52,7 @@ impl Question {
             Self::Why(why) => why.run(shared),
             Self::Top(top) => top.run(shared),
             Self::Cut(cut) => cut.run(shared),
+            Self::Advise(advise) => advise.run(shared),
             Self::Diff(diff) => diff.run(shared),
             Self::Check(check) => check.run(shared),
             Self::Query(query) => query.run(shared),

@@ -6,10 +6,10 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::text::short_path;
+use super::text::{cells, short_path};
 use crate::Error;
 use crate::cli::terminal;
-use crate::explain::{DeadItem, Denial, Location, Step};
+use crate::explain::{DeadItem, Denial, Finding, Location, Step, Violation};
 use crate::names::printable;
 
 const OUTSIDE_PATHS: &AsciiSet =
@@ -56,9 +56,22 @@ pub fn denied(Denial { glob, explanation }: &Denial) -> Vec<Value> {
     sites.chain(matches).collect()
 }
 
+/// A row without a place is put at `input`.
+pub fn violated(Violation { relation, findings }: &Violation, input: &Path) -> Vec<Value> {
+    let finding = |finding: &Finding| {
+        let text = format!("{} holds of {}", printable(relation), cells(finding));
+        let at = finding.location.as_ref().map_or_else(|| whole_file(input), location);
+        result(json!(format!("relation/{relation}")), "error", &text, at)
+    };
+    findings.iter().map(finding).collect()
+}
+
 pub fn too_large(text: &str, input: &Path) -> Value {
-    let file = json!({ "artifactLocation": { "uri": uri(&input.to_string_lossy()) } });
-    result(json!("max_size"), "error", text, json!({ "physicalLocation": file }))
+    result(json!("max_size"), "error", text, whole_file(input))
+}
+
+fn whole_file(path: &Path) -> Value {
+    json!({ "physicalLocation": { "artifactLocation": { "uri": uri(&path.to_string_lossy()) } } })
 }
 
 fn result(rule: Value, level: &str, text: &str, location: Value) -> Value {

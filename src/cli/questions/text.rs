@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use crate::Unit;
 use crate::cli::summary::counted;
 use crate::cli::terminal::DIM;
-use crate::explain::{Freed, Image, Location, Size};
+use crate::explain::{Finding, Freed, Image, Location, Size};
 
 pub static HERE: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
@@ -49,9 +49,17 @@ pub fn amount(code: u64, data: u64, unit: Unit) -> String {
 
 /// "3 functions, 12 operations, 80 bytes of data".
 pub fn total(size: Size, unit: Unit) -> String {
-    let amount =
-        flash_and_ram(size.flash, size.ram).unwrap_or_else(|| amount(size.code, size.data, unit));
-    format!("{}, {amount}", counted(size.functions, "function"))
+    format!("{}, {}", counted(size.functions, "function"), room(size, unit))
+}
+
+/// In flash and RAM if those are known.
+pub fn room(size: Size, unit: Unit) -> String {
+    flash_and_ram(size.flash, size.ram).unwrap_or_else(|| amount(size.code, size.data, unit))
+}
+
+/// "main, printf, 3".
+pub fn cells(finding: &Finding) -> String {
+    Vec::from_iter(finding.row.iter().map(ToString::to_string)).join(", ")
 }
 
 /// "5120 bytes of flash, 64 of RAM".

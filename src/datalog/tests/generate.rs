@@ -9,7 +9,7 @@ pub(super) const TEXTS: [&str; 2] = ["x", "y"];
 /// A variable's first letter tells its type.
 pub(super) fn variables(column: Column) -> &'static [&'static str] {
     match column {
-        Column::Symbol => &["s0", "s1", "s2"],
+        Column::Symbol | Column::Site => &["s0", "s1", "s2"],
         Column::Integer => &["i0", "i1"],
         Column::Text => &["t0"],
     }
@@ -18,7 +18,7 @@ pub(super) fn variables(column: Column) -> &'static [&'static str] {
 /// The values that a column can hold. Indices treat small and large integers differently.
 pub(super) fn domain(column: Column) -> &'static [u32] {
     match column {
-        Column::Symbol => &[0, 1, 2, 3, 4],
+        Column::Symbol | Column::Site => &[0, 1, 2, 3, 4],
         Column::Integer => &[3, 4],
         Column::Text => &[0, 1],
     }
@@ -126,7 +126,9 @@ impl RuleWriter<'_> {
 
     fn constant(&mut self, column: Column) -> String {
         match column {
-            Column::Symbol => format!("{:?}", pick(self.rng, &["a", "a", "b", "c", "nobody"])),
+            Column::Symbol | Column::Site => {
+                format!("{:?}", pick(self.rng, &["a", "a", "b", "c", "nobody"]))
+            }
             Column::Text => format!("{:?}", pick(self.rng, &TEXTS)),
             Column::Integer => pick(self.rng, domain(column)).to_string(),
         }

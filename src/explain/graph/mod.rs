@@ -97,6 +97,11 @@ impl Graph {
         self.outgoing.items()
     }
 
+    pub fn link(&self, from: Node, to: Node) -> Option<Link> {
+        let links = self.outgoing(from);
+        Some(links[links.binary_search_by_key(&to, |link| link.to).ok()?])
+    }
+
     pub fn outgoing(&self, node: Node) -> &[Link] {
         self.outgoing.get(node)
     }

@@ -3,7 +3,7 @@
 use super::Explainer;
 use crate::Error;
 use crate::explain::graph::Node;
-use crate::explain::{Budget, DeadFilter, DeadKind, Denial, Overrun, Policy, Verdict};
+use crate::explain::{Budget, DeadFilter, DeadKind, Denial, Overrun, Policy, Verdict, Violation};
 use crate::ir::Kind;
 use crate::names::{self, Patterns, printable};
 
@@ -13,6 +13,14 @@ impl Explainer<'_> {
         let (mut denied, mut dead, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for glob in &policy.deny {
             denied.extend(self.denial(glob, policy, &mut warnings)?);
+        }
+        let mut violations = Vec::new();
+        for relation in &policy.deny_relations {
+            let (findings, doubts) = self.findings(relation)?;
+            warnings.extend(doubts);
+            violations.extend(
+                (!findings.is_empty()).then(|| Violation { relation: relation.clone(), findings }),
+            );
         }
         if let Some(filter) = &policy.no_dead {
             let mut filter = DeadFilter { unused_in_source: true, ..filter.clone() };
@@ -29,10 +37,24 @@ impl Explainer<'_> {
         let excess =
             policy.max_size.filter(|&most| total.code > most).map(|most| total.code - most);
         let overruns = self.overruns(policy, &mut warnings)?;
-        let passed =
-            denied.is_empty() && dead.is_empty() && excess.is_none() && overruns.is_empty();
+        let passed = denied.is_empty()
+            && violations.is_empty()
+            && dead.is_empty()
+            && excess.is_none()
+            && overruns.is_empty();
         let (unit, image) = (self.unit(), self.image());
-        Ok(Verdict { passed, denied, dead, unit, total, excess, image, overruns, warnings })
+        Ok(Verdict {
+            passed,
+            denied,
+            violations,
+            dead,
+            unit,
+            total,
+            excess,
+            image,
+            overruns,
+            warnings,
+        })
     }
 
     fn overruns(&self, policy: &Policy, warnings: &mut Vec<String>) -> Result<Vec<Overrun>, Error> {

@@ -75,17 +75,22 @@ impl Explainer<'_> {
     }
 
     fn without(&self, nodes: &[Node], links: &[Link], warnings: Vec<String>) -> Result<Cut, Error> {
-        let (items, total) = self.weighed(self.freed_by(self.hypothesis(nodes, links))?);
+        let (items, total) = self
+            .weighed(self.freed_by(self.hypothesis(nodes.iter().copied(), links.iter().copied()))?);
         let mut stepper = self.stepper();
         let shown = links.iter().filter(|link| !self.is_repeat(link.to));
         let references = shown.map(|&link| stepper.reference(link.to, Some(link))).collect();
         Ok(Cut { unit: self.unit(), references, items, total, warnings })
     }
 
-    pub(super) fn hypothesis(&self, nodes: &[Node], links: &[Link]) -> Hypothesis {
+    pub(super) fn hypothesis(
+        &self,
+        nodes: impl Iterator<Item = Node>,
+        links: impl Iterator<Item = Link>,
+    ) -> Hypothesis {
         Hypothesis {
-            gone: nodes.iter().map(|&node| self.id(node).raw()).collect(),
-            retracted: links.iter().flat_map(|&link| self.facts_behind(link)).collect(),
+            gone: nodes.map(|node| self.id(node).raw()).collect(),
+            retracted: links.flat_map(|link| self.facts_behind(link)).collect(),
             added: Vec::new(),
         }
     }
@@ -94,10 +99,9 @@ impl Explainer<'_> {
     pub(super) fn freed_by(&self, mut change: Hypothesis) -> Result<Vec<Node>, Error> {
         let reach = |engine: &Engine| rules::derived(engine.program(), "reach");
         let (first, last) = (self.first_engine(), self.engine());
-        // A later engine takes what the user's rules add as facts, so those change with the cut.
-        if !std::ptr::eq(first, last) && !self.snapshot.rule_files().is_empty() {
+        if self.has_later_engine() {
             let after = first.suppose(reach(first), &change)?;
-            for relation in first.program().relations().filter(|&it| rules::is_root_or_use(it)) {
+            for relation in rules::roots_and_uses() {
                 let lost = first.rows(relation).filter(|row| !after.contains(relation, row));
                 change.retracted.extend(lost.map(|row| (relation, row.into())));
                 let gained = after.rows(relation).filter(|row| !first.contains(relation, row));
@@ -107,6 +111,13 @@ impl Explainer<'_> {
         let (reach, left) = (reach(last), last.suppose(reach(last), &change)?);
         let goes = |node| self.is_live(node) && !left.contains(reach, &[self.id(node).raw()]);
         Ok(self.all().filter(|&node| goes(node) && !self.is_repeat(node)).collect())
+    }
+
+    /// With the links to each file's declaration of `to`, which the same mention keeps.
+    pub(super) fn links_to(&self, from: Node, to: Node) -> impl Iterator<Item = Link> {
+        let namesakes = self.snapshot.namesakes(self.id(to)).iter().map(|&id| self.nodes[id]);
+        let ends = namesakes.filter(|&node| self.stands_for_another(node)).chain([to]);
+        ends.filter_map(move |to| self.graph().link(from, to))
     }
 
     fn is_repeat(&self, node: Node) -> bool {

@@ -61,6 +61,11 @@ impl<'a> Explainer<'a> {
         &self.snapshot.solver().first_facts().engine
     }
 
+    /// Whether a later engine takes what the user's rules add as facts, without their premises.
+    pub(super) fn has_later_engine(&self) -> bool {
+        !std::ptr::eq(self.engine(), self.first_engine()) && !self.snapshot.rule_files().is_empty()
+    }
+
     /// Whether a user's rule made this root or use.
     pub(super) fn is_added(&self, relation: Relation, row: &[u32]) -> bool {
         let first = self.first_engine();
@@ -96,10 +101,7 @@ impl<'a> Explainer<'a> {
 
     fn find_derivations(&self) -> Derivations {
         let grounding = self.ground(self.engine());
-        // A later engine takes what the user's rules added as facts, without their premises.
-        let is_apart = !std::ptr::eq(self.engine(), self.first_engine());
-        let first = (is_apart && !self.snapshot.rule_files().is_empty())
-            .then(|| self.ground(self.first_engine()));
+        let first = self.has_later_engine().then(|| self.ground(self.first_engine()));
 
         let (mut roots, mut links) = (Vec::new(), Vec::new());
         let mut conditions = FxHashMap::default();

@@ -1,9 +1,12 @@
 //! Works out each answer from a [`Snapshot`].
 
+mod advice;
+mod calls;
 mod check;
 mod cut;
 mod dead;
 mod diff;
+mod facts;
 mod graphs;
 mod groups;
 mod image;
@@ -35,6 +38,7 @@ use crate::analysis::module::calls::PossibleCalls;
 use crate::explain::graph::Node;
 use crate::explain::{Size, Symbol};
 use crate::ir::{Header, Kind, Lowered, SymbolId};
+use calls::CallSite;
 use graphs::Derivations;
 use labels::Labels;
 use linked::Measured;
@@ -68,6 +72,7 @@ pub struct Explainer<'a> {
     measured: Option<Measured>,
     derivations: OnceLock<Derivations>,
     possible_calls: OnceLock<Result<PossibleCalls, Error>>,
+    call_sites: OnceLock<Vec<CallSite>>,
     labels: OnceLock<Labels>,
     sizes: OnceLock<Vec<Size>>,
 }
@@ -77,8 +82,18 @@ impl<'a> Explainer<'a> {
         let ids = snapshot.symbols();
         let mut nodes = index_vec![NONE; ids.iter().max().map_or(0, |last| last.index() + 1)];
         ids.iter().zip(0..).for_each(|(&id, node)| nodes[id] = node);
-        let (derivations, possible_calls, labels, sizes) = Default::default();
-        Self { snapshot, ids, nodes, measured: None, derivations, possible_calls, labels, sizes }
+        let (derivations, call_sites, possible_calls, labels, sizes) = Default::default();
+        Self {
+            snapshot,
+            ids,
+            nodes,
+            measured: None,
+            derivations,
+            call_sites,
+            possible_calls,
+            labels,
+            sizes,
+        }
     }
 
     fn all(&self) -> std::ops::Range<Node> {
@@ -113,6 +128,11 @@ impl<'a> Explainer<'a> {
     fn first_state(&self, node: Node) -> &'a FunctionState {
         let state = self.snapshot.solver().first_states().get(self.id(node));
         state.expect("every symbol of the last good state is analysed")
+    }
+
+    /// The final one, or for a dead symbol the first.
+    fn state_of(&self, node: Node) -> &'a FunctionState {
+        self.final_state(node).map_or_else(|| self.first_state(node), |state| state)
     }
 
     fn is_live(&self, node: Node) -> bool {

@@ -6,13 +6,29 @@ use rustc_hash::FxHashMap;
 
 use super::Explainer;
 use crate::analysis::module::Facts;
-use crate::analysis::{map_all, rules};
-use crate::datalog::{self, Engine, Program, Relation};
+use crate::analysis::rules;
+use crate::datalog::{self, Engine, Program, Query, Relation};
 use crate::explain::graph::Node;
-use crate::explain::{Column, Table, Value};
-use crate::ir::{Kind, Linkage, SymbolId, UseKind};
-use crate::names::Patterns;
+use crate::explain::{Column, Finding, Table, Value};
+use crate::ir::{Kind, Linkage};
 use crate::{Error, Position};
+
+/// The relations that some inputs cannot show, with what it takes.
+const NEEDS: [(Relation, &str); 10] = [
+    (rules::SOURCE, "debug info"),
+    (rules::SITE_SOURCE, "debug info"),
+    (rules::STACK_FRAME, "native code with `.stack_sizes` or unwind tables"),
+    (rules::FLASH, "native code"),
+    (rules::RAM, "native code"),
+    (rules::SECTION, "a binary, or IR that names sections"),
+    (rules::STRING, "strings in LLVM IR, MLIR or native code"),
+    (rules::ARGUMENT, "a call that is passed a symbol's address, which WebAssembly does not show"),
+    (
+        rules::INTEGER_ARGUMENT,
+        "a call that is passed a constant, and for WebAssembly the level `all`",
+    ),
+    (rules::FLOWS, "a call that is passed a result, in IR or in WebAssembly at the level `all`"),
+];
 
 impl Explainer<'_> {
     /// A warning for each name or glob in the user's rules that fits no symbol.
@@ -48,57 +64,73 @@ impl Explainer<'_> {
     /// The rows that fit an atom such as `calls("main", g)`, or all those of a relation's bare
     /// name. With `prove`, also the derivation of the first.
     pub fn query(&self, atom: &str, prove: bool) -> Result<Table, Error> {
-        let (program, query) = rules::with_query(self.snapshot.rule_files(), atom)?;
-        let facts = self.final_facts(Arc::new(program))?;
-        let names: Vec<_> = self.all().map(|node| self.raw_name(node)).collect();
-        let rows = self.sorted_rows(&facts.engine, query.answers, &names);
+        let (facts, query, warnings) = self.ask(atom)?;
+        let rows =
+            self.sorted_rows(&facts.engine, query.answers, &self.each(|it| self.raw_name(it)));
         let mut proof = Vec::new();
         if let Some(found) =
             rows.first().filter(|_| prove).and_then(|(_, row)| facts.engine.proof(query.asked, row))
         {
             self.append_proof(&facts.engine, &found, &mut proof);
         }
-        let in_files = self.snapshot.solver().first_facts().program.patterns().len();
-        let warnings = self.unmatched(&facts, in_files);
-        let warnings = warnings.iter().map(Error::to_string).collect();
-        Ok(Table {
-            proof,
-            warnings,
-            variables: query.variables,
-            ..table(&facts.program, query.asked, rows)
-        })
+        let variables = query.variables;
+        Ok(Table { proof, warnings, variables, ..table(&facts.program, query.asked, rows) })
     }
 
-    /// Every relation. So that joins work, a symbol whose name an earlier one has taken is written
+    /// The rows of a query, each with its place, and what is doubtful about it.
+    pub(super) fn findings(&self, atom: &str) -> Result<(Vec<Finding>, Vec<String>), Error> {
+        let (facts, query, warnings) = self.ask(atom)?;
+        let rows =
+            self.sorted_rows(&facts.engine, query.answers, &self.each(|it| self.raw_name(it)));
+        let (columns, mut stepper) = (facts.program.columns(query.answers), self.stepper());
+        let finding = |(row, cells): (Vec<Value>, &[u32])| {
+            let of = |wanted| {
+                columns.iter().zip(cells).filter(move |it| *it.0 == wanted).map(|it| *it.1)
+            };
+            let site = of(datalog::Column::Site).next().map(|it| self.site_location(it).clone());
+            let mut symbols = of(datalog::Column::Symbol).map(|cell| self.node_of(cell));
+            let location = site.or_else(|| {
+                let first = symbols.next()?;
+                let link = symbols.find_map(|other| self.graph().link(first, other));
+                Some(link.map_or_else(
+                    || self.locator(first).definition(),
+                    |it| stepper.step(it).location,
+                ))
+            });
+            Finding { row, location }
+        };
+        Ok((rows.into_iter().map(finding).collect(), warnings))
+    }
+
+    fn ask(&self, atom: &str) -> Result<(Facts, Query, Vec<String>), Error> {
+        let (program, query) = rules::with_query(self.snapshot.rule_files(), atom)?;
+        let facts = self.solve(Arc::new(program), |_| false)?;
+        let in_files = self.first_engine().program().patterns().len();
+        let mut warnings: Vec<_> =
+            self.unmatched(&facts, in_files).iter().map(Error::to_string).collect();
+        for (relation, needs) in NEEDS {
+            if facts.program.needs(relation) && facts.engine.rows(relation).next().is_none() {
+                warnings.push(format!(
+                    "`{}` has no rows: it needs {needs}",
+                    facts.program.name(relation)
+                ));
+            }
+        }
+        Ok((facts, query, warnings))
+    }
+
+    /// Every relation, but `flows` and `indirect_target` only if a rule reads them. So that joins work, a symbol whose name an earlier one has taken is written
     /// with `#` and a number after it; the relation `name` has the plain name.
     pub fn relations(&self) -> Result<Vec<Table>, Error> {
-        let facts = self.final_facts(rules::with_user_rules(self.snapshot.rule_files())?)?;
+        let program = Arc::new(rules::with_user_rules(self.snapshot.rule_files())?);
+        let may_be_vast = [rules::INDIRECT_TARGET, rules::FLOWS];
+        let is_listed = |it: Relation| program.needs(it) || !may_be_vast.contains(&it);
+        let facts = self.solve(program.clone(), is_listed)?;
         let names = self.distinct_names();
         let whole = |relation| {
             table(&facts.program, relation, self.sorted_rows(&facts.engine, relation, &names))
         };
-        Ok(facts.program.relations().map(whole).collect())
-    }
-
-    fn final_facts(&self, program: Arc<Program>) -> Result<Facts, Error> {
-        let patterns = program.patterns().iter();
-        let patterns = Patterns::new(patterns.map(|pattern| (&*pattern.text, pattern.is_glob)));
-        let mut facts = Facts::new(program, self.snapshot.tuple_limit());
-        let nodes: Vec<_> = self.all().collect();
-        let matches = map_all(&nodes, |&node| patterns.matching(&self.header(node).name));
-        self.snapshot.solver().state_final_facts(&mut facts);
-        for (node, matches) in nodes.into_iter().zip(matches) {
-            facts.describe(self.id(node), self.header(node), &matches, true);
-            // A function may have left its group before it died.
-            let references = self.first_state(node).summary.references.iter();
-            for &(kind, to) in references.filter(|_| !self.is_live(node)) {
-                if kind == UseKind::Member && self.is_live(self.nodes[to]) {
-                    facts.engine.remove(rules::MEMBER, &[self.id(node).raw(), to.raw()]);
-                }
-            }
-        }
-        facts.run()?;
-        Ok(facts)
+        Ok(program.relations().filter(|&it| is_listed(it)).map(whole).collect())
     }
 
     /// Definitions have the first claim to a name.
@@ -157,7 +189,8 @@ impl Explainer<'_> {
         name: &dyn Fn(Node) -> Arc<str>,
     ) -> Value {
         match column {
-            datalog::Column::Symbol => Value::Symbol(name(self.nodes[SymbolId::from_raw(cell)])),
+            datalog::Column::Symbol => Value::Symbol(name(self.node_of(cell))),
+            datalog::Column::Site => Value::Text(format!("{}#{cell}", self.site_location(cell))),
             datalog::Column::Text => Value::Text(engine.text_of(cell).to_owned()),
             datalog::Column::Integer => {
                 let number = engine.integer_of(cell);
@@ -170,7 +203,7 @@ impl Explainer<'_> {
 fn table(program: &Program, relation: Relation, rows: Vec<(Vec<Value>, &[u32])>) -> Table {
     let columns = program.columns(relation).iter().map(|column| match column {
         datalog::Column::Symbol => Column::Symbol,
-        datalog::Column::Text => Column::Text,
+        datalog::Column::Text | datalog::Column::Site => Column::Text,
         datalog::Column::Integer => Column::Integer,
     });
     Table {

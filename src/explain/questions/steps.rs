@@ -124,11 +124,23 @@ pub struct Stepper<'a> {
     holders: FxHashMap<Node, (Locator<'a>, Vec<Mention>)>,
 }
 
-impl Stepper<'_> {
+impl<'a> Stepper<'a> {
+    fn holder(&mut self, node: Node) -> &(Locator<'a>, Vec<Mention>) {
+        let explainer = self.explainer;
+        let read = || (explainer.locator(node), explainer.live_mentions(node));
+        self.holders.entry(node).or_insert_with(read)
+    }
+
+    /// Of all the mentions behind a link.
+    pub fn places(&mut self, link: Link) -> Vec<Location> {
+        let (locator, mentions) = self.holder(link.from);
+        let rest = mentions[mentions.partition_point(|found| found.to < link.to)..].iter();
+        rest.take_while(|found| found.to == link.to).map(|it| locator.at(it.offset)).collect()
+    }
+
     pub fn step(&mut self, link: Link) -> Step {
         let explainer = self.explainer;
-        let (locator, mentions) = (self.holders.entry(link.from))
-            .or_insert_with(|| (explainer.locator(link.from), explainer.live_mentions(link.from)));
+        let (locator, mentions) = self.holder(link.from);
         let first_from = |kind| {
             let first = mentions.partition_point(|found| (found.to, found.kind) < (link.to, kind));
             mentions.get(first).filter(|found| found.to == link.to)

@@ -215,6 +215,16 @@ impl Reader for LlvmModule {
         true
     }
 
+    fn string(&self, item: Item<'_>) -> Option<String> {
+        let mut cursor = Cursor::new(item.text, 0);
+        (item.header.kind == Kind::Global).then_some(())?;
+        while !(cursor.keyword("global") || cursor.keyword("constant")) {
+            cursor.skip().ok()?;
+        }
+        cursor.ty().ok().filter(|_| cursor.keyword("c"))?;
+        super::as_string(&cursor::unescape(cursor.string().ok()?))
+    }
+
     fn writer(&self) -> Option<&dyn Writer> {
         Some(self)
     }

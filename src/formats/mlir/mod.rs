@@ -105,6 +105,18 @@ impl Reader for Mlir {
         syntax(item).map(|syntax| unknown::held_by_each(item, syntax, plan)).unwrap_or_default()
     }
 
+    /// It follows the global's name in parentheses, or `value =` in the generic form.
+    fn string(&self, item: Item<'_>) -> Option<String> {
+        let tokens =
+            text::tokens(item.text).take_while(|_| item.header.kind == crate::Kind::Global);
+        let tokens: Vec<_> = tokens.collect();
+        let is_value = |three: &&[&[u8]]| {
+            let follows_name = three[0].starts_with(b"@") && three[1] == b"(";
+            three[2].starts_with(b"\"") && (follows_name || three[0] == b"value")
+        };
+        super::as_string(&text::unescaped(tokens.windows(3).find(is_value)?[2]))
+    }
+
     fn writer(&self) -> Option<&dyn Writer> {
         Some(self)
     }

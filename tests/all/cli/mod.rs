@@ -1,5 +1,6 @@
 //! The built commands, run as a user would run them.
 
+mod advice;
 #[cfg(feature = "js")]
 mod apps;
 mod batch;

@@ -4,6 +4,7 @@ mod chains;
 mod dead;
 mod premises;
 mod random;
+mod relations;
 mod rules;
 mod sizes;
 
