@@ -148,6 +148,11 @@ impl Targets {
 
     /// Replaces no file until all are written, since they only work together.
     pub fn write(&self, outputs: &[Output]) -> Result<(), Error> {
+        atomic::commit(self.stage(outputs)?)
+    }
+
+    /// The first half of [`Self::write`].
+    pub fn stage(&self, outputs: &[Output]) -> Result<Vec<atomic::Staged>, Error> {
         let stage = |output: &Output| {
             let path = &self.paths[&output.name];
             if self.makes_folders {
@@ -156,6 +161,6 @@ impl Targets {
             atomic::stage(path, |file| output.write_to(file))
         };
         let outputs = outputs.iter().filter(|output| self.paths.contains_key(&output.name));
-        atomic::commit(outputs.map(stage).collect::<Result<_, _>>()?)
+        outputs.map(stage).collect()
     }
 }

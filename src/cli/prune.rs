@@ -8,9 +8,9 @@ use super::destination::{
 };
 use super::inputs::{self, Purpose, STREAM, Source};
 use super::summary::Summary;
-use super::{Outcome, Shared, Status, patch, terminal};
+use super::{Outcome, Shared, Status, atomic, patch, terminal};
 use crate::workspace::Use;
-use crate::{Error, Format, Options};
+use crate::{Error, Format, Options, Output};
 
 const EXAMPLES: &str = "\
 Without -o, --out-dir or --in-place, the program goes to standard output, unless --diff or --json does.
@@ -45,6 +45,9 @@ pub struct Prune {
     compressed_size: bool,
 }
 
+/// How many outputs are in memory at a time.
+const BATCH_FILES: usize = 64;
+
 enum Sink {
     Files(Targets),
     StandardOutput,
@@ -60,33 +63,50 @@ impl Prune {
         let sink = self.sink(&sources, shared)?;
         let inputs = sources.iter().map(|source| source.input(shared.format)).collect();
         let workspace = shared.analyse(Use::Output, inputs, options)?;
-        let outputs = workspace.output()?;
-        terminal::warn_of_all(outputs.iter().flat_map(|output| &output.warnings));
-
-        let mut summary = Summary::default();
-        let pruned = sources.iter().zip(&outputs).filter(|(source, _)| !source.is_native_object());
-        for (source, output) in pruned.clone() {
-            summary += &Summary::of(&source.contents, output);
-            if self.compressed_size {
-                summary.compressed.get_or_insert_default().add(&source.contents, &output.to_vec());
+        let (mut summary, mut staged, mut warnings) = (Summary::default(), Vec::new(), Vec::new());
+        for batch in sources.chunks(BATCH_FILES) {
+            let mut outputs =
+                workspace.output_of(&Vec::from_iter(batch.iter().map(|it| &it.name)))?;
+            for (source, output) in batch.iter().zip(&mut outputs) {
+                warnings.append(&mut output.warnings);
+                if source.is_native_object() {
+                    continue;
+                }
+                summary += &Summary::of(&source.contents, output);
+                if self.compressed_size {
+                    summary
+                        .compressed
+                        .get_or_insert_default()
+                        .add(&source.contents, &output.to_vec());
+                }
+                self.show(source, output, &sink, shared)?;
             }
-            if self.diff {
-                patch::print(source, shared.format, output)?;
+            if let Sink::Files(targets) = &sink {
+                staged.extend(targets.stage(&outputs)?);
             }
         }
-        match sink {
-            Sink::Files(targets) => targets.write(&outputs)?,
-            Sink::StandardOutput => terminal::print_bytes(|out| {
-                pruned.clone().try_for_each(|(_, only)| only.write_to(&mut *out))
-            })?,
-            Sink::Nowhere => {}
-        }
+        terminal::warn_of_all(&warnings);
+        atomic::commit(staged)?;
         if shared.json {
             terminal::print_json(&summary)?;
         } else {
             terminal::say(summary);
         }
         Ok(Status::Done)
+    }
+
+    fn show(
+        &self,
+        source: &Source,
+        output: &Output,
+        sink: &Sink,
+        shared: &Shared,
+    ) -> Result<(), Error> {
+        match sink {
+            Sink::StandardOutput => terminal::print_bytes(|out| output.write_to(out)),
+            _ if self.diff => patch::print(source, shared.format, output),
+            _ => Ok(()),
+        }
     }
 
     fn sink(&self, sources: &[Source], shared: &Shared) -> Result<Sink, Error> {

@@ -270,7 +270,8 @@ impl Linker {
         (header.linkage != Linkage::Private).then(|| self.table.global(&header.key))?
     }
 
-    pub(super) fn is_left_out(&self, file: usize) -> bool {
+    /// Whether a file is an archive member that is not loaded.
+    pub fn is_left_out(&self, file: usize) -> bool {
         self.selection.files[file] == Inclusion::LeftOut
     }
 

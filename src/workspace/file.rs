@@ -9,8 +9,9 @@ use bytes::Bytes;
 
 use super::Input;
 use super::chunks::Chunks;
-use crate::formats::{Editor, Format, ParseError, Reader, Unit};
-use crate::ir::SymbolId;
+use super::copies::Models;
+use crate::formats::{self, Editor, Format, ParseError, Parsed, Reader, Reading, Split, Unit};
+use crate::ir::{Header, SymbolId};
 use crate::{Error, ErrorKind, Position};
 
 pub struct File {
@@ -22,6 +23,8 @@ pub struct File {
     pub untranslated: Option<Bytes>,
     pub chunks: Chunks,
     pub warnings: Vec<String>,
+    /// `Some` if it [leaves out its copies](super::copies), and so keeps no text for its symbols.
+    pub models: Option<Models>,
     pub pending: Pending,
     /// Why the pending text is no good.
     pub error: Option<Error>,
@@ -46,15 +49,59 @@ impl Default for Pending {
     }
 }
 
-impl File {
-    /// Without chunks so far.
-    pub fn new(input: Input, format: Format, whole: Whole) -> Self {
-        let (Input { name, is_member, .. }, Whole { reader, untranslated, warnings }) =
-            (input, whole);
-        let (chunks, pending, error) = Default::default();
-        Self { name, format, is_member, reader, untranslated, chunks, warnings, pending, error }
+/// A file that is cut up, and whose symbols are not listed yet.
+pub struct Opened {
+    /// Without chunks.
+    pub file: File,
+    pub text: Bytes,
+    pub chunks: Vec<formats::Chunk>,
+    /// Empty, or the reading of each symbol.
+    pub parsed: Vec<Arc<Parsed>>,
+}
+
+impl Opened {
+    pub fn new(input: &Input, reading: &Reading) -> Result<Self, Error> {
+        let Input { name, contents, format, is_member } = input.clone();
+        let format = Format::detect(&name, &contents, format)
+            .map_err(|advice| Error::new(advice).of_kind(ErrorKind::Input).in_file(&name))?;
+        let split = input.split(format, reading);
+        let Split { reader, translated, chunks, warnings } =
+            split.map_err(|error| located_in_input(&name, &contents, &error))?;
+        let file = File {
+            name,
+            format,
+            is_member,
+            reader,
+            untranslated: translated.is_some().then(|| contents.clone()),
+            chunks: Chunks::default(),
+            warnings,
+            models: None,
+            pending: Pending::default(),
+            error: None,
+        };
+        Ok(Self { file, text: translated.unwrap_or(contents), chunks, parsed: Vec::new() })
     }
 
+    /// The header and the text of each chunk.
+    pub fn texts(&self) -> impl Iterator<Item = (Option<&Arc<Header>>, Bytes)> {
+        self.chunks.iter().scan(0, |end, chunk| {
+            let start = std::mem::replace(end, (*end + chunk.len).min(self.text.len()));
+            Some((chunk.header.as_ref(), self.text.slice(start..*end)))
+        })
+    }
+
+    /// Lets go of all but the input itself and these symbols. A reader holds on to its text, so
+    /// that of an empty file takes its place.
+    pub fn keep_only(&mut self, symbols: Vec<(Arc<Header>, Arc<Parsed>)>, models: Models) {
+        let Ok(empty) = self.file.format.split(Bytes::new(), &Reading::default()) else { return };
+        self.file.untranslated.get_or_insert(std::mem::take(&mut self.text));
+        (self.file.reader, self.file.models) = (empty.reader, Some(models));
+        let listed = |(header, parsed)| (formats::Chunk { len: 0, header: Some(header) }, parsed);
+        (self.chunks, self.parsed) = symbols.into_iter().map(listed).unzip();
+    }
+}
+
+impl File {
     /// The same file with other contents.
     pub fn input(&self, contents: Bytes) -> Input {
         let (name, is_member) = (self.name.clone(), self.is_member);

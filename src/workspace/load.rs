@@ -14,19 +14,22 @@ use rayon::prelude::*;
 
 use super::analysis::Analysis;
 use super::chunks::Chunk;
+use super::copies::CopyFinder;
 use super::database::{self, Contents, Database, Linked, Source};
-use super::file::{self, File, Whole};
+use super::file::{self, File, Opened};
 use super::program::{Program, Symbol};
 use super::settings::Settings;
 use super::{Counts, Input, Options, staging};
 use crate::analysis::{FunctionState, Level, map_all};
-use crate::formats::{self, Format, Item, ParseError, Parsed, Split};
+use crate::formats::{self, Item, ParseError, Parsed};
 use crate::ir::{Kind, Lowered, SymbolId, verify};
 use crate::{Error, ErrorKind};
 
 /// How much text, and how many symbols at most, one thread takes at a time.
 const BATCH_BYTES: usize = 64 << 10;
 const BATCH_SYMBOLS: usize = 256;
+/// How many files for each thread are cut up before their copies are let go.
+const BATCH_FILES: usize = 8;
 
 /// What a workspace is loaded for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,27 +56,43 @@ pub fn load(
     options: Options,
 ) -> Result<(Program, Analysis), Error> {
     let settings = Settings::new(options)?;
-    let splits = map_all(&inputs, |input @ Input { name, contents, format, .. }| {
-        let format = Format::detect(name, contents, *format)
-            .map_err(|advice| Error::new(advice).of_kind(ErrorKind::Input).in_file(name))?;
-        let split = input.split(format, &settings.reading);
-        Ok::<_, Error>((format, split.map_err(|it| file::located_in_input(name, contents, &it))?))
-    });
-    let (mut files, mut texts) = (Vec::new(), Vec::new());
-    for (input, split) in inputs.into_iter().zip(splits) {
-        let (format, Split { reader, translated, chunks, warnings }) = split?;
-        let untranslated = translated.is_some().then(|| input.contents.clone());
-        texts.push((translated.unwrap_or_else(|| input.contents.clone()), chunks));
-        files.push(File::new(input, format, Whole { reader, untranslated, warnings }));
-    }
+    let opened = open_all(usage, &inputs, &settings)?;
+    drop(inputs);
+    let texts = opened.into_iter().map(|it| (it.file, (it.text, it.chunks, it.parsed)));
+    let (files, texts): (Vec<_>, Vec<_>) = texts.unzip();
     check_linkable(&files)?;
     let analysis = Analysis::new(&settings);
     let mut loader = Loader { program: Program::new(settings, files)?, analysis };
-    for (file, (text, chunks)) in texts.into_iter().enumerate() {
-        loader.list_symbols(file, &text, chunks)?;
+    for (file, (text, chunks, parsed)) in texts.into_iter().enumerate() {
+        loader.list_symbols(file, &text, chunks, parsed)?;
     }
     loader.read_symbols(usage)?;
     Ok((loader.program, loader.analysis))
+}
+
+fn open_all(usage: Use, inputs: &[Input], settings: &Settings) -> Result<Vec<Opened>, Error> {
+    let Options { whole_archive, linker_scripts, rules, .. } = &settings.options;
+    // Rules and scripts can tell one copy from another.
+    let is_plain = usage == Use::Output && rules.is_empty() && linker_scripts.is_empty();
+    let mut finder = (is_plain && inputs.len() > 2).then(CopyFinder::default);
+    let is_lazy = !whole_archive && inputs.iter().any(|input| !input.is_member);
+    loop {
+        let mut all = Vec::with_capacity(inputs.len());
+        for batch in inputs.chunks(BATCH_FILES * rayon::current_num_threads()) {
+            for opened in map_all(batch, |input| Opened::new(input, &settings.reading)) {
+                let mut opened = opened?;
+                if let Some(finder) = &mut finder {
+                    let is_lazy = is_lazy && opened.file.is_member;
+                    finder.thin(all.len(), &mut opened, is_lazy);
+                }
+                all.push(opened);
+            }
+        }
+        finder = finder.and_then(CopyFinder::corrected);
+        if finder.is_none() {
+            return Ok(all);
+        }
+    }
 }
 
 fn check_linkable(files: &[File]) -> Result<(), Error> {
@@ -91,12 +110,13 @@ struct Loader {
 }
 
 impl Loader {
-    /// Adds a file's symbols with their headers, and as yet no bodies.
+    /// Adds a file's symbols with their headers, and as yet no bodies but those in `parsed`.
     fn list_symbols(
         &mut self,
         file: usize,
         whole: &Bytes,
         chunks: Vec<formats::Chunk>,
+        parsed: Vec<Arc<Parsed>>,
     ) -> Result<(), Error> {
         let program = &mut self.program;
         let statuses =
@@ -105,6 +125,7 @@ impl Loader {
         program.linker.reserve(file, chunks.len());
 
         let unread = Arc::new(Parsed { lowered: Lowered::default(), syntax: Box::new(()) });
+        let mut parsed = parsed.into_iter();
         let (mut listed, mut end) = (Vec::with_capacity(chunks.len()), 0);
         for (chunk, status) in chunks.into_iter().zip(statuses) {
             let start = end;
@@ -119,7 +140,8 @@ impl Loader {
                 let error = staging::defined_twice(&**reader, &header, &text).moved_by(start);
                 return Err(file::located(name, &**reader, [&whole[..]], &error));
             }
-            let (id, chunk, parsed) = (program.symbols.push(None), listed.len(), unread.clone());
+            let (id, chunk) = (program.symbols.push(None), listed.len());
+            let parsed = parsed.next().unwrap_or_else(|| unread.clone());
             self.analysis.describe(&program.settings, id, &header, true);
             let symbol = Symbol { file, chunk, header, parsed, source: None, applied: None };
             program.insert(id, symbol, status);
@@ -167,7 +189,8 @@ impl Loader {
         let emits_early = usage == Use::Output
             && settings.options.level < Level::All
             && settings.user_rules.is_none()
-            && !is_parsed;
+            && !is_parsed
+            && self.program.files.iter().all(|file| file.models.is_none());
         let readings = self.map_symbols(!emits_early, |program, database, id| {
             let known = || (program[id].parsed.clone(), program[id].source);
             let (parsed, source) = if is_parsed { known() } else { parse(program, database, id)? };
@@ -220,7 +243,9 @@ fn parse(
 ) -> Result<(Arc<Parsed>, Option<Source>), ParseError> {
     let (header, text, reader) =
         (&program[id].header, program.text(id), &program.file_of(id).reader);
-    if header.kind != Kind::Function {
+    if program.file_of(id).models.is_some() {
+        return Ok((program[id].parsed.clone(), None));
+    } else if header.kind != Kind::Function {
         return Ok((Arc::new(reader.read(header, text)?), None));
     }
     let contents = Contents::Text(Arc::downgrade(reader), header.clone(), text.clone());
@@ -238,7 +263,7 @@ fn analyse(
     let links = Arc::new(program.linker.links(id, &parsed.lowered));
     let is_unresolved = links.targets.iter().any(Option::is_none);
     // Another file may define a name that this one should have declared.
-    if is_unresolved || program.files.len() > 1 {
+    if (is_unresolved || program.files.len() > 1) && program.file_of(id).models.is_none() {
         let exists = |key: &[u8]| program.linker.find(program[id].file, key).is_some();
         staging::undefined_name(&*program.file_of(id).reader, &parsed, exists)
             .map_or(Ok(()), Err)?;

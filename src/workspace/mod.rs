@@ -7,6 +7,7 @@ mod built;
 mod changes;
 mod chunks;
 mod commit;
+mod copies;
 mod database;
 #[cfg(feature = "cli")]
 mod dump;
@@ -16,6 +17,7 @@ mod load;
 mod lookup;
 mod options;
 mod output;
+mod pieces;
 mod program;
 mod settings;
 mod snapshot;

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::file::File;
+use super::pieces::Piece;
 use super::{Error, Workspace};
 use crate::analysis::map_all;
 use crate::formats::{NATIVE_ADVICE, ParseError, Part, Writer, Written};
@@ -121,20 +122,22 @@ impl Workspace {
     /// The text for each overridden definition that goes although live code of its file names it.
     fn declarations(
         &self,
-        file: &File,
+        pieces: &[Piece],
         writer: &dyn Writer,
     ) -> Result<FxHashMap<SymbolId, Bytes>, Error> {
         let (program, live) = (&self.program, self.analysis.solver.live());
-        let dead = file.symbols().filter(|&id| live.get(id).is_none());
+        let symbols = pieces.iter().filter_map(|Piece { text, symbol }| {
+            symbol.as_ref().and_then(|fate| Some((fate.id?, fate.item(text))))
+        });
+        let dead = symbols.clone().filter(|&(id, _)| live.get(id).is_none());
         let mut overridden: FxHashMap<_, _> =
-            dead.filter_map(|id| Some((program.linker.overrider(id)?, id))).collect();
+            dead.filter_map(|it| Some((program.linker.overrider(it.0)?, it))).collect();
         if overridden.is_empty() {
             return Ok(FxHashMap::default());
         }
-        let used =
-            file.symbols().filter_map(|id| live.get(id)).flat_map(|it| &it.summary.references);
-        let declare = |id| {
-            let text = writer.declaration(program.item(id));
+        let used = symbols.filter_map(|(id, _)| live.get(id)).flat_map(|it| &it.summary.references);
+        let declare = |(id, item)| {
+            let text = writer.declaration(item);
             text.map(|text| (id, text)).map_err(|error| program.error_in(id, error))
         };
         used.filter_map(|(_, target)| overridden.remove(target)).map(declare).collect()
@@ -161,10 +164,11 @@ impl Workspace {
     }
 
     fn write_file(&self, file: usize) -> Result<Output, Error> {
-        let (program, file) = (&self.program, &self.program.files[file]);
-        let Some(writer) = file.reader.writer() else { return self.unchanged(file) };
-        let plans = map_all(file.chunks.all(), |chunk| {
-            let id = chunk.symbol?;
+        let (program, (reader, pieces)) = (&self.program, self.pieces(file)?);
+        let file = &program.files[file];
+        let Some(writer) = reader.writer() else { return self.unchanged(file) };
+        let plans = map_all(&pieces, |piece| {
+            let id = piece.symbol.as_ref()?.id?;
             let state = self.analysis.solver.live().get(id)?;
             let plan = match state.final_plan() {
                 plan if plan.is_empty() => return None,
@@ -176,20 +180,21 @@ impl Workspace {
         });
         let plans: Vec<_> = plans.into_iter().map(Option::transpose).collect::<Result<_, _>>()?;
 
-        let declarations = self.declarations(file, writer)?;
+        let declarations = self.declarations(&pieces, writer)?;
         let (mut removed, mut parts) = (Counts::default(), Vec::with_capacity(plans.len()));
         let mut edits_a_body = false;
-        for (chunk, plan) in file.chunks.all().iter().zip(&plans) {
-            let Some(id) = chunk.symbol else {
-                parts.push(Part::Filler(&chunk.text));
+        for (Piece { text, symbol }, plan) in pieces.iter().zip(&plans) {
+            let Some(fate) = symbol else {
+                parts.push(Part::Filler(text));
                 continue;
             };
-            let (item, dropped_exports) =
-                (program.item(id), &program.linker.status(id).dropped_exports);
-            parts.push(if self.analysis.solver.live().get(id).is_some() {
+            let (item, id) = (fate.item(text), fate.id);
+            parts.push(if fate.is_live {
+                let dropped_exports =
+                    id.map_or(&[][..], |id| &program.linker.status(id).dropped_exports);
                 removed.exports += dropped_exports.len() as u64;
                 let planned = plan.as_ref().map(|(_, counts)| counts);
-                if let Some(counts) = planned.or(program[id].applied.as_ref()) {
+                if let Some(counts) = planned.or(id.and_then(|id| program[id].applied.as_ref())) {
                     removed += &**counts;
                     edits_a_body = true;
                 }
@@ -199,7 +204,7 @@ impl Workspace {
                 if item.header.kind != Kind::Dispatch {
                     *removed.symbols.entry(item.header.kind).or_default() += 1;
                 }
-                declarations.get(&id).map_or(Part::Dead(item), Part::Filler)
+                id.and_then(|id| declarations.get(&id)).map_or(Part::Dead(item), Part::Filler)
             });
         }
 

@@ -96,7 +96,7 @@ impl Explainer<'_> {
                 };
                 note(kind, DeadReason::Part(reason), which);
             });
-        } else if self.is_listed(node) {
+        } else if self.is_listed(node) && !self.stands_for_another(node) {
             note(DeadKind::Symbol(header.kind), self.labels().reason(node), Which::Whole);
         }
         if found.is_empty() {

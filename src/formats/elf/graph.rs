@@ -10,7 +10,7 @@ use super::edges::{Edge, Resolver};
 use super::exceptions::Unwinding;
 use super::parse::Program;
 use super::regions::{Content, Region, Regions};
-use super::{boundaries, headers, roots};
+use super::{boundaries, headers, roots, thunks};
 use crate::formats::ParseError;
 use crate::ir::{Header, Key, Section, Sections};
 
@@ -60,6 +60,7 @@ impl Graph {
             needs: &unwinding.needs,
         };
         let mut edges = resolver.edges();
+        thunks::add_edges(&program.symbols.defined, &regions, &mut edges);
         let outside = program.symbols.imports.len() + program.symbols.absolute.len();
         edges.resize_with(regions.list.len() + outside, Vec::new);
         let mut reasons = roots::stated(program, &regions, &boundaries);

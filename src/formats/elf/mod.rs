@@ -23,6 +23,7 @@ mod relocatable;
 mod roots;
 mod strings;
 mod symbols;
+mod thunks;
 
 use bytes::Bytes;
 

@@ -6,6 +6,7 @@ mod apps;
 mod batch;
 mod cargo;
 mod config;
+mod copies;
 #[cfg(all(feature = "elf", target_os = "linux"))]
 mod elf;
 #[cfg(unix)]

@@ -155,10 +155,15 @@ impl Evaluator<'_> {
         };
         // Position-independent code adds a constant to the program counter, or to the address of
         // the global offset table. Any other constant is the first value of an index.
-        let is_origin = !base.is_number
-            && (base.form == Form::Upper || self.image.role_at(base.bits) == Some(Role::Got));
+        let is_origin = |offset: Value| match self.image.role_at(base.bits) {
+            _ if base.is_number => false,
+            Some(Role::Got) => true,
+            // Assembly code may take the address of a label for the program counter.
+            Some(Role::Code) if offset.form == Form::Whole => true,
+            _ => base.form == Form::Upper,
+        };
         match offset {
-            Some(offset) if is_origin && offset.is_number && offset.form != Form::Entry => {
+            Some(offset) if is_origin(offset) && offset.is_number && offset.form != Form::Entry => {
                 let sum = exact(base, offset.bits, Form::Whole);
                 self.withdraw(offset);
                 Some((sum, false))

@@ -14,7 +14,7 @@ KEEP void live_command(void) { port = 7; }
 __attribute__((constructor)) static void live_constructor(void) { port = 8; }
 void other_name(void) __attribute__((alias("live_tail")));
 
-void (*const live_table[])(void) = {live_in_table, live_jumps};
+void (*const live_table[9])(void) = {live_in_table, live_jumps};
 void (*volatile live_hook)(void);
 int live_counts[64];
 __attribute__((section("commands"), used)) static void (*const live_entry)(void) = live_command;

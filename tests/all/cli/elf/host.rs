@@ -90,6 +90,16 @@ fn exception_tables_keep_the_personality_and_the_caught_types() {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
+fn a_thunk_stays_with_its_function() {
+    let source = "struct Base { virtual void f(); }; struct Own : virtual Base { void f(); };
+        void Base::f() {} void Own::f() {} int main() { ((Own *)0)->Own::f(); }";
+    let project = built(&[("main.cpp", source)], "clang++ -w main.cpp -o app");
+    assert_eq!(answer(&project, "why app _ZTV3Own")["live"], false);
+    assert_eq!(answer(&project, "why app _ZTv0_n24_N3Own1fEv")["live"], true);
+}
+
+#[test]
 #[ignore = "needs Go"]
 fn a_go_program_has_chains_and_nothing_dead() {
     let source =

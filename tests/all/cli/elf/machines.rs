@@ -67,6 +67,17 @@ fn a_call_that_is_too_far_goes_by_way_of_its_veneer() {
 
 #[test]
 #[ignore = "needs clang and lld"]
+fn start_up_code_may_find_the_global_offset_table_from_a_label() {
+    let start = ".syntax unified; .thumb; .globl _start; .type _start, %function
+        _start: ldr r4, 1f; adr r3, 1f; add r4, r3; ldr r0, 2f; ldr r0, [r4, r0]; bx r0
+        .p2align 2; 1: .word _GLOBAL_OFFSET_TABLE_ - 1b; 2: .word main(GOT); .size _start, . - _start";
+    let build = "clang --target=armv7a-linux-gnueabihf -fPIE -pie -nostdlib -fuse-ld=lld start.s main.c -o app";
+    let project = built(&[("start.s", start), ("main.c", "int main(void) { return 0; }")], build);
+    assert_eq!(symbols(&answer(&project, "why app main")["path"]), ["_start", "main"]);
+}
+
+#[test]
+#[ignore = "needs clang and lld"]
 fn another_machine_gets_sizes_and_relocations_with_a_warning() {
     let project = cross_built("i386-linux-gnu", "-O1 -static -fno-pic");
     let run = project.run("dead app --json").ok().says("link with `--emit-relocs`");
