@@ -183,8 +183,10 @@ impl Linker {
         if self.is_native_reference_to_ir(id) {
             return Some(RootReason::Needed("its native object is linked as it is"));
         }
+        // A linker script may keep a support routine that no operation needs.
+        let is_on_demand = |by| !header.libcall.is_empty() && by != ImpliedBy::Placement;
         let reason = match status.implied_by {
-            Some(by) if !self.may_be_used_by(by, *file) || !header.libcall.is_empty() => {
+            Some(by) if !self.may_be_used_by(by, *file) || is_on_demand(by) => {
                 (header.linkage != Linkage::Private && !self.is_closed())
                     .then_some(RootReason::Visible)
             }

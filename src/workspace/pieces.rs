@@ -84,7 +84,8 @@ impl Workspace {
             };
             copy.is_live = true;
             let used = state.summary.references.iter().map(|&(_, id)| &program[id]);
-            needed.extend(used.filter(|it| it.file == file as usize).map(|it| &it.header.key));
+            let own = used.filter(|it| it.file == file as usize && is_passive(&it.header));
+            needed.extend(own.map(|it| &it.header.key));
         }
         passive.into_iter().for_each(|fate| fate.is_live |= needed.contains(&fate.header.key));
     }

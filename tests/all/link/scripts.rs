@@ -88,6 +88,12 @@ fn a_name_that_the_script_assigns_is_not_folded() {
 }
 
 #[test]
+fn a_script_keeps_a_support_routine_that_no_operation_needs() {
+    let files = [("a.ll", function("main", &[]) + &function("fmod", &[]) + &function("pow", &[]))];
+    assert_eq!(live(&link(&files, under("ENTRY(main) EXTERN(fmod)")), "fmod pow"), "fmod");
+}
+
+#[test]
 fn only_an_entry_closes_the_world() {
     let files = [("a.ll", function("main", &[]) + &function("visible", &[]))];
     assert_eq!(live(&link(&files, under("EXTERN(main)")), "main visible"), "main visible");
