@@ -15,10 +15,6 @@ use crate::ir::{
 
 /// A construct that has begun and not ended.
 pub(super) struct Frame<'a> {
-    /// The number of the arm in hand.
-    arm: u32,
-    /// The position of the innermost frame that is a loop, or 0.
-    pub innermost_loop: u32,
     /// Where exceptions go from the arm in hand.
     pub landing: Option<BlockId>,
     pub handlers: Option<Box<Handlers>>,
@@ -42,14 +38,6 @@ pub(super) struct Frame<'a> {
     named_by: Option<usize>,
 }
 
-/// Where an instruction stands among the constructs.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    /// The position of its frame.
-    pub frame: u32,
-    arm: u32,
-}
-
 impl<'a> Frame<'a> {
     /// What a branch to it carries.
     fn label_types(&self) -> &'a [Class] {
@@ -65,15 +53,6 @@ impl<'a> Lowering<'a> {
     pub(super) fn frame_mut(&mut self, depth: u32) -> &mut Frame<'a> {
         let position = self.frames.len() - 1 - depth as usize;
         &mut self.frames[position]
-    }
-
-    pub(super) fn place(&self) -> Place {
-        Place { frame: self.frames.len() as u32 - 1, arm: self.frame(0).arm }
-    }
-
-    /// An instruction dominates the rest of its arm.
-    pub(super) fn is_dominated_by(&self, earlier: Place) -> bool {
-        self.frames.get(earlier.frame as usize).is_some_and(|frame| frame.arm == earlier.arm)
     }
 
     pub(super) fn new_block(&mut self) -> BlockId {
@@ -130,20 +109,14 @@ impl<'a> Lowering<'a> {
     pub(super) fn enter(&mut self, function: u32) {
         let (signature, entry) = (self.layout.signature(function), self.new_block());
         self.start(entry);
-        self.declare_variables(&signature.params);
         self.push_frame(Construct::Function, &[], &signature.results);
+        self.declare_variables(&signature.params);
     }
 
     fn push_frame(&mut self, construct: Construct, params: &'a [Class], results: &'a [Class]) {
-        self.arms += 1;
+        self.nesting.open(construct);
         let (id, outer) = (self.trace_open(), self.frames.last());
-        let innermost_loop = match construct {
-            Construct::Loop => self.frames.len() as u32,
-            _ => outer.map_or(0, |outer| outer.innermost_loop),
-        };
         self.frames.push(Frame {
-            arm: self.arms,
-            innermost_loop,
             landing: outer.and_then(|outer| outer.landing),
             handlers: None,
             id,
@@ -190,8 +163,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn close(&mut self, closer: Closer) {
         self.end_arm(closer);
-        self.arms += 1;
-        self.frame_mut(0).arm = self.arms;
+        self.nesting.next_arm();
         match closer {
             Closer::Else => {
                 if let Some(otherwise) = self.frame_mut(0).otherwise.take() {
@@ -234,6 +206,7 @@ impl<'a> Lowering<'a> {
 
     fn end(&mut self, delegate: Option<u32>) {
         let Some(frame) = self.frames.pop() else { return };
+        self.nesting.close();
         let landing = frame.handlers.as_deref().map(|handlers| self.end_try(handlers, delegate));
         let mut result = None;
         match (frame.join, frame.params, frame.results) {

@@ -1,25 +1,23 @@
 //! Parameters and locals. One load serves all the reads that it dominates with no write between.
 
-use super::control::Place;
+use super::forwarding::stored_until;
+use super::nesting::Place;
 use super::stack::Known;
 use super::{Lowering, Values};
 use crate::formats::wasm::decode::{Local, LocalId};
 use crate::formats::wasm::operators::Class;
 use crate::ir::{Effects, OpFlags, OpId, Opcode, Span, Type, ValueFlags, ValueId, Width};
 
-pub(super) enum Variable {
-    /// A parameter that is never set.
-    Unchanged(ValueId),
-    Stored {
-        address: ValueId,
-        latest: Option<Latest>,
-    },
+pub(super) struct Variable {
+    /// Its address, with the position up to which its writes are stores. Later ones are forwarded.
+    storage: Option<(ValueId, usize)>,
+    latest: Option<Latest>,
 }
 
 /// The last read or write of a variable.
 #[derive(Clone, Copy)]
 pub(super) struct Latest {
-    /// `None` after a write.
+    /// `None` after a store.
     loaded: Option<ValueId>,
     known: Known,
     place: Place,
@@ -46,21 +44,20 @@ impl Lowering<'_> {
         let params: Values = params.iter().map(param).collect();
         let (code, mut unused) = (self.code, self.code.declared_locals as usize - params.len());
         self.variables.reserve(code.locals.len());
-        for local in &code.locals {
+        for (local, until) in code.locals.iter().zip(stored_until(code, params.len())) {
             let param = params.get(local.index as usize).copied();
             unused -= usize::from(param.is_none());
-            let variable = match param {
-                Some(param) if local.last_set.is_none() => {
-                    let copy = self.declaration(Opcode::Copy, Effects::empty(), &[param]);
-                    Variable::Unchanged(self.foldable(
-                        copy,
-                        Class::from(local.ty).ty(),
-                        size(local),
-                    ))
+            let storage = until.map(|until| (self.allocate(local, param), until));
+            let latest = param.filter(|_| storage.is_none()).map(|param| {
+                let copy = self.declaration(Opcode::Copy, Effects::empty(), &[param]);
+                // Its first value may be dead though its declaration is not.
+                if local.last_set.is_some() {
+                    self.builder.flag_op(copy, OpFlags::IMPLICIT);
                 }
-                _ => Variable::Stored { address: self.allocate(local, param), latest: None },
-            };
-            self.variables.push(variable);
+                let value = self.foldable(copy, Class::from(local.ty).ty(), size(local));
+                Latest { loaded: Some(value), known: Known::Value, place: self.nesting.place() }
+            });
+            self.variables.push(Variable { storage, latest });
         }
         if unused > 0 {
             // One stands for them all.
@@ -91,16 +88,11 @@ impl Lowering<'_> {
 
     pub(super) fn local_get(&mut self, id: LocalId) {
         let local = &self.code.locals[id as usize];
-        let (address, latest) = match self.variables[id as usize] {
-            Variable::Unchanged(value) => {
-                return self.push_shared(value, Known::Value, size(local));
-            }
-            Variable::Stored { address, latest } => {
-                (address, latest.filter(|latest| self.still_holds(local, latest)))
-            }
-        };
+        let Variable { storage, latest } = self.variables[id as usize];
+        let latest = latest.filter(|it| self.nesting.still_holds(local, it.place, self.at));
         let known = latest.map_or(Known::Value, |latest| latest.known);
         let value = latest.and_then(|latest| latest.loaded).unwrap_or_else(|| {
+            let (address, _) = storage.expect("a read that is not forwarded gives its local storage");
             let op = self.builder.op(accesses(local).0, Effects::empty(), &[address], self.span());
             let value = self.foldable(op, Class::from(local.ty).ty(), size(local));
             self.note_access(id, Some(value), known);
@@ -109,19 +101,9 @@ impl Lowering<'_> {
         self.push_shared(value, known, size(local));
     }
 
-    /// Since the latest access the text has no write, but a later one may come round a loop that
-    /// has begun meanwhile.
-    fn still_holds(&self, local: &Local, latest: &Latest) -> bool {
-        let same_round = latest.place.frame >= self.frame(0).innermost_loop;
-        self.is_dominated_by(latest.place)
-            && (same_round || local.last_set.is_none_or(|set| (set as usize) < self.at))
-    }
-
     fn note_access(&mut self, id: LocalId, loaded: Option<ValueId>, known: Known) {
-        let place = self.place();
-        if let Variable::Stored { latest, .. } = &mut self.variables[id as usize] {
-            *latest = Some(Latest { loaded, known, place });
-        }
+        let place = self.nesting.place();
+        self.variables[id as usize].latest = Some(Latest { loaded, known, place });
     }
 
     pub(super) fn local_set(&mut self, id: LocalId) {
@@ -137,11 +119,21 @@ impl Lowering<'_> {
 
     fn assign(&mut self, id: LocalId) {
         let local = &self.code.locals[id as usize];
-        if let Variable::Stored { address, .. } = self.variables[id as usize] {
-            let known = if self.stack.may_be_constant(0) { Known::Value } else { Known::Varying };
+        let may_be_constant = self.stack.may_be_constant(0) && local.ty.is_defaultable();
+        let known = if may_be_constant { Known::Value } else { Known::Varying };
+        let storage = self.variables[id as usize].storage;
+        if let Some((address, _)) = storage.filter(|&(_, until)| self.at <= until) {
             self.store(accesses(local).1, address, local.ty.into());
-            self.note_access(id, None, known);
+            return self.note_access(id, None, known);
         }
+        let (opcode, operands) = if may_be_constant {
+            (Opcode::Copy, Values::from_slice(&[self.value(0)]))
+        } else {
+            (Opcode::Other, self.stack.needs(1).into())
+        };
+        let op = self.op(opcode, Effects::empty(), &operands);
+        let value = self.foldable(op, Class::from(local.ty).ty(), size(local));
+        self.note_access(id, Some(value), known);
     }
 
     /// Stores the top operand, and leaves it there.

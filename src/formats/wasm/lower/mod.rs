@@ -9,7 +9,9 @@
 mod calls;
 mod control;
 mod exceptions;
+mod forwarding;
 mod locals;
+mod nesting;
 mod references;
 mod stack;
 mod trace;
@@ -18,8 +20,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use self::control::{Frame, Place};
+use self::control::Frame;
 use self::locals::Variable;
+use self::nesting::{Nesting, Place};
 use self::references::Provenance;
 use self::stack::{Known, Literals, Stack};
 pub(super) use self::trace::{FrameTrace, Trace};
@@ -61,7 +64,7 @@ pub(super) fn lower(
         stack: Stack::default(),
         literals: Literals::default(),
         frames: Vec::new(),
-        arms: 0,
+        nesting: Nesting::default(),
         variables: Vec::new(),
         anchor: Anchor::default(),
         memory_uses: [None; 2],
@@ -97,8 +100,7 @@ struct Lowering<'a> {
     stack: Stack,
     literals: Literals,
     frames: Vec<Frame<'a>>,
-    /// How many arms of constructs have begun.
-    arms: u32,
+    nesting: Nesting,
     variables: Vec<Variable>,
     anchor: Anchor,
     /// The last instructions that used the sole memory, without reading it and to read it.
@@ -298,7 +300,7 @@ impl Lowering<'_> {
         self.anchor_operands(operands, effects);
         if self.has_uses() {
             if let Some(kind) = self.memory_use() {
-                self.memory_uses[kind] = Some(self.place());
+                self.memory_uses[kind] = Some(self.nesting.place());
             }
             self.anchor.users.push(self.at);
         }
@@ -345,7 +347,7 @@ impl Lowering<'_> {
         self.next_site += sites[self.next_site..].iter().take_while(|site| site.at < start).count();
         let mut own = sites[self.next_site..].iter().take_while(|site| site.at < end);
         let is_news = |kind: usize| {
-            !self.memory_uses[kind..].iter().flatten().any(|&place| self.is_dominated_by(place))
+            !self.memory_uses[kind..].iter().flatten().any(|&place| self.nesting.is_dominated_by(place))
         };
         let by_kind = match self.code.instructions[self.at] {
             Instruction::Call { .. } => true,
