@@ -3,6 +3,7 @@
 //! `cargo bench` runs `cold`, `shapes` and `edits`; `cargo bench -- NAME [ARGUMENT...]` runs one.
 
 mod builder;
+mod apps;
 mod edits;
 mod measure;
 mod native;
@@ -25,12 +26,13 @@ fn main() -> Outcome {
         ["shapes", only] => scaling::shapes(only),
         ["edits"] => edits::run(),
         ["builder"] => builder::run(),
+        ["apps"] => apps::run(),
         ["batch"] => peers::batch(),
         ["peers", folder] => peers::compare(folder.as_ref()),
         ["native", ref files @ ..] => native::compare(files),
         ["measure", program, ref arguments @ ..] => measure::for_parent(program, arguments),
         _ => {
-            Err("usage: cargo bench -- cold | shapes [NAME] | edits | builder | batch | peers FOLDER | native [FILE...]".into())
+            Err("usage: cargo bench -- cold | shapes [NAME] | edits | apps | builder | batch | peers FOLDER | native [FILE...]".into())
         }
     }
 }

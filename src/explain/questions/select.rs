@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Explainer;
 use crate::explain::graph::Node;
-use crate::ir::Kind;
+use crate::ir::{Header, Kind, UseKind};
 use crate::names::Patterns;
 use crate::{Error, ErrorKind};
 
@@ -35,6 +35,14 @@ impl Explainer<'_> {
         if found.iter().any(|&node| self.header(node).kind != Kind::Group) {
             found.retain(|&node| self.header(node).kind != Kind::Group);
         }
+        // An export with a symbol of its own adds nothing to the function that it names.
+        let all = found.clone();
+        let calls_another = |node: Node| {
+            let mut calls = self.first_state(node).summary.references.iter().filter(|it| it.0 == UseKind::Call);
+            calls.any(|&(_, callee)| all.binary_search(&self.nodes[callee]).is_ok())
+        };
+        let is_export = |header: &Header| header.kind == Kind::Dispatch && !header.exports.is_empty();
+        found.retain(|&node| !(is_export(self.header(node)) && calls_another(node)));
         found.retain(|&node| !self.stands_for_another(node));
         if found.is_empty() { Err(self.no_match(text)) } else { Ok(found) }
     }

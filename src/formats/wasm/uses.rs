@@ -248,7 +248,8 @@ impl Uses<'_> {
             }
             Symbol::Export(position) => {
                 let export = &layout.exports[position as usize];
-                self.add(UseKind::Address, exports::shown(export), 0);
+                let kind = if export.space == Space::Function { UseKind::Call } else { UseKind::Address };
+                self.add(kind, exports::shown(export), 0);
                 self.at_border(export.space, export.index, symbol);
             }
             // The guards are live or dead, and use nothing.

@@ -77,6 +77,8 @@ fn a_chain_runs_from_the_apps_line_into_the_module() {
     let chain = project.run("why lib.wasm report --app main.mjs").ok().stdout;
     let places = ["main.mjs:3", "node.js:3", "used", "report"].map(|it| chain.rfind(it));
     assert!(places[0].is_some() && places.is_sorted(), "{chain}");
+    let chain = project.run("why lib.wasm used --app main.mjs").ok().stdout;
+    assert!(chain.starts_with("used is live") && chain.contains("main.mjs:3"), "{chain}");
     let dead = project.run("dead lib.wasm --app main.mjs").ok().stdout;
     assert!(dead.contains("spare") && !dead.contains("node.js"), "{dead}");
 }

@@ -57,6 +57,12 @@ fn the_c_investigation_goes_as_the_guide_says() {
 }
 
 #[test]
+#[ignore = "needs Node.js and npm, and installs a package"]
+fn the_npm_investigation_goes_as_the_guide_says() {
+    follow(guide("npm"));
+}
+
+#[test]
 #[ignore = "needs clang, LLVM and make"]
 fn the_firmware_investigation_goes_as_the_guide_says() {
     follow(guide("Firmware"));

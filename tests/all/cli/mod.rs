@@ -74,7 +74,7 @@ impl Project {
         let (project, top) = (Self::new(&[]), Path::new(env!("CARGO_MANIFEST_DIR")));
         let entries = walkdir::WalkDir::new(top.join("examples")).into_iter();
         let sources = entries.filter_entry(|entry| {
-            !["build", "target"].iter().any(|made| entry.file_name() == *made)
+            !["build", "node_modules", "target"].iter().any(|made| entry.file_name() == *made)
         });
         for file in sources.map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
             project.write(file.path().strip_prefix(top).unwrap(), fs::read(file.path()).unwrap());
