@@ -12,6 +12,7 @@ pub(crate) mod questions;
 mod rules;
 mod sizes;
 mod snapshot;
+pub(crate) mod survey;
 mod symbol;
 
 pub use advice::{Advice, Cause, Saving};

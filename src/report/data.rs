@@ -1,169 +1,251 @@
-//! What the page is given. The type definitions in `page/model.js` mirror these.
+//! What the page is given. The type definitions in `page/data.js` mirror these, and explain each field.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Heading;
-use crate::explain::{DeadFilter, DeadItem, DeadKind, LiveSymbol, Location, Symbol};
-use crate::names::printable;
-use crate::{Error, Explainer, Unit};
-
-/// The dead operations of a function share an entry, which quotes this many. An unoptimised program
-/// has hundreds of thousands, and the page must open at once.
-const QUOTED_PARTS: usize = 6;
+use super::measures::Measure;
+use super::tables::{Place, Places, Tables, shown};
+use crate::Unit;
+use crate::explain::questions::Comparison;
+use crate::explain::survey::{DeadParts, Effect, Fate, Outgoing, Survey, Surveyed};
+use crate::explain::{DeadReason, Difference, Grouping, Reference, Share, Size, Step, Symbol};
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct PageData {
     #[serde(flatten)]
     heading: Heading,
-    unit: Unit,
-    files: Vec<String>,
-    live: Vec<Live>,
-    dead: Vec<Dead>,
+    #[serde(flatten)]
+    tables: Tables,
+    unused_labels: Vec<String>,
+    measures: Vec<Measure>,
+    symbols: Symbols,
+    references: References,
+    groupings: Vec<Groups>,
 }
 
-/// A position in `files`, and a line.
-type Line = (usize, u32);
-
-#[derive(Serialize)]
-struct Place {
-    /// In the input, as it is shown.
-    input: String,
-    source: Option<Line>,
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Symbols {
+    name: Vec<String>,
+    raw: Vec<String>,
+    kind: Vec<usize>,
+    fate: Vec<usize>,
+    reason: Vec<usize>,
+    change: Vec<usize>,
+    is_listed: Vec<bool>,
+    owner: Vec<Option<u32>>,
+    parent: Vec<Option<u32>>,
+    definition: Places,
+    exports: BTreeMap<usize, Vec<String>>,
+    parts: BTreeMap<usize, Parts>,
 }
 
-#[derive(Serialize)]
-struct Entry {
+/// One entry of each column that [`Symbols`] has for all.
+#[derive(Default)]
+struct Row<'a> {
     name: String,
-    raw: Option<String>,
-    kind: String,
-    size: u64,
-    data: u64,
-    #[serde(flatten)]
-    place: Place,
-}
-
-#[derive(Serialize)]
-struct Live {
-    #[serde(flatten)]
-    entry: Entry,
-    retained: u64,
-    functions: u64,
-    owner: Option<usize>,
-    step: Step,
-}
-
-#[derive(Serialize)]
-struct Step {
-    from: Option<usize>,
-    edge: String,
-    #[serde(flatten)]
-    place: Place,
-}
-
-#[derive(Serialize)]
-struct Dead {
-    #[serde(flatten)]
-    entry: Entry,
+    raw: String,
+    kind: &'a str,
+    fate: &'a str,
     reason: String,
-    parts: Vec<String>,
-    /// How many more parts there are.
-    unlisted: usize,
+    change: &'a str,
+    is_listed: bool,
+    owner: Option<u32>,
+    parent: Option<u32>,
+    definition: Option<Place>,
+    size: Size,
+    old: Option<Size>,
+    references: &'a [Outgoing],
+}
+
+#[derive(Serialize)]
+struct Parts {
+    size: u64,
+    reasons: BTreeMap<String, usize>,
+    quotes: Vec<(String, usize, usize)>,
+}
+
+#[derive(Default, Serialize)]
+struct References {
+    count: Vec<usize>,
+    to: Vec<u32>,
+    edge: Vec<usize>,
+    remark: Vec<usize>,
+    place: Places,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Groups {
+    name: String,
+    ranks_by_own_size: bool,
+    groups: Vec<Group>,
+}
+
+#[derive(Serialize)]
+struct Group {
+    name: String,
+    own: Vec<u64>,
+    kept: Vec<u64>,
+    members: Vec<u32>,
 }
 
 impl PageData {
-    pub fn new(explainer: &Explainer<'_>, mut heading: Heading) -> Result<Self, Error> {
-        let (live, dead) = (explainer.live_symbols(), explainer.dead(&DeadFilter::default())?);
-        heading.warnings.extend(dead.warnings);
-        let mut files = Files { counts_data: live.unit == Unit::Bytes, ..Files::default() };
-        Ok(Self {
+    pub fn new(survey: Survey, comparison: Option<&Comparison>, heading: Heading) -> Self {
+        let mut page = Self {
+            tables: Tables::new(heading.shorten),
             heading,
-            unit: live.unit,
-            live: live.items.iter().map(|symbol| files.live(symbol)).collect(),
-            dead: dead.items.chunk_by(are_parts_of_one).map(|items| files.dead(items)).collect(),
-            files: files.paths,
-        })
-    }
-}
-
-fn are_parts_of_one(a: &DeadItem, b: &DeadItem) -> bool {
-    !matches!(a.kind, DeadKind::Symbol(_))
-        && (a.kind, &a.symbol, &a.location.file) == (b.kind, &b.symbol, &b.location.file)
-}
-
-/// The source files, whose long paths are stored once each.
-#[derive(Default)]
-struct Files<'a> {
-    paths: Vec<String>,
-    positions: FxHashMap<&'a str, usize>,
-    /// Data counts with code wherever the two have one unit.
-    counts_data: bool,
-}
-
-impl<'a> Files<'a> {
-    fn live(&mut self, symbol: &'a LiveSymbol) -> Live {
-        let LiveSymbol { step, sizes, definition, .. } = symbol;
-        let edge = match &step.root {
-            Some(reason) => format!("root: {reason}"),
-            None => step.edge.to_string(),
+            unused_labels: Vec::new(),
+            measures: Measure::all(&survey),
+            symbols: Symbols::default(),
+            references: References::default(),
+            groupings: Vec::new(),
         };
-        let rule =
-            step.rule.as_ref().map(|rule| format!(", by the rule at {}:{}", rule.file, rule.line));
-        let edge = shown(&(edge + &rule.unwrap_or_default()));
-        let (kind, own) = (DeadKind::Symbol(step.symbol.kind), (sizes.size, sizes.data_size));
-        Live {
-            entry: self.entry(&step.symbol, kind, own, definition),
-            retained: self.weight(sizes.retained_size, sizes.retained_data_size),
-            functions: sizes.retained_functions,
-            owner: symbol.dominator,
-            step: Step { from: symbol.parent, edge, place: self.place(&step.location) },
+        for (position, symbol) in survey.symbols.into_iter().enumerate() {
+            let old = comparison.map(|comparison| comparison.old_sizes[position]);
+            page.add_symbol(symbol, old, survey.unit);
         }
-    }
-
-    fn dead(&mut self, items: &'a [DeadItem]) -> Dead {
-        let (first, size) = (&items[0], items.iter().map(|item| item.size).sum());
-        let reasons: BTreeSet<_> = items.iter().map(|item| item.reason.to_string()).collect();
-        let quoted = items.iter().filter_map(|item| item.text.as_deref());
-        let parts: Vec<_> = quoted.clone().take(QUOTED_PARTS).map(shown).collect();
-        Dead {
-            entry: self.entry(&first.symbol, first.kind, (size, first.data_size), &first.location),
-            reason: Vec::from_iter(reasons).join("; "),
-            unlisted: quoted.count() - parts.len(),
-            parts,
+        if let Some(comparison) = comparison {
+            page.add_other_changes(&comparison.difference);
         }
+        page.groupings = survey.groupings.into_iter().map(|it| page.groups(it)).collect();
+        page
     }
 
-    fn entry(
-        &mut self,
-        symbol: &Symbol,
-        kind: DeadKind,
-        (size, data): (u64, u64),
-        location: &'a Location,
-    ) -> Entry {
-        let raw = symbol.demangled.as_ref().map(|_| shown(&symbol.name));
-        let (name, kind) = (symbol.to_string(), kind.to_string());
-        Entry { name, raw, kind, size: self.weight(size, data), data, place: self.place(location) }
-    }
-
-    fn weight(&self, code: u64, data: u64) -> u64 {
-        if self.counts_data { code.saturating_add(data) } else { code }
-    }
-
-    fn place(&mut self, location: &'a Location) -> Place {
-        let source = location.source.as_ref().map(|source| {
-            let position = self.positions.entry(&source.file).or_insert_with(|| {
-                self.paths.push(shown(&source.file));
-                self.paths.len() - 1
-            });
-            (*position, source.line)
+    /// `old` is `Some(None)` for a symbol that the old version lacks.
+    fn add_symbol(&mut self, surveyed: Surveyed, old: Option<Option<Size>>, unit: Unit) {
+        let Surveyed { symbol, definition, size, is_listed, exports, fate, .. } = &surveyed;
+        let position = self.symbols.name.len();
+        let row = Row {
+            fate: "live",
+            change: old.map_or("", |old| old.map_or("new", |old| change(old, *size, unit))),
+            is_listed: *is_listed,
+            owner: surveyed.dominator,
+            definition: Some(self.tables.place(definition)),
+            size: *size,
+            old: old.map(Option::unwrap_or_default),
+            references: &surveyed.references,
+            ..Row::of(symbol)
+        };
+        let row = match fate {
+            Fate::Root(step) => Row { reason: why_root(step), ..row },
+            Fate::Reached(parent) => Row { parent: Some(*parent), ..row },
+            Fate::Dead(reason) => Row { fate: "dead", reason: self.label(*reason), ..row },
+        };
+        self.add(row);
+        if !exports.is_empty() {
+            self.symbols.exports.insert(position, exports.iter().map(|it| shown(it)).collect());
+        }
+        let DeadParts { size, reasons, first } = surveyed.parts;
+        let quotes = first.iter().map(|part| {
+            let (file, position) = self.tables.place(&part.location);
+            (shown(part.text.as_deref().unwrap_or_default()), file, position)
         });
-        let in_input = Location { file: location.file.clone(), source: None, ..*location };
-        Place { input: in_input.to_string(), source }
+        if !reasons.is_empty() {
+            self.symbols.parts.insert(position, Parts { size, reasons, quotes: quotes.collect() });
+        }
+    }
+
+    fn label(&mut self, reason: DeadReason) -> String {
+        let label = reason.to_string();
+        if reason.is_unused_in_source() && !self.unused_labels.contains(&label) {
+            self.unused_labels.push(label.clone());
+        }
+        label
+    }
+
+    /// What a difference has besides the symbols of the new version.
+    fn add_other_changes(&mut self, difference: &Difference) {
+        for loss in &difference.now_dead {
+            let Reference { from, to } = &loss.cause;
+            let reason = match from {
+                Some(from) => format!("{from} {} {}, at {}", to.edge, to.symbol, to.location),
+                None => format!("{} was a root: {}", to.symbol, why_root(to)),
+            };
+            for item in &loss.items {
+                let (reason, old) = (reason.clone(), Some(item.size));
+                self.add(Row { fate: "gone", change: "gone", reason, old, ..Row::of(&item.symbol) });
+            }
+        }
+        for remainder in &difference.remainders {
+            self.add(Row {
+                name: shown(&remainder.what.name),
+                kind: "bytes",
+                fate: "unowned",
+                change: change(remainder.old, remainder.new, Unit::Bytes),
+                is_listed: true,
+                size: remainder.new,
+                old: Some(remainder.old),
+                ..Row::default()
+            });
+        }
+    }
+
+    fn add(&mut self, row: Row<'_>) {
+        let Self { tables, symbols, references, measures, .. } = self;
+        symbols.name.push(row.name);
+        symbols.raw.push(row.raw);
+        symbols.kind.push(tables.word(row.kind));
+        symbols.fate.push(tables.word(row.fate));
+        symbols.reason.push(tables.word(&row.reason));
+        symbols.change.push(tables.word(row.change));
+        symbols.is_listed.push(row.is_listed);
+        symbols.owner.push(row.owner);
+        symbols.parent.push(row.parent);
+        symbols.definition.push(row.definition.unwrap_or_else(|| tables.nowhere()));
+        measures.iter_mut().for_each(|measure| measure.push(row.size, row.old));
+        references.count.push(row.references.len());
+        for Outgoing { to, edge, location, effect } in row.references {
+            references.to.push(*to);
+            references.edge.push(tables.word(&edge.to_string()));
+            references.place.push(tables.place(location));
+            references.remark.push(match effect {
+                Effect::Holds => tables.word(""),
+                Effect::ByRule(rule) => tables.word(&format!("by {rule}")),
+                Effect::Removed(reason) => tables.word(&format!("removed: {reason}")),
+                Effect::InDeadSymbol => tables.word("in dead code"),
+            });
+        }
+    }
+
+    fn groups(&self, (grouping, shares): (Grouping, Vec<(Share, Vec<u32>)>)) -> Groups {
+        let measured = |size| self.measures.iter().map(|measure| (measure.of)(size)).collect();
+        let group = |(share, members): (Share, _)| {
+            let ((own, kept), name) = (share.sizes.parts(), self.tables.path(&share.group));
+            Group { name, own: measured(own), kept: measured(kept), members }
+        };
+        Groups {
+            name: format!("{grouping:?}").to_lowercase(),
+            ranks_by_own_size: grouping.is_by_place(),
+            groups: shares.into_iter().map(group).collect(),
+        }
     }
 }
 
-fn shown(text: &str) -> String {
-    printable(text).into_owned()
+impl Row<'_> {
+    fn of(symbol: &Symbol) -> Self {
+        Self {
+            name: symbol.to_string(),
+            raw: symbol.demangled.as_ref().map(|_| shown(&symbol.name)).unwrap_or_default(),
+            kind: symbol.kind.as_str(),
+            is_listed: true,
+            ..Self::default()
+        }
+    }
+}
+
+fn change(old: Size, new: Size, unit: Unit) -> &'static str {
+    match new.rank(unit).cmp(&old.rank(unit)) {
+        std::cmp::Ordering::Less => "shrank",
+        std::cmp::Ordering::Equal => "",
+        std::cmp::Ordering::Greater => "grew",
+    }
+}
+
+fn why_root(step: &Step) -> String {
+    let by_rule = step.rule.as_ref().map(|rule| format!("by {rule}"));
+    by_rule.or_else(|| step.root.clone()).unwrap_or_default()
 }

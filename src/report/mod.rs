@@ -1,20 +1,34 @@
 //! One self-contained HTML page to explore a program with. The page itself is in `page/`.
 
 mod data;
+mod measures;
+mod tables;
+
+use std::io::{self, BufWriter};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 use crate::{Error, Explainer, Level};
 use data::PageData;
 
 const HTML: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
-/// They share one scope, and run in this order.
-const SCRIPTS: [&str; 7] = [
+/// Each module comes after those that it imports.
+const MODULES: [&str; 14] = [
+    include_str!("page/data.js"),
     include_str!("page/model.js"),
+    include_str!("page/graph.js"),
+    include_str!("page/views.js"),
+    include_str!("page/state.js"),
     include_str!("page/dom.js"),
-    include_str!("page/layout.js"),
-    include_str!("page/treemap.js"),
+    include_str!("page/filter.js"),
     include_str!("page/list.js"),
+    include_str!("page/layout.js"),
+    include_str!("page/colours.js"),
+    include_str!("page/treemap.js"),
     include_str!("page/details.js"),
+    include_str!("page/header.js"),
     include_str!("page/main.js"),
 ];
 
@@ -24,19 +38,39 @@ pub struct Heading {
     pub title: String,
     pub level: Level,
     pub warnings: Vec<String>,
+    /// Gives the path of a source file as the page should show it.
+    #[serde(skip)]
+    pub shorten: fn(&str) -> &str,
 }
 
-pub fn page(explainer: &Explainer<'_>, heading: Heading) -> Result<String, Error> {
-    let data = serde_json::to_string(&PageData::new(explainer, heading)?)
-        .map_err(|error| Error::new(error.to_string()))?;
-    // Only a `<` can end a script element or change how it is read.
-    let data = data.replace('<', "\\u003c");
+/// With an `old` version, the page also shows what has changed since.
+pub fn page(
+    program: &Explainer<'_>,
+    old: Option<&Explainer<'_>>,
+    heading: Heading,
+) -> Result<String, Error> {
+    let comparison = old.map(|old| program.compare(old)).transpose()?;
+    let data = PageData::new(program.survey(), comparison.as_ref(), heading);
+    let data = packed(&data).map_err(|error| Error::new(error.to_string()))?;
     let scripts = format!(
-        "<script id=\"data\" type=\"application/json\">{data}</script>\n\
-         <script>\n\"use strict\";\n{}</script>",
-        SCRIPTS.join("\n")
+        "<script id=\"data\" type=\"application/gzip\">{data}</script>\n\
+         <script type=\"module\">\n{}</script>",
+        MODULES.map(without_imports).join("\n")
     );
-    // The data goes in last, so that no name is taken for a marker.
     let styled = HTML.replacen("<!-- style -->", &format!("<style>\n{STYLE}</style>"), 1);
     Ok(styled.replacen("<!-- scripts -->", &scripts, 1))
+}
+
+/// JSON, compressed, in Base64. No name can end the element that holds it, since Base64 has no `<`.
+fn packed(data: &PageData) -> io::Result<String> {
+    let mut json = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
+    serde_json::to_writer(&mut json, data)?;
+    Ok(base64_simd::STANDARD.encode_to_string(json.into_inner()?.finish()?))
+}
+
+/// A page that is one file cannot import, so its modules share one scope instead.
+fn without_imports(module: &str) -> String {
+    let mut parts = module.split("\nimport ");
+    let first = parts.next();
+    first.into_iter().chain(parts.filter_map(|part| Some(part.split_once(';')?.1))).collect()
 }

@@ -8,16 +8,19 @@ use super::chains::reference_row;
 use super::text::{growth, noun, total, write_rest, write_sized};
 use super::{Measure, answer, markdown};
 use crate::Unit;
+use crate::cli::report::{PageFile, heading};
 use crate::cli::terminal::{self, BOLD, DIM, GREEN, RED};
 use crate::cli::{Outcome, Shared, Status};
 use crate::explain::{Difference, Image, Size};
 use crate::names::printable;
+use crate::report;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   whylive diff old.wasm new.wasm
   whylive diff base/firmware.elf firmware.elf --markdown    A comment for a pull request
+  whylive diff old.wasm new.wasm --html change.html
   whylive diff old/ new/ --root main --sizes old/app --sizes new/app")]
 pub struct Diff {
     /// The earlier version: a file, folder or archive
@@ -33,6 +36,9 @@ pub struct Diff {
     /// Print Markdown, for a comment on a pull request
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
+    /// Write the page of `report` for the later version, with growth in colour; `-` is standard output
+    #[arg(long, value_name = "FILE", conflicts_with = "markdown")]
+    html: Option<PathBuf>,
 }
 
 impl Diff {
@@ -42,11 +48,18 @@ impl Diff {
                 "give --sizes twice: the earlier binary, then the later",
             ));
         }
+        let inputs = || [&self.old, &self.new].into_iter().chain(&self.sizes);
+        let page_file = self.html.as_ref().map(|path| PageFile::new(path, inputs())).transpose()?;
         let measure = |version: usize| Measure { sizes: self.sizes.get(version).cloned() };
         let old = shared.load(slice::from_ref(&self.old))?;
         let new = shared.load(slice::from_ref(&self.new))?;
-        let before = measure(0).explainer(&old)?;
-        let difference = measure(1).explainer(&new)?.diff_from(&before)?;
+        let (before, now) = (measure(0).explainer(&old)?, measure(1).explainer(&new)?);
+        if let Some(file) = page_file {
+            let title = format!("{} → {}", self.old.display(), self.new.display());
+            let page = report::page(&now, Some(&before), heading(&title, &new, &now))?;
+            return file.write(&page, shared);
+        }
+        let difference = now.diff_from(&before)?;
         if self.markdown {
             terminal::print_bytes(|out| markdown::write(out, &difference, self.limit))?;
             return Ok(Status::Done);

@@ -64,7 +64,7 @@ impl Question {
 pub struct Measure {
     /// Take sizes in bytes from the symbol table of the linked program
     #[arg(long, value_name = "BINARY")]
-    sizes: Option<PathBuf>,
+    pub sizes: Option<PathBuf>,
 }
 
 impl Measure {

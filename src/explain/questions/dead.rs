@@ -68,7 +68,7 @@ impl Explainer<'_> {
         is_allowed
     }
 
-    fn dead_in(&self, node: Node, filter: &DeadFilter) -> Vec<DeadItem> {
+    pub(super) fn dead_in(&self, node: Node, filter: &DeadFilter) -> Vec<DeadItem> {
         let mut found = Vec::new();
         let header = self.header(node);
         let passes = |kind, reason: DeadReason| {

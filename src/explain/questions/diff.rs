@@ -12,21 +12,38 @@ use crate::explain::graph::Node;
 use crate::explain::{Change, Difference, Label, Resized, Size};
 use crate::ir::Unit;
 
+pub struct Comparison {
+    pub difference: Difference,
+    /// For each symbol of the new version, what it took in the old one. `None` if it is new.
+    pub old_sizes: Vec<Option<Size>>,
+}
+
 impl Explainer<'_> {
     /// What came, went, grew and shrank since `old`. Symbols are paired by kind and name, without
     /// Rust's hashes and compilers' suffixes. Those that have only a number go by what refers to them.
     pub fn diff_from(&self, old: &Explainer<'_>) -> Result<Difference, Error> {
+        Ok(self.compare(old)?.difference)
+    }
+
+    pub(crate) fn compare(&self, old: &Explainer<'_>) -> Result<Comparison, Error> {
         let (unit, before, now) = (self.unit(), old.whole_size(), self.whole_size());
         let (old_image, new_image) = (old.image(), self.image());
         if unit != old.unit() || before.flash.is_some() != now.flash.is_some() {
             return Err(Error::new("the two programs' sizes are in different units"));
         }
         let Pairing { pairs, unpaired: [went, came] } = Pairing::new([old, self]);
+        let mut old_sizes: Vec<_> = self.sizes().iter().copied().map(Some).collect();
+        for &[before, node] in &pairs {
+            old_sizes[node as usize] = Some(old.sizes()[before as usize]);
+        }
+        for &node in came.iter().filter(|&&node| self.is_listed(node)) {
+            old_sizes[node as usize] = None;
+        }
         let changed = pairs.into_iter().filter_map(|[before, node]| {
             let (old, new) = (old.sizes()[before as usize], self.sizes()[node as usize]);
             (old != new).then(|| Resized { what: self.symbol(node), old, new })
         });
-        Ok(Difference {
+        let difference = Difference {
             unit,
             old: before,
             new: now,
@@ -36,7 +53,8 @@ impl Explainer<'_> {
             remainders: largest_first(self.resized_remainders(old), unit),
             old_image,
             new_image,
-        })
+        };
+        Ok(Comparison { difference, old_sizes })
     }
 
     fn resized_remainders(&self, old: &Explainer<'_>) -> Vec<Resized<Label>> {

@@ -23,7 +23,13 @@ impl Explainer<'_> {
     /// Like [`Explainer::top`], for groups of symbols. In a linked program, the bytes that are in
     /// no live symbol get items too, so that all items add up to the image.
     pub fn top_by(&self, grouping: Grouping, limit: usize) -> Ranking<Share> {
-        let retention = Retention::new(self.graph(), self.sizes());
+        let shares = self.shares(grouping, &Retention::new(self.graph(), self.sizes()));
+        let items = shares.into_iter().take(limit).map(|(share, _)| share).collect();
+        Ranking { remainders: Vec::new(), ..self.ranking(items) }
+    }
+
+    /// All the groups in the order of their rank, each with its symbols.
+    pub(super) fn shares(&self, grouping: Grouping, retention: &Retention) -> Vec<(Share, Vec<Node>)> {
         let own_groups = self.groups(grouping);
         let mut group_of: Vec<_> = own_groups.iter().map(Option::as_deref).collect();
         let mut groups = BTreeMap::<_, (Vec<_>, Size)>::new();
@@ -62,12 +68,11 @@ impl Explainer<'_> {
             let retained = retention.of_any(&nodes) + leftover;
             let rank = if grouping.is_by_place() { own } else { retained }.rank(unit);
             let sizes = Sizes::new(own, retained);
-            (Reverse(rank), Share { group: group.to_owned(), symbols: nodes.len(), sizes })
+            (Reverse(rank), (Share { group: group.to_owned(), symbols: nodes.len(), sizes }, nodes))
         };
         let mut shares: Vec<_> = groups.into_iter().map(share).collect();
         shares.sort_by_key(|&(rank, _)| rank);
-        let items = shares.into_iter().take(limit).map(|(_, share)| share).collect();
-        Ranking { remainders: Vec::new(), ..self.ranking(items) }
+        shares.into_iter().map(|(_, share)| share).collect()
     }
 
     /// `None` for a symbol that says nothing about its group.

@@ -126,29 +126,39 @@ impl Explainer<'_> {
         let labels = self.labels();
         let mut links: Vec<_> = labels.mentions(node).collect();
         links.sort_by_key(|link| (!self.is_live(link.from), !labels.by_source.has(link.from)));
+        let shown = links.iter().take(limit);
         Deadness {
             reason: labels.reason(node),
-            mentions: links.iter().take(limit).map(|&&link| self.dead_mention(link)).collect(),
+            mentions: shown.flat_map(|&&link| self.dead_mentions(link.from, &[link])).collect(),
             mentioners: links.len(),
         }
     }
 
-    fn dead_mention(&self, link: Link) -> DeadMention {
-        let (locator, first) = (self.locator(link.from), self.first_state(link.from));
-        let view = first.view_as_read();
-        let mention = self.mentions_in(link.from, &view).into_iter().find(|m| m.to == link.to);
-        let holder = self.final_state(link.from);
-        DeadMention {
-            symbol: self.symbol(link.from),
-            edge: match link.basis {
-                Basis::Inlining => Edge::Inlined,
-                _ => Edge::of(mention.map_or(link.kind, |mention| mention.kind)),
-            },
-            location: mention
-                .map_or_else(|| locator.definition(), |found| locator.at(found.offset)),
-            in_live_symbol: holder.is_some(),
-            removed: holder.zip(mention).map(|(state, mention)| why_gone(state, mention)),
+    /// What each of these links out of one symbol stands for in the input.
+    pub(super) fn dead_mentions(&self, from: Node, links: &[Link]) -> Vec<DeadMention> {
+        if links.is_empty() {
+            return Vec::new();
         }
+        let (locator, first) = (self.locator(from), self.first_state(from));
+        let view = first.view_as_read();
+        let (mentions, holder) = (self.mentions_in(from, &view), self.final_state(from));
+        let symbol = self.symbol(from);
+        let dead_mention = |link: &Link| {
+            let first = mentions.partition_point(|mention| mention.to < link.to);
+            let mention = mentions.get(first).copied().filter(|mention| mention.to == link.to);
+            DeadMention {
+                symbol: symbol.clone(),
+                edge: match link.basis {
+                    Basis::Inlining => Edge::Inlined,
+                    _ => Edge::of(mention.map_or(link.kind, |mention| mention.kind)),
+                },
+                location: mention
+                    .map_or_else(|| locator.definition(), |found| locator.at(found.offset)),
+                in_live_symbol: holder.is_some(),
+                removed: holder.zip(mention).map(|(state, mention)| why_gone(state, mention)),
+            }
+        };
+        links.iter().map(dead_mention).collect()
     }
 }
 

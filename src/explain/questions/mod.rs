@@ -24,6 +24,7 @@ mod select;
 mod sites;
 mod sizes;
 mod steps;
+mod survey;
 mod why;
 
 use std::sync::{Arc, OnceLock};
@@ -39,6 +40,7 @@ use crate::explain::graph::Node;
 use crate::explain::{Size, Symbol};
 use crate::ir::{Header, Kind, Lowered, SymbolId};
 use calls::CallSite;
+pub(crate) use diff::Comparison;
 use graphs::Derivations;
 use labels::Labels;
 use linked::Measured;

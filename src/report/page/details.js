@@ -1,87 +1,249 @@
-/* exported showDetails */
+// The panel that says what the selection costs, and why it is live or dead.
 
-/** Of a longer chain, only the two ends are shown at first. */
-const LONGEST_CHAIN = 200;
+import { report } from "./data.js";
+import {
+  amount,
+  briefPlace,
+  button,
+  byId,
+  count,
+  element,
+  growthText,
+  linkTo,
+  placeText,
+  refill,
+  share,
+  unitsOf,
+} from "./dom.js";
+import { chainTo, referenceBetween, referencesFrom, referencesTo } from "./graph.js";
+import { Group, functionCounts, groupings, isDifference, keptSums, sumOf } from "./model.js";
+import { state } from "./state.js";
 
-/**
- * Says what an entry costs, and why it is live or dead.
- * @param {Live | Dead} entry
- * @param {(symbol: Live) => void} onSelect
- */
-function showDetails(entry, onSelect) {
-  const panel = byId("details");
-  const hadFocus = panel.contains(document.activeElement);
-  const fate = "reason" in entry ? "dead" : "live";
-  panel.replaceChildren(
-    element("p", `badge ${fate}`, `${fate} ${entry.kind}`),
-    element("h2", "", entry.name),
-    element("p", "place", entry.raw ?? ""),
-    ...("parts" in entry ? quotes(entry) : []),
-    ...places(entry),
-    element("dl", "figures", ...sizes(entry)),
-    element("h3", "", `Why it is ${fate}`),
-    "reason" in entry ? element("p", "", entry.reason) : chainList(chainTo(entry), onSelect),
-  );
-  panel.scrollTop = 0;
-  if (hadFocus) panel.focus();
-}
+/** @typedef {import("./graph.js").Reference} Reference */
+/** @typedef {import("./model.js").Item} Item */
+/** @typedef {import("./model.js").ProgramSymbol} ProgramSymbol */
 
-/**
- * @param {Dead} entry
- * @returns {HTMLElement[]}
- */
-function quotes({ parts, unlisted }) {
-  const rest = unlisted ? `and ${count(unlisted)} more, which \`whylive dead\` lists` : "";
-  return [...parts.map((part) => element("p", "part", part)), element("p", "place", rest)];
-}
+/** How many entries a list shows at first, and how many more on each request. */
+const [FIRST_ENTRIES, FIRST_STEPS, FURTHER_ENTRIES] = [8, 100, 200];
 
-/**
- * @param {Entry | Step} located
- * @returns {HTMLElement[]}
- */
-function places({ source, input }) {
-  return [element("p", "place source", sourceText(source)), element("p", "place", input)];
-}
+export class Details {
+  #panel = byId("details");
+  /** @type {Item | undefined} */
+  #selected;
+  /** @type {string | undefined} */
+  #drawn;
 
-/**
- * @param {Live | Dead} entry
- * @returns {HTMLElement[]}
- */
-function sizes(entry) {
-  const figures = [figure("Own size", amount(entry.size))];
-  if (entry.data) figures.push(figure("Data", amount(entry.data, "bytes")));
-  if ("retained" in entry) {
-    const [functions, part] = [entry.functions, share(entry.retained, program.weight)];
-    const note = `in ${amount(functions, "functions")}, ${part} of the live code`;
-    figures.push(figure("Alone keeps alive", amount(entry.retained), note));
+  constructor() {
+    state.watch(() => this.#draw());
   }
-  return figures;
+
+  #draw() {
+    const { selected, choices } = state;
+    const inputs = [choices.selected, choices.without, choices.measure].join("\0");
+    if (inputs === this.#drawn) return;
+    const hadFocus = this.#panel.contains(document.activeElement);
+    refill(this.#panel, ...contentsFor(selected));
+    this.#panel.classList.toggle("empty", !selected);
+    if (selected !== this.#selected) {
+      this.#panel.scrollTop = 0;
+      if (hadFocus) this.#panel.focus();
+    }
+    [this.#drawn, this.#selected] = [inputs, selected];
+  }
 }
 
 /**
- * @param {Live[]} chain
- * @param {(symbol: Live) => void} onSelect
- * @returns {HTMLElement}
+ * @param {Item | undefined} item
+ * @returns {HTMLElement[]}
  */
-function chainList(chain, onSelect) {
-  /** @param {Live} symbol */
-  const item = (symbol) =>
-    element(
-      "li",
-      "",
-      element("p", "edge", symbol.step.edge),
-      ...places(symbol.step),
-      button("link", () => onSelect(symbol), symbol.name),
-    );
-  if (chain.length <= LONGEST_CHAIN) return element("ol", "chain", ...chain.map(item));
+function contentsFor(item) {
+  if (!item) return [element("p", "quiet", "Choose a symbol to see why it is live or dead.")];
+  if (item instanceof Group) return aboutGroup(item);
+  const badge = element("p", `badge ${item.fate}`, `${item.fate} ${item.kind}`.trim());
+  if (item.change && item.change !== item.fate) badge.append(` · ${item.change}`);
+  const exported = item.exports.length > 0 ? `exported as ${item.exports.join(", ")}` : "";
+  const heading = [
+    badge,
+    element("h2", "", item.name),
+    element("p", "place", placeText(item.definition)),
+    element("p", "place", exported),
+    sizeTable(item),
+  ];
+  const raw = item.raw ? section("Name in the input", element("p", "place", item.raw)) : [];
+  if (item.isLive) return [...heading, ...aboutLive(item), ...raw];
+  if (item.fate === "dead") return [...heading, ...aboutDead(item), ...raw];
+  return [
+    ...heading,
+    ...(item.reason ? section("What kept it", element("p", "", item.reason)) : []),
+  ];
+}
 
-  const end = LONGEST_CHAIN / 2;
-  const [head, middle, tail] = [chain.slice(0, end), chain.slice(end, -end), chain.slice(-end)];
-  const unfold = () => {
-    for (const symbol of middle) gap.before(item(symbol));
-    gap.previousElementSibling?.querySelector("button")?.focus();
-    gap.remove();
+/**
+ * @param {string} title
+ * @param {...HTMLElement} contents
+ */
+function section(title, ...contents) {
+  return [element("h3", "", title), ...contents];
+}
+
+/**
+ * A row for each measure in which the item has a size.
+ * @param {Item} item
+ */
+function sizeTable(item) {
+  const isLive = item instanceof Group || item.isLive;
+  const titles = [
+    "",
+    "Own",
+    ...(isLive ? ["Kept alive"] : []),
+    ...(isDifference ? ["Change"] : []),
+  ];
+  const rows = report.measures.flatMap((measure) => {
+    const growth = sumOf(item.members, (member) => member.growth(measure));
+    if (measure !== state.measure && item.kept(measure) === 0 && growth === 0) return [];
+    const cells = [
+      count(item.own(measure)),
+      ...(isLive ? [count(item.kept(measure))] : []),
+      ...(isDifference ? [growthText(growth)] : []),
+    ];
+    const title = element("th", "", unitsOf(measure));
+    return element("tr", "", title, ...cells.map((cell) => element("td", "", cell)));
+  });
+  const head = element("tr", "", ...titles.map((title) => element("th", "", title)));
+  return element("table", "sizes", element("thead", "", head), element("tbody", "", ...rows));
+}
+
+/** @param {Item} item */
+function whatIfButton(item) {
+  const made = button("action", () => state.toggleWithout(item), "What if this went?");
+  made.ariaPressed = `${state.without.includes(item)}`;
+  return made;
+}
+
+/** @param {Group} group */
+function aboutGroup(group) {
+  const { measure } = state;
+  const heading = [element("p", "badge", group.grouping.name), element("h2", "", group.name)];
+  if (group.members.length === 0) {
+    return [...heading, sizeTable(group), element("p", "", "These bytes are in no live symbol.")];
+  }
+  const members = group.members.toSorted((a, b) => b.own(measure) - a.own(measure));
+  /** @param {ProgramSymbol} it */
+  const entry = (it) =>
+    element("li", "sized", linkTo(it), element("i", "", count(it.own(measure))));
+  return [
+    ...heading,
+    sizeTable(group),
+    whatIfButton(group),
+    ...section(amount(members.length, "symbols"), growingList("", members, entry, FIRST_ENTRIES)),
+  ];
+}
+
+/** @param {ProgramSymbol} symbol */
+function aboutLive(symbol) {
+  const functions = amount(keptSums(functionCounts)[symbol.index], "functions");
+  const part = share(symbol.kept(state.measure), state.measure.live);
+  const groups = groupings.map((it) => it.groupOf(symbol)).filter((it) => it?.isNamed);
+  const memberships = groups.flatMap((group) =>
+    group ? element("li", "sized", linkTo(group), element("i", "", group.grouping.name)) : [],
+  );
+  return [
+    element("p", "quiet", `It alone keeps ${functions} alive, and ${part} of the total.`),
+    whatIfButton(symbol),
+    ...section("Why it is live", growingList("chain", chainTo(symbol), chainStep, FIRST_STEPS)),
+    ...deadParts(symbol),
+    ...referenceLists(symbol),
+    ...(groups.length > 0 ? section("Part of", element("ol", "", ...memberships)) : []),
+  ];
+}
+
+/** @param {ProgramSymbol} symbol */
+function aboutDead(symbol) {
+  const verdict = report.unusedLabels.includes(symbol.reason)
+    ? "The source may lose it, with whatever mentions it. An optimiser can hide a use, so " +
+      "confirm that on a build with -O0 -g."
+    : "The source still needs it.";
+  const why = [element("p", "label", symbol.reason), element("p", "quiet", verdict)];
+  return [...section("Why it is dead", ...why), ...referenceLists(symbol)];
+}
+
+/** @param {ProgramSymbol} symbol */
+function chainStep(symbol) {
+  const reference = symbol.parent && referenceBetween(symbol.parent, symbol);
+  const how = reference ? howLine(reference) : element("p", "edge", `a root: ${symbol.reason}`);
+  if (symbol.change === "new") how.append(" ", element("span", "grew", "new"));
+  return element("li", "", how, linkTo(symbol));
+}
+
+/** @param {Reference} reference */
+function howLine({ edge, place, remark }) {
+  return element("p", "edge", edge, " ", briefPlace(place), remark && ` · ${remark}`);
+}
+
+/** @param {ProgramSymbol} symbol */
+function referenceLists(symbol) {
+  const { measure } = state;
+  /**
+   * @param {string} title
+   * @param {Reference[]} references
+   * @param {"from" | "to"} end
+   */
+  const list = (title, references, end) => {
+    references.sort(
+      (a, b) => +b[end].isLive - +a[end].isLive || b[end].kept(measure) - a[end].kept(measure),
+    );
+    /** @param {Reference} it */
+    const entry = (it) => element("li", "", linkTo(it[end]), howLine(it));
+    const entries = growingList(`references ${end}`, references, entry, FIRST_ENTRIES);
+    return references.length > 0 ? section(`${title} (${count(references.length)})`, entries) : [];
   };
-  const gap = element("li", "", button("link", unfold, `Show ${amount(middle.length, "steps")}`));
-  return element("ol", "chain", ...head.map(item), gap, ...tail.map(item));
+  const outgoing = referencesFrom(symbol).filter(({ to }) => to.isListed || !symbol.isListed);
+  return [
+    ...list(symbol.isLive ? "Used by" : "Mentioned by", referencesTo(symbol), "from"),
+    ...list("Refers to", outgoing, "to"),
+  ];
+}
+
+/** @param {ProgramSymbol} symbol */
+function deadParts({ parts }) {
+  if (!parts) return [];
+  const reasons = Object.entries(parts.reasons).map(([reason, times]) =>
+    element("li", "sized", reason, element("i", "", count(times))),
+  );
+  const quotes = parts.quotes.map(([text, file, position]) =>
+    element("p", "quote", text, " ", briefPlace({ file, position })),
+  );
+  const isCut = sumOf(Object.values(parts.reasons), (times) => times) > quotes.length;
+  const rest = element("p", "quiet", isCut ? "`whylive dead` lists them all." : "");
+  return section("Dead code inside", element("ol", "", ...reasons), ...quotes, rest);
+}
+
+/**
+ * A list that shows its first entries, and more on request.
+ * @template T
+ * @param {string} className
+ * @param {T[]} all
+ * @param {(one: T) => HTMLElement} entry
+ * @param {number} first
+ */
+function growingList(className, all, entry, first) {
+  const list = element("ol", className);
+  /**
+   * @param {number} start
+   * @param {number} end
+   */
+  const add = (start, end) => {
+    const entries = all.slice(start, end).map(entry);
+    list.append(...entries);
+    if (start > 0) entries[0].querySelector("button")?.focus();
+    if (end >= all.length) return;
+    const grow = () => {
+      add(end, end + FURTHER_ENTRIES);
+      more.remove();
+    };
+    const more = element("li", "", button("more", grow, `${count(all.length - end)} more`));
+    list.append(more);
+  };
+  add(0, first);
+  return list;
 }

@@ -2,9 +2,8 @@ import js from "@eslint/js";
 
 export default [
   js.configs.recommended,
-  // The page's scripts share one scope, and tsc knows which names are in it.
+  // tsc finds undefined names, and knows those of the browser.
   { rules: { "no-undef": "off", eqeqeq: "error", "prefer-const": "error" } },
-  { files: ["*.js"], languageOptions: { sourceType: "script" } },
   {
     rules: {
       "no-restricted-properties": [

@@ -1,133 +1,207 @@
-/* exported SymbolList */
+// The search, the tabs and the ranked list. Only the rows in view are in the document.
 
-const PAGE_ROWS = 200;
+import { report } from "./data.js";
+import {
+  amount,
+  button,
+  byId,
+  count,
+  element,
+  growthText,
+  measured,
+  menuFor,
+  nameLine,
+  refill,
+} from "./dom.js";
+import { filtered, labelOf, optionsFrom } from "./filter.js";
+import { Group, groupings } from "./model.js";
+import { state } from "./state.js";
+import { TABS, viewFor } from "./views.js";
 
-/**
- * @param {Live | Dead} entry
- * @returns {number}
- */
-function weightOf(entry) {
-  return "retained" in entry ? entry.retained : entry.size;
-}
+/** @typedef {import("./model.js").Item} Item */
 
-/**
- * Entries, heaviest first, each with the text that a search looks through.
- * @param {(Live | Dead)[]} entries
- * @returns {{entry: Live | Dead, text: string}[]}
- */
-function searchable(entries) {
-  return entries
-    .toSorted((a, b) => weightOf(b) - weightOf(a))
-    .map((entry) => ({
-      entry,
-      text: `${entry.name} ${entry.raw ?? ""} ${sourceText(entry.source)}`.toLowerCase(),
-    }));
-}
+/** In pixels. */
+const ROW_HEIGHT = 40;
+/** Firefox cannot scroll a taller list. */
+const MAX_ROWS = 400_000;
 
-/** The live and the dead list, and the search that filters both. */
-class SymbolList {
-  #rows = byId("rows");
+export class RankedList {
+  #list = byId("rows");
   #search = /** @type {HTMLInputElement} */ (byId("search"));
-  #tabs = [
-    { label: "Live", button: byId("show-live"), all: searchable(report.live) },
-    { label: "Dead", button: byId("show-dead"), all: searchable(report.dead) },
-  ];
-  #shown = this.#tabs[0];
-  #onSelect;
+  /** @type {Item[]} What the search and the menus let through. */
+  #matches = [];
+  /** @type {Item[]} With the selection, and the members of an open group. */
+  #rows = [];
+  /** The choices that `#matches` depends on. */
+  #query = "";
+  /** @type {Item | undefined} */
+  #selected;
+  #isSelectionPinned = false;
 
-  /** @param {(entry: Live | Dead) => void} onSelect */
-  constructor(onSelect) {
-    this.#onSelect = onSelect;
-    for (const tab of this.#tabs) {
-      tab.button.addEventListener("click", () => {
-        this.#shown = tab;
-        this.#draw();
-      });
-    }
-    this.#search.addEventListener("input", () => this.#draw());
-    this.#search.addEventListener("keydown", (event) => {
-      if (["Enter", "ArrowDown"].includes(event.key)) press(this.#rows.firstElementChild, event);
+  constructor() {
+    this.#offerMenus();
+    this.#search.addEventListener("input", () => {
+      state.change({ search: this.#search.value }, "typing");
     });
-    this.#rows.addEventListener("keydown", (event) => {
-      const row = document.activeElement;
-      if (event.key === "ArrowDown") press(row?.nextElementSibling, event);
-      if (event.key === "ArrowUp") press(row?.previousElementSibling ?? this.#search, event);
+    this.#search.addEventListener("keydown", (event) => {
+      if (!["Enter", "ArrowDown"].includes(event.key) || this.#matches.length === 0) return;
+      event.preventDefault();
+      const wanted = this.#search.value.trim();
+      state.select(this.#matches.find(({ name }) => name === wanted) ?? this.#matches[0]);
+      this.#list.focus();
     });
     document.addEventListener("keydown", (event) => {
-      if (event.key === "/" && event.target !== this.#search) press(this.#search, event);
+      if (event.key !== "/" || event.target === this.#search) return;
+      event.preventDefault();
+      state.change({ pane: "list" });
+      this.#search.select();
     });
-    this.#draw();
+    this.#list.addEventListener("keydown", (event) => this.#onKey(event));
+    this.#list.addEventListener("scroll", () => this.#drawRows());
+    new ResizeObserver(() => this.#scrollToSelection()).observe(this.#list);
+    state.watch(() => this.#draw());
+  }
+
+  #offerMenus() {
+    const labels = optionsFrom((it) => (it.fate === "dead" || !!it.parts) && labelOf(it));
+    const label = menuFor("label", [["", "Any label"], ...labels]);
+    const kind = menuFor("kind", [["", "Any kind"], ...optionsFrom((it) => it.kind)]);
+    const only = menuFor("only", [
+      ["", "All"],
+      ["roots", "Roots"],
+      ["exports", "Exports"],
+      ["unused", "Unused in the source"],
+      ["freed", "Freed by “what if”"],
+    ]);
+    const options = groupings.map(({ name }) => [name, `By ${name}`]);
+    const by = menuFor("by", options, (changes) => state.show(changes));
+    state.watch(() => {
+      const { tab } = state.view.rules;
+      label.hidden = tab !== "dead";
+      by.hidden = tab !== "totals";
+      kind.hidden = only.hidden = !by.hidden;
+    });
   }
 
   #draw() {
-    const words = this.#search.value.toLowerCase().split(/\s+/);
-    this.#rows.replaceChildren();
-    this.#rows.scrollTop = 0;
-    for (const tab of this.#tabs) {
-      const found = tab.all.filter(({ text }) => words.every((word) => text.includes(word)));
-      tab.button.replaceChildren(tab.label, " ", element("i", "", count(found.length)));
-      tab.button.ariaPressed = `${tab === this.#shown}`;
-      if (tab === this.#shown) this.#addPage(found.map(({ entry }) => entry));
+    const { view, measure, selected, choices } = state;
+    if (this.#search.value !== choices.search) this.#search.value = choices.search;
+    const { tab, search, label, kind, only, by, without } = choices;
+    const query = [tab, search, label, kind, only, by, measure.name, only && without].join("\0");
+    const isNewQuery = query !== this.#query;
+    if (isNewQuery) {
+      this.#query = query;
+      this.#matches = filtered(view.ranked(measure), view.rules.tab);
+      this.#drawTabs();
     }
-    const first = this.#rows.querySelector("button");
-    const lack = `Nothing ${this.#shown.label.toLowerCase()}${words.join("") ? " matches" : ""}.`;
-    if (first) first.tabIndex = 0;
-    else this.#rows.append(element("p", "quiet", lack));
+    this.#rows = this.#withOpenGroup().slice(0, MAX_ROWS);
+    this.#isSelectionPinned = selected !== undefined && !this.#rows.includes(selected);
+    if (selected && this.#isSelectionPinned) this.#rows.unshift(selected);
+
+    if (isNewQuery) this.#list.scrollTop = 0;
+    this.#drawRows();
+    const isTyping = document.activeElement === this.#search && selected === this.#selected;
+    if (!isTyping && (isNewQuery || selected !== this.#selected)) this.#scrollToSelection();
+    this.#selected = selected;
   }
 
-  /** @param {(Live | Dead)[]} entries */
-  #addPage(entries) {
-    this.#rows.append(...entries.slice(0, PAGE_ROWS).map((entry) => this.#row(entry)));
-    const rest = entries.slice(PAGE_ROWS);
-    if (rest.length === 0) return;
-    const more = button(
-      "row more",
-      (event) => {
-        this.#addPage(rest);
-        press(more.nextElementSibling, event);
-        more.remove();
-      },
-      `${count(rest.length)} more`,
+  #drawTabs() {
+    const tabs = TABS.map((tab) => {
+      const isShown = tab === state.view.rules.tab;
+      const rows = isShown ? this.#matches : filtered(viewFor(tab, state.grouping).rules.rows, tab);
+      const made = button("", () => state.show({ tab }), tab, element("i", "", count(rows.length)));
+      made.ariaPressed = `${isShown}`;
+      return made;
+    });
+    refill(byId("tabs"), ...tabs);
+  }
+
+  /** Among the totals, the group that holds the selection lists its members. */
+  #withOpenGroup() {
+    const group = state.grouping.groupOf(state.selected);
+    const after = group ? this.#matches.indexOf(group) + 1 : 0;
+    if (!group || after === 0) return this.#matches;
+    const { rank } = state.view.rules;
+    const members = group.members.toSorted(
+      (a, b) => rank(b, state.measure) - rank(a, state.measure),
     );
-    more.tabIndex = -1;
-    this.#rows.append(more);
+    return this.#matches.slice(0, after).concat(members, this.#matches.slice(after));
+  }
+
+  #scrollToSelection() {
+    const top = (state.selected ? this.#rows.indexOf(state.selected) : -1) * ROW_HEIGHT;
+    const { scrollTop, clientHeight } = this.#list;
+    const nearest = Math.min(Math.max(scrollTop, top + ROW_HEIGHT - clientHeight), top);
+    const isFar = Math.abs(nearest - scrollTop) > ROW_HEIGHT;
+    if (top >= 0) this.#list.scrollTop = isFar ? top - (clientHeight - ROW_HEIGHT) / 2 : nearest;
+    this.#drawRows();
+  }
+
+  #drawRows() {
+    const content = byId("row-space");
+    content.style.height = `${this.#rows.length * ROW_HEIGHT}px`;
+    const first = Math.floor(this.#list.scrollTop / ROW_HEIGHT);
+    const end = first + Math.ceil(this.#list.clientHeight / ROW_HEIGHT) + 1;
+    const rows = this.#rows.slice(first, end).map((item, at) => this.#row(item, first + at));
+    content.replaceChildren(...rows);
+    byId("no-rows").hidden = this.#matches.length > 0;
   }
 
   /**
-   * @param {Live | Dead} entry
-   * @returns {HTMLElement}
+   * @param {Item} item
+   * @param {number} position
    */
-  #row(entry) {
-    const choose = () => {
-      const before = this.#rows.querySelector("[tabindex='0']");
-      before?.setAttribute("tabindex", "-1");
-      before?.removeAttribute("aria-current");
-      row.tabIndex = 0;
-      row.ariaCurrent = "true";
-      this.#onSelect(entry);
-    };
-    const note = "reason" in entry ? `${entry.kind}: ${entry.reason}` : entry.kind;
-    const row = button(
+  #row(item, position) {
+    const { tab, rank } = state.view.rules;
+    const [size, isSelected] = [rank(item, state.measure), item === state.selected];
+    const isPinned = isSelected && this.#isSelectionPinned;
+    const row = element(
+      "div",
       "row",
-      choose,
-      element("span", "name", entry.name),
-      element("i", "", count(weightOf(entry))),
-      element("small", "", note),
+      nameLine(item.name),
+      element("i", "", tab === "changes" ? growthText(size) : count(size)),
+      element("small", "", isPinned ? "selected, but not among the matches" : noteOn(item)),
     );
-    row.tabIndex = -1;
-    row.title = entry.name;
+    row.classList.toggle("pinned", isPinned);
+    row.classList.toggle("member", tab === "totals" && !(item instanceof Group));
+    row.classList.toggle("freed", !(item instanceof Group) && state.freed.has(item));
+    row.style.cssText = `top:${position * ROW_HEIGHT}px;height:${ROW_HEIGHT}px`;
+    Object.assign(row, { role: "option", title: item.name, ariaSelected: `${isSelected}` });
+    if (isSelected) row.id = "selected-row";
+    row.addEventListener("click", () => state.select(item));
     return row;
+  }
+
+  /** @param {KeyboardEvent} event */
+  #onKey(event) {
+    const page = Math.max(1, Math.floor(this.#list.clientHeight / ROW_HEIGHT));
+    const all = this.#rows.length;
+    /** @type {Record<string, number | undefined>} */
+    const steps = {
+      ArrowDown: 1,
+      ArrowUp: -1,
+      PageDown: page,
+      PageUp: -page,
+      End: all,
+      Home: -all,
+    };
+    const step = steps[event.key];
+    if (!step || all === 0 || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const position = (state.selected ? this.#rows.indexOf(state.selected) : -1) + step;
+    state.select(this.#rows[Math.min(Math.max(position, 0), all - 1)], "keys");
   }
 }
 
 /**
- * Focuses an element and presses it, in the place of an event's own effect.
- * @param {Element | null | undefined} target
- * @param {Event} event
+ * What a row says below the name: what it is, and its size in the other measures.
+ * @param {Item} item
  */
-function press(target, event) {
-  event.preventDefault();
-  if (!(target instanceof HTMLElement)) return;
-  target.focus();
-  target.click();
+function noteOn(item) {
+  const { tab, rank } = state.view.rules;
+  const others = report.measures.filter((it) => it !== state.measure && rank(item, it) !== 0);
+  const sizes = others.map((other) => measured(rank(item, other), other));
+  if (item instanceof Group) return [amount(item.members.length, "symbols"), ...sizes].join(" · ");
+  const remark = { dead: labelOf(item), changes: item.change }[tab] ?? (item.isRoot && "root");
+  return [item.kind, remark, ...sizes].filter(Boolean).join(" · ");
 }

@@ -1,34 +1,23 @@
-function showSummary() {
-  const deadSize = report.dead.reduce((sum, entry) => sum + entry.size, 0);
-  document.title = `${report.title} · whylive`;
-  byId("title").textContent = report.title;
-  const insideLive = report.dead.filter((entry) => entry.kind === "operation");
-  const liveSize = program.weight - insideLive.reduce((sum, entry) => sum + entry.size, 0);
-  byId("totals").append(
-    figure("Live", amount(liveSize), `in ${amount(report.live.length, "symbols")}`),
-    figure("Dead", amount(deadSize), share(deadSize, deadSize + liveSize)),
-    figure("Level", report.level),
-  );
-  for (const warning of report.warnings) byId("warnings").append(element("p", "", warning));
-}
+// Starts the panes. `mod.rs` joins the modules into one script, so their top-level names must differ.
 
-function offerThemes() {
-  const toggle = byId("theme");
-  toggle.ariaPressed = `${matchMedia("(prefers-color-scheme: dark)").matches}`;
-  toggle.addEventListener("click", () => {
-    const isDark = toggle.ariaPressed !== "true";
-    toggle.ariaPressed = `${isDark}`;
-    document.documentElement.style.colorScheme = isDark ? "dark" : "light";
-  });
-}
+import { Details } from "./details.js";
+import { byId } from "./dom.js";
+import { offerThemes, showHeader } from "./header.js";
+import { RankedList } from "./list.js";
+import { state } from "./state.js";
+import { Treemap } from "./treemap.js";
 
-/** @param {Live | Dead} entry */
-function select(entry) {
-  showDetails(entry, select);
-  if ("retained" in entry) treemap.reveal(entry);
-}
-
-showSummary();
 offerThemes();
-const treemap = new Treemap((symbol) => showDetails(symbol, select));
-new SymbolList(select);
+byId("pane").addEventListener("click", () => {
+  state.change({ pane: state.choices.pane === "map" ? "list" : "map" });
+});
+state.watch(() => {
+  document.body.dataset.pane = state.choices.pane;
+  byId("pane").ariaPressed = `${state.choices.pane === "map"}`;
+});
+// The map comes last, since the others decide how much room it has.
+showHeader();
+new Details();
+new RankedList();
+new Treemap();
+document.body.ariaBusy = "false";

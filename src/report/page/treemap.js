@@ -1,208 +1,213 @@
-/* exported Treemap */
+// The map, with its trail and its legend. It zooms by itself to wherever the selection is.
 
-/**
- * A node as it is drawn.
- * @typedef {object} Cell
- * @property {TreeNode} node
- * @property {HTMLButtonElement} button
- * @property {Cell[]} inner
- * @property {Cell[]} siblings
- * @property {Cell} [outer]
- */
+import { paletteFor } from "./colours.js";
+import { button, byId, count, element, measured, menuFor, nameLine, refill } from "./dom.js";
+import { LABEL_HEIGHT, SMALLEST_AREA, layOut, weightOfRange } from "./layout.js";
+import { Group, groupings, isDifference, itemFor } from "./model.js";
+import { state } from "./state.js";
 
-const HUES = [250, 165, 65, 320, 205, 25, 125, 290];
-const LABEL_HEIGHT = 20;
-const PADDING = 3;
-const DEEPEST = 4;
-const LONGEST_TRAIL = 4;
+/** @typedef {import("./layout.js").Cell} Cell */
+/** @typedef {import("./layout.js").Zoom} Zoom */
+/** @typedef {import("./views.js").TreeNode} TreeNode */
 
-/** The dominator tree as nested boxes. One cell at a time is in the tab order. */
-class Treemap {
+/** In pixels. A narrower trail has fewer steps. */
+const CRUMB_WIDTH = 170;
+
+export class Treemap {
   #map = byId("map");
-  #top = program;
-  /** @type {Map<TreeNode, Cell>} */
-  #cells = new Map();
-  /** @type {Cell | undefined} */
-  #current;
-  #huesUsed = 0;
-  #onSelect;
+  /** All that the picture depends on, so that typing a search does not draw it again. */
+  #drawn = "";
 
-  /** @param {(symbol: Live) => void} onSelect */
-  constructor(onSelect) {
-    this.#onSelect = onSelect;
-    this.#map.addEventListener("keydown", (event) => this.#onKey(event));
-    new ResizeObserver(() => this.#draw(this.#top, this.#current?.node)).observe(this.#map);
-    this.#draw(program);
-  }
-
-  /**
-   * Marks a symbol, and zooms to its owner if it is not in view.
-   * @param {Live} symbol
-   */
-  reveal(symbol) {
-    const node = liveNodes.get(symbol);
-    if (!node?.parent || node.weight === 0) return this.#mark(undefined);
-    if (!this.#cells.has(node)) this.#draw(node.parent);
-    while (!this.#cells.has(node)) {
-      const holder = [...this.#cells.keys()].find((other) => other.children.includes(node));
-      if (!holder) break;
-      this.#draw(holder);
-    }
-    this.#mark(this.#cells.get(node));
-  }
-
-  /**
-   * @param {TreeNode} top
-   * @param {TreeNode} [marked]
-   */
-  #draw(top, marked) {
-    const hadFocus = byId("explore").contains(document.activeElement);
-    const box = { x: 0, y: 0, width: this.#map.clientWidth, height: this.#map.clientHeight };
-    [this.#top, this.#huesUsed] = [top, 0];
-    this.#cells.clear();
-    this.#map.replaceChildren();
-    this.#fill(top.children, top, box);
-    if (this.#cells.size === 0) this.#map.append(element("p", "quiet", "No code is live."));
-    this.#drawTrail();
-    const [first] = this.#cells.values();
-    const entry = (marked && this.#cells.get(marked)) ?? first;
-    this.#current = undefined;
-    if (entry) entry.button.tabIndex = 0;
-    if (entry && entry.node === marked) this.#mark(entry);
-    if (hadFocus) entry?.button.focus();
-  }
-
-  /**
-   * @param {TreeNode[]} nodes
-   * @param {TreeNode} parent
-   * @param {Box} space
-   * @param {{cell: Cell, depth: number, hue?: number}} [outer]
-   */
-  #fill(nodes, parent, space, outer) {
-    const [siblings, depth] = [outer?.cell.inner ?? [], outer?.depth ?? 0];
-    for (const { node, box } of layOut(nodes, parent.weight, space, parent)) {
-      const hue = outer?.hue ?? HUES[this.#huesUsed++ % HUES.length];
-      const isOpen = node.symbol && depth < DEEPEST && box.width > 64 && box.height > 56;
-      const { last, contents } = isOpen ? unwrapped(node) : { last: node, contents: [] };
-      const label = last === node ? node.name : `${node.name} … ${last.name}`;
-      /** @type {Cell} */
-      const cell = { node, button: cellButton(node, label, box), inner: [], siblings };
-      cell.outer = outer?.cell;
-      cell.button.style.setProperty("--hue", `${hue}`);
-      cell.button.style.setProperty("--depth", `${depth}`);
-      this.#add(cell);
-      // One colour for most of the map would tell nothing apart.
-      const innerHue = node.weight > 0.4 * this.#top.weight ? undefined : hue;
-      this.#fill(contents, node, inside(box), { cell, depth: depth + 1, hue: innerHue });
-    }
-  }
-
-  /** @param {Cell} cell */
-  #add(cell) {
-    cell.siblings.push(cell);
-    this.#cells.set(cell.node, cell);
-    this.#map.append(cell.button);
-    cell.button.addEventListener("click", () => this.#choose(cell));
-    cell.button.addEventListener("dblclick", () => this.#zoomIn(cell));
-  }
-
-  #drawTrail() {
-    const nodes = lineage(this.#top);
-    const crumbs = [nodes[0], ...nodes.slice(1).slice(-LONGEST_TRAIL)].map((node) => {
-      const crumb = button("crumb", () => this.#draw(node, this.#top), node.name);
-      crumb.title = node.name;
-      return crumb;
+  constructor() {
+    const meanings = [
+      ...(isDifference ? ["growth"] : []),
+      "owner",
+      ...groupings.map((it) => it.name),
+    ];
+    const colour = menuFor(
+      "colour",
+      meanings.map((name) => [name, `Colour by ${name}`]),
+    );
+    this.#map.addEventListener("keydown", onMapKey);
+    new ResizeObserver(() => this.#draw()).observe(this.#map);
+    state.watch(() => {
+      colour.hidden = state.view.rules.tab !== "live";
+      this.#draw();
     });
-    const weight = element("span", "quiet", amount(this.#top.weight));
-    byId("trail").replaceChildren(...crumbs, weight);
-    if (nodes.length > crumbs.length) crumbs[0].after("…");
   }
 
-  /** @param {Cell | undefined} cell */
-  #mark(cell) {
-    this.#current?.button.removeAttribute("aria-current");
-    this.#current = cell;
-    if (!cell) return;
-    this.#map.querySelector("[tabindex='0']")?.setAttribute("tabindex", "-1");
-    cell.button.setAttribute("aria-current", "true");
-    cell.button.tabIndex = 0;
+  #inputs() {
+    const { tab, selected, zoom, range, without, measure, by, colour } = state.choices;
+    const { clientWidth, clientHeight } = this.#map;
+    return [tab, selected, zoom, range, without, measure, by, colour, clientWidth, clientHeight];
   }
 
-  /** @param {Cell | undefined} cell */
-  #choose(cell) {
-    if (!cell) return;
-    this.#mark(cell);
-    cell.button.focus();
-    if (cell.node.symbol) this.#onSelect(cell.node.symbol);
-  }
+  #draw() {
+    const space = { x: 0, y: 0, width: this.#map.clientWidth, height: this.#map.clientHeight };
+    const isHidden = space.width * space.height < 4 * SMALLEST_AREA;
+    if (isHidden || this.#drawn === this.#inputs().join("\0")) return;
+    const selected = currentTree().nodes.get(state.selected);
+    const { zoom, cells } = reveal(chosenZoom(), space, selected);
+    state.amend(zoomChoices(zoom));
+    this.#drawn = this.#inputs().join("\0");
 
+    const palette = paletteFor(cells);
+    this.#map.replaceChildren();
+    for (const cell of cells) this.#map.append(cellElement(cell, palette.hueOf(cell)));
+    if (cells.length === 0) this.#map.append(element("p", "quiet", "There is nothing to draw."));
+    drawTrail(zoom);
+    drawLegend(palette.legend);
+    const hasNoBox = state.selected && !selected?.weight;
+    byId("map-note").textContent = hasNoBox
+      ? `The selection has ${measured(0, state.measure)} here, so it has no box.`
+      : state.view.rules.help;
+  }
+}
+
+function currentTree() {
+  return state.view.tree(state.measure);
+}
+
+/** @returns {Zoom} */
+function chosenZoom() {
+  const { root, nodes } = currentTree();
+  const node = nodes.get(itemFor(state.choices.zoom));
+  if (!node?.weight && state.choices.zoom) return { node: root };
+  const [start, end] = state.choices.range.split("-").map(Number);
+  const isInTree = start < end && (node ?? root).children[start]?.weight > 0;
+  return { node: node ?? root, range: isInTree ? { start, end } : undefined };
+}
+
+/** @param {Zoom} zoom */
+function zoomChoices({ node, range }) {
+  return { zoom: node.item?.key ?? "", range: range ? `${range.start}-${range.end}` : "" };
+}
+
+/**
+ * Lays out the zoom that was asked for, or else one in which the selection has a box.
+ * @param {Zoom} zoom
+ * @param {import("./layout.js").Box} space
+ * @param {TreeNode} [selected]
+ */
+function reveal(zoom, space, selected) {
+  let cells = layOut(zoom, space, selected);
+  const isShown = () => cells.some(({ node, range }) => node === selected && !range);
+  if (!selected?.parent || !selected.weight || isShown()) return { zoom, cells };
+  const [parent, position] = [selected.parent, selected.parent.children.indexOf(selected)];
   /** @param {Cell} cell */
-  #zoomIn(cell) {
-    this.#choose(cell);
-    if (cell.node.children[0]?.weight) this.#draw(cell.node);
+  const holdsIt = ({ node, range }) =>
+    node === parent && range && range.start <= position && position < range.end;
+  /** @type {Zoom | undefined} */
+  let closer = { node: parent };
+  while (closer) {
+    [zoom, cells] = [closer, layOut(closer, space, selected)];
+    closer = cells.find(holdsIt);
   }
-
-  /** @param {KeyboardEvent} event */
-  #onKey(event) {
-    const cell = [...this.#cells.values()].find((cell) => cell.button === event.target);
-    if (!cell || event.altKey || event.ctrlKey || event.metaKey) return;
-    const at = cell.siblings.indexOf(cell);
-    /** @type {Record<string, (() => void) | undefined>} */
-    const actions = {
-      ArrowLeft: () => this.#choose(cell.siblings[at - 1]),
-      ArrowRight: () => this.#choose(cell.siblings[at + 1]),
-      ArrowUp: () => this.#choose(cell.outer),
-      ArrowDown: () => this.#choose(cell.inner[0]),
-      Enter: () => this.#zoomIn(cell),
-      Backspace: () => this.#draw(this.#top.parent ?? program, this.#top),
-    };
-    const action = actions[event.key];
-    if (action) event.preventDefault();
-    action?.();
-  }
+  return { zoom, cells };
 }
 
 /**
- * What to draw inside a node. A run of wrappers that each pass on nearly all their weight shares
- * one box, since their labels would otherwise fill the map.
- * @param {TreeNode} node
- * @returns {{last: TreeNode, contents: TreeNode[]}}
+ * Fills the map with a node and selects it, or with a range and selects its largest.
+ * @param {Zoom} zoom
  */
-function unwrapped(node) {
-  const beside = [];
-  let last = node;
-  while (last.children[0]?.weight > 0.97 * node.weight && last.children[0].children.length > 0) {
-    beside.push(last.children.slice(1));
-    last = last.children[0];
-  }
-  return { last, contents: [last.children, ...beside].flat().sort((a, b) => b.weight - a.weight) };
+function zoomTo(zoom) {
+  const { item } = zoom.range ? zoom.node.children[zoom.range.start] : zoom.node;
+  state.change({ ...zoomChoices(zoom), selected: item?.key ?? "" });
 }
 
-/**
- * @param {Box} box
- * @returns {Box}
- */
-function inside({ x, y, width, height }) {
-  return {
-    x: x + PADDING,
-    y: y + LABEL_HEIGHT,
-    width: width - 2 * PADDING,
-    height: height - LABEL_HEIGHT - PADDING,
+/** Goes out by one level, and selects what filled the map. */
+function zoomOut() {
+  const { node, range } = chosenZoom();
+  if (range || !node.parent) return zoomTo({ node });
+  state.change({ ...zoomChoices({ node: node.parent }), selected: node.item?.key });
+}
+
+/** @param {KeyboardEvent} event */
+function onMapKey(event) {
+  const top = chosenZoom();
+  const node = currentTree().nodes.get(state.selected);
+  const siblings = node?.parent?.children ?? [];
+  const position = node ? siblings.indexOf(node) : -1;
+  /** @param {TreeNode | undefined} target */
+  const moveTo = (target) => {
+    const { item, weight } = (node ? target : top.node.children[top.range?.start ?? 0]) ?? {};
+    if (item && weight) state.select(item, "keys");
   };
+  /** @type {Record<string, (() => void) | undefined>} */
+  const actions = {
+    ArrowLeft: () => moveTo(siblings[position - 1]),
+    ArrowRight: () => moveTo(siblings[position + 1]),
+    ArrowUp: () => moveTo(node?.parent),
+    ArrowDown: () => moveTo(node?.children[0]),
+    Enter: () => node?.weight && zoomTo({ node }),
+    Backspace: zoomOut,
+  };
+  const action = actions[event.key];
+  if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  action();
+}
+
+/** @param {import("./layout.js").Range} range */
+function rangeName({ start, end }) {
+  return `${count(end - start)} smaller`;
 }
 
 /**
- * @param {TreeNode} node
- * @param {string} label
- * @param {Box} box
- * @returns {HTMLButtonElement}
+ * @param {Cell} cell
+ * @param {number | undefined} hue
  */
-function cellButton(node, label, { x, y, width, height }) {
-  const made = element("button", node.symbol ? "cell" : "cell group");
-  made.tabIndex = -1;
-  made.title = `${label}\n${amount(node.weight)}`;
-  made.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
-  if (width > 44 && height > LABEL_HEIGHT - 2) made.append(element("span", "name", label));
-  if (width > 170 && height > LABEL_HEIGHT - 2) made.append(element("i", "", count(node.weight)));
+function cellElement({ node, range, isRest, followsGap, weight, box, depth }, hue) {
+  const { item } = node;
+  const name = range ? rangeName(range) : `${item?.name}${isRest ? " itself" : ""}`;
+  const made = element("div", `cell ${range ? "range" : isRest ? "rest" : "item"}`);
+  made.title = `${name}\n${measured(weight, state.measure)}`;
+  made.style.cssText = `left:${box.x}px;top:${box.y}px;width:${box.width}px;height:${box.height}px`;
+  made.style.setProperty("--depth", `${depth}`);
+  if (hue === undefined) made.classList.add("grey");
+  else made.style.setProperty("--hue", `${hue}`);
+  made.classList.toggle("freed", !!item && !(item instanceof Group) && state.freed.has(item));
+  if (box.height > LABEL_HEIGHT - 2) {
+    if (box.width > 44) made.append(nameLine(followsGap && !range ? `… › ${name}` : name));
+    if (box.width > 170) made.append(element("i", "", count(weight)));
+  }
+  const isSelected = item === state.selected;
+  if (isSelected && !range && !isRest) made.ariaCurrent = "true";
+  made.addEventListener("click", () => {
+    if (range || isSelected) zoomTo({ node, range });
+    else if (item) state.select(item);
+  });
   return made;
+}
+
+/** @param {Zoom} zoom */
+function drawTrail(zoom) {
+  /** @type {Zoom[]} */
+  const steps = zoom.range ? [zoom] : [];
+  for (let node = /** @type {TreeNode | undefined} */ (zoom.node); node; node = node.parent) {
+    steps.push({ node });
+  }
+  const room = Math.max(1, Math.floor(byId("trail").clientWidth / CRUMB_WIDTH) - 1);
+  const shown = [...steps.slice(0, -1).slice(0, room), ...steps.slice(-1)].reverse();
+  const crumbs = shown.map((step) => {
+    const name = step.range ? rangeName(step.range) : step.node.item?.name;
+    const crumb = button("crumb", () => zoomTo(step), nameLine(name ?? state.view.rules.whole));
+    crumb.title = name ?? "Zoom all the way out";
+    return crumb;
+  });
+  const weight = zoom.range ? weightOfRange(zoom.node, zoom.range) : zoom.node.weight;
+  refill(byId("trail"), ...crumbs, element("i", "", measured(weight, state.measure)));
+  if (steps.length > shown.length) crumbs[0].after(element("span", "quiet", "› …"));
+}
+
+/** @param {import("./colours.js").Palette["legend"]} legend */
+function drawLegend(legend) {
+  const entries = legend.map(({ name, hue, group }) => {
+    const text = nameLine(group?.grouping.name === "file" ? name.replace(/^.*[/\\]/, "") : name);
+    const entry = group ? button("", () => state.select(group), text) : element("span", "", text);
+    entry.title = name;
+    entry.style.setProperty("--hue", `${hue}`);
+    return entry;
+  });
+  refill(byId("legend"), ...entries);
 }

@@ -1,0 +1,71 @@
+//! The answers about all symbols at once, for a reader who browses instead of asking.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Citation, DeadItem, DeadReason, Edge, Grouping, Image, Location, Share, Size, Step, Symbol,
+};
+use crate::ir::{Reason, Unit};
+
+/// Symbols are known by their positions in `symbols`.
+pub struct Survey {
+    pub unit: Unit,
+    /// Of all live symbols.
+    pub total: Size,
+    pub image: Option<Image>,
+    /// In the order of the inputs.
+    pub symbols: Vec<Surveyed>,
+    /// The groups of `top --by`, each with its symbols.
+    pub groupings: Vec<(Grouping, Vec<(Share, Vec<u32>)>)>,
+}
+
+pub struct Surveyed {
+    pub symbol: Symbol,
+    pub definition: Location,
+    pub size: Size,
+    /// Comdats, spare copies and repeated declarations only connect other symbols.
+    pub is_listed: bool,
+    pub exports: Vec<String>,
+    pub fate: Fate,
+    /// The nearest listed symbol that is on every chain to it.
+    pub dominator: Option<u32>,
+    /// The first mention of each symbol that it refers to.
+    pub references: Vec<Outgoing>,
+    pub parts: DeadParts,
+}
+
+pub enum Fate {
+    /// With the first step of its chains.
+    Root(Box<Step>),
+    /// Through the symbol before it on a shortest chain.
+    Reached(u32),
+    Dead(DeadReason),
+}
+
+pub struct Outgoing {
+    pub to: u32,
+    pub edge: Edge,
+    pub location: Location,
+    pub effect: Effect,
+}
+
+/// What comes of a reference.
+pub enum Effect {
+    /// It keeps its target alive, or is a trace of inlining.
+    Holds,
+    /// It does so by the user's rule.
+    ByRule(Box<Citation>),
+    /// It goes from a symbol that stays.
+    Removed(Reason),
+    InDeadSymbol,
+}
+
+/// What goes from a symbol that stays.
+#[derive(Default)]
+pub struct DeadParts {
+    pub size: u64,
+    /// How many parts go for each reason.
+    pub reasons: BTreeMap<String, usize>,
+    /// An unoptimised program has hundreds of thousands of parts, so only a few are kept.
+    pub first: Vec<DeadItem>,
+}
