@@ -4,6 +4,7 @@
 
 mod builder;
 mod apps;
+mod editor;
 mod edits;
 mod measure;
 mod native;
@@ -27,12 +28,13 @@ fn main() -> Outcome {
         ["edits"] => edits::run(),
         ["builder"] => builder::run(),
         ["apps"] => apps::run(),
+        ["editor"] => editor::run(),
         ["batch"] => peers::batch(),
         ["peers", folder] => peers::compare(folder.as_ref()),
         ["native", ref files @ ..] => native::compare(files),
         ["measure", program, ref arguments @ ..] => measure::for_parent(program, arguments),
         _ => {
-            Err("usage: cargo bench -- cold | shapes [NAME] | edits | apps | builder | batch | peers FOLDER | native [FILE...]".into())
+            Err("usage: cargo bench -- cold | shapes [NAME] | edits | editor | apps | builder | batch | peers FOLDER | native [FILE...]".into())
         }
     }
 }

@@ -47,6 +47,9 @@ pub struct Config {
     /// How many tuples your rules may derive [default: 50000000]
     #[arg(long, value_name = "N")]
     pub tuple_limit: Option<u64>,
+    /// What `lsp` follows. Only that command has the flag.
+    #[arg(skip)]
+    pub program: Option<PathBuf>,
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
@@ -89,7 +92,7 @@ impl Config {
             &mut self.apps,
             &mut self.glue,
         ];
-        for named in lists.into_iter().flatten() {
+        for named in lists.into_iter().flatten().chain(&mut self.program) {
             *named = path.parent().unwrap_or(path).join(&*named);
         }
         self
@@ -111,6 +114,7 @@ impl Config {
             dialects: either(self.dialects, other.dialects),
             apps: either(self.apps, other.apps),
             glue: either(self.glue, other.glue),
+            program: self.program.or(other.program),
             tuple_limit: self.tuple_limit.or(other.tuple_limit),
         }
     }

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use memmap2::Mmap;
@@ -36,6 +37,10 @@ pub fn view(path: &Path) -> Result<Bytes, Error> {
     // renaming, which leaves the mapped one as it is, and the manual asks the same of others.
     let map = |file: File| unsafe { Mmap::map(&file) };
     File::open(path).and_then(map).map(Bytes::from_owner).map_err(io_error(path))
+}
+
+pub fn written(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|file| file.modified()).ok()
 }
 
 pub fn of_stream(stream: impl Read) -> io::Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use super::inputs::Source;
 use super::{in_file, terminal};
 use crate::{Error, Format, Output};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Default)]
 #[group(id = "destination", multiple = false)]
 pub struct Destination {
     /// Write to this file

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use memchr::memmem;
@@ -34,6 +35,8 @@ pub struct Source {
     pub is_member: bool,
     /// It is linked as an archive's member, even if it is read from a file of its own.
     pub in_archive: bool,
+    /// When its file was last written.
+    pub written: Option<SystemTime>,
 }
 
 impl Source {
@@ -138,6 +141,7 @@ impl Search {
     fn add_file(&mut self, path: &Path, short_path: &Path, via: Via) -> Result<(), Error> {
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let name = if path == Path::new(STREAM) { Path::new("<stdin>") } else { path };
+        let written = contents::written(path);
         let contents = match self.seen.get(&real) {
             Some(known) if is_archive(known) => return Ok(()),
             Some(known) => known.clone(),
@@ -155,6 +159,7 @@ impl Search {
             short_path: short_path.into(),
             is_member: false,
             in_archive: via.archive,
+            written,
         };
         if is_archive(&source.contents) {
             return self.add_archive(&source, Via { archive: true, ..via });
@@ -217,6 +222,7 @@ impl Search {
                 short_path: archive.short_path.with_extension("").join(&name),
                 is_member: true,
                 in_archive: true,
+                written: archive.written,
             };
             self.add(source, via);
         }

@@ -71,6 +71,7 @@ impl Shared {
             apps,
             glue,
             tuple_limit,
+            program: _,
         } = self.settings()?;
         let rule_file =
             |path: &PathBuf| Ok(RuleFile::new(path.to_string_lossy(), read_text(path)?));

@@ -78,7 +78,11 @@ pub(crate) trait Snapshot: Sync {
     fn origin(&self, id: SymbolId, at: Option<usize>) -> Origin;
 
     /// The names of the functions that debug info shows were inlined into this one.
-    fn inlined(&self, id: SymbolId) -> Vec<String>;
+    fn inlined(&self, id: SymbolId) -> &[String];
+
+    /// The functions of which a linker has left only the debug info.
+    #[cfg(feature = "lsp")]
+    fn discarded(&self, file: usize) -> Vec<crate::ir::SourcePosition>;
 
     /// The line of the input for an offset into its translation, as from `.wat` to binary.
     fn input_line(&self, file: usize, offset: usize) -> Option<u32>;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     Citation, DeadItem, DeadReason, Edge, Grouping, Image, Location, Share, Size, Step, Symbol,
 };
-use crate::ir::{Reason, Unit};
+use crate::ir::{Reason, SourcePosition, Unit};
 
 /// Symbols are known by their positions in `symbols`.
 pub struct Survey {
@@ -68,4 +68,37 @@ pub struct DeadParts {
     pub reasons: BTreeMap<String, usize>,
     /// An unoptimised program has hundreds of thousands of parts, so only a few are kept.
     pub first: Vec<DeadItem>,
+}
+
+/// A function as its author sees it: all the symbols that were compiled from one definition.
+pub struct Definition {
+    /// Demangled, without generic arguments.
+    pub name: String,
+    /// The part of the name that stands in the source.
+    pub word: String,
+    pub source: SourcePosition,
+    /// Their raw names.
+    pub symbols: Vec<String>,
+    /// The names of the inputs that tell of it.
+    pub inputs: Vec<String>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy)]
+pub enum Usage {
+    Live { own: Size, retained: Size },
+    Dead(DeadReason),
+    /// Only its debug info is left.
+    Discarded,
+}
+
+impl Usage {
+    /// `None` if the source needs the function.
+    pub fn why_unused(self) -> Option<String> {
+        match self {
+            Self::Live { .. } => None,
+            Self::Dead(reason) => reason.is_unused_in_source().then(|| reason.to_string()),
+            Self::Discarded => Some("the linker discarded it".into()),
+        }
+    }
 }

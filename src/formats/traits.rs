@@ -200,6 +200,12 @@ pub(crate) trait SourceMap: Sync {
         Err("only a WebAssembly module can have a debug file".into())
     }
 
+    /// The functions of which a linker has left only the debug info.
+    #[cfg_attr(not(feature = "lsp"), expect(dead_code))]
+    fn discarded(&self) -> Vec<crate::ir::SourcePosition> {
+        Vec::new()
+    }
+
     /// The line of the input that an offset into the translated text came from, if that is known.
     fn input_line(&self, _offset: usize) -> Option<u32> {
         None

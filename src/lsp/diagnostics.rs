@@ -80,7 +80,7 @@ fn of(problem: &Error, severity: Severity, document: &Document) -> Diagnostic {
     diagnostic(document.text.range(document.text.word(offset)), severity, message)
 }
 
-fn diagnostic(range: lsp_types::Range, severity: Severity, message: String) -> Diagnostic {
+pub fn diagnostic(range: lsp_types::Range, severity: Severity, message: String) -> Diagnostic {
     let source = Some("whylive".into());
     Diagnostic { range, severity: Some(severity), source, message, ..Default::default() }
 }

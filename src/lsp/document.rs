@@ -9,6 +9,7 @@ use lsp_types::{TextDocumentContentChangeEvent as Change, TextDocumentItem, Uri}
 use super::Settings;
 use super::diagnostics::Hint;
 use super::drift::{Drift, Splice};
+use super::markup::path_of;
 use super::text::{Encoding, Text};
 use crate::{Error, Format, Input, Workspace};
 
@@ -38,12 +39,15 @@ pub struct Analysis {
 }
 
 impl Document {
-    pub fn open(item: TextDocumentItem, encoding: Encoding, settings: &Settings) -> Self {
-        let path = item.uri.path().as_estr().decode().into_string_lossy();
-        let name = path.rsplit('/').next().unwrap_or_default().to_owned();
-        let format = Format::of_name(name.as_ref())
+    pub fn format_of(item: &TextDocumentItem, settings: &Settings) -> Option<Format> {
+        Format::of_name(&path_of(&item.uri))
             .or_else(|| Format::from_str(&item.language_id, true).ok())
-            .or(settings.format);
+            .or(settings.format)
+    }
+
+    pub fn open(item: TextDocumentItem, encoding: Encoding, settings: &Settings) -> Self {
+        let name = path_of(&item.uri).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let format = Self::format_of(&item, settings);
         let text = Text::new(&item.text, encoding);
         let input = Input { format, ..Input::new(&name, item.text) };
         let analysis = Analysis::new(input, &text, settings);
@@ -83,7 +87,7 @@ impl Document {
 }
 
 /// Editors may send more than has changed, up to the whole text. `None` if nothing has.
-fn apply(text: &mut Text, change: &Change) -> Option<Splice> {
+pub fn apply(text: &mut Text, change: &Change) -> Option<Splice> {
     let bytes = change.range.map_or(0..text.len(), |range| text.offsets(range));
     let splice = Splice::between(bytes.start, &text.slice(bytes.clone()), &change.text);
     let new = &change.text[splice.start - bytes.start..splice.new_end - bytes.start];

@@ -30,6 +30,16 @@ pub fn at(document: &Document, position: Position) -> Option<Hover> {
     Some(Hover { contents, range })
 }
 
+/// A line for each step, or for those at the two ends.
+pub fn abridged<T>(steps: &[T], describe: impl Fn(&T) -> String) -> Vec<String> {
+    let left_out = STEPS_AT_EACH_END..steps.len().saturating_sub(STEPS_AT_EACH_END);
+    let line = |(at, step)| match left_out.len() {
+        count if count < 2 || !left_out.contains(&at) => Some(describe(step)),
+        count => (at == left_out.start).then(|| format!("  … {count} more steps")),
+    };
+    steps.iter().enumerate().filter_map(line).collect()
+}
+
 struct Answer<'a> {
     document: &'a Document,
     lines: Vec<String>,
@@ -65,14 +75,8 @@ impl Answer<'_> {
     }
 
     fn chain<T>(&mut self, steps: &[T], describe: impl Fn(&Self, &T) -> String) {
-        let left_out = STEPS_AT_EACH_END..steps.len().saturating_sub(STEPS_AT_EACH_END);
-        for (at, step) in steps.iter().enumerate() {
-            if left_out.len() < 2 || !left_out.contains(&at) {
-                self.lines.push(describe(self, step));
-            } else if at == left_out.start {
-                self.lines.push(format!("  … {} more steps", left_out.len()));
-            }
-        }
+        let lines = abridged(steps, |step| describe(self, step));
+        self.lines.extend(lines);
     }
 
     fn step(&self, step: &Step) -> String {

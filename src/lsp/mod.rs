@@ -1,17 +1,25 @@
-//! The language server. Each open document is a program of its own.
+//! The language server. An open file of IR is a program of its own. A source file is marked with
+//! the answers about the program that was built from it.
 
+mod build;
 mod client;
 mod diagnostics;
 mod document;
 mod drift;
+mod extent;
 mod hover;
+mod markup;
 mod removal;
 mod server;
+mod source;
+mod sources;
 mod text;
 mod wire;
 
-use std::io::{self, Read, Write};
-use std::sync::mpsc::RecvTimeoutError;
+use std::io::{self, BufReader, Read, Write};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::thread;
 use std::time::Duration;
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
@@ -21,9 +29,10 @@ use lsp_types::{LogMessageParams, MessageType};
 use serde_json::Value;
 
 use crate::{Error, Format, Options};
+pub use build::{Build, Follower};
 use client::Client;
 use server::Server;
-use wire::{read_in_background, send};
+use wire::{Incoming, send};
 
 /// How long the editor must be silent before diagnostics are pushed.
 const IDLE: Duration = Duration::from_millis(200);
@@ -33,6 +42,8 @@ pub struct Settings {
     pub options: Options,
     /// For documents whose name and language give none.
     pub format: Option<Format>,
+    /// Of the program that the source files are built into.
+    pub follower: Option<Arc<dyn Follower>>,
 }
 
 /// Why a request or a notification had no effect.
@@ -50,94 +61,143 @@ impl From<Error> for Refusal {
     }
 }
 
+enum Event {
+    /// `None` once the editor has left.
+    Read(io::Result<Option<Incoming>>),
+    Built(Result<Build, Error>),
+}
+
 enum Phase {
     Starting,
     Running(Box<Server>),
     ShutDown,
 }
 
+struct Session<W, C> {
+    phase: Phase,
+    output: W,
+    configure: C,
+    events: SyncSender<Event>,
+    /// The requests whose answers need the first reading of the program.
+    waiting: Vec<Request>,
+}
+
 /// Serves one editor until it leaves, and returns whether it had asked to shut down. `configure` is
 /// given the initialisation options.
-///
-/// `Connection::stdio` would end the session at the first payload that is not a message.
 pub fn serve(
     input: impl Read + Send + 'static,
-    mut output: impl Write,
+    output: impl Write,
     configure: impl Fn(&Value) -> Result<Settings, Error>,
 ) -> io::Result<bool> {
-    let (inbox, mut phase) = (read_in_background(input), Phase::Starting);
+    let (events, inbox) = mpsc::sync_channel(64);
+    let (mut input, messages) = (BufReader::new(input), events.clone());
+    thread::spawn(move || while messages.send(Event::Read(wire::read(&mut input))).is_ok() {});
+    let mut session =
+        Session { phase: Phase::Starting, output, configure, events, waiting: Vec::new() };
     loop {
-        let next = match &mut phase {
-            Phase::Running(server) if server.owes_diagnostics() => match inbox.recv_timeout(IDLE) {
-                Err(RecvTimeoutError::Timeout) => {
-                    server.owed_diagnostics().try_for_each(|push| send(push, &mut output))?;
-                    continue;
-                }
-                next => next.ok(),
+        let is_owing = matches!(&session.phase, Phase::Running(server) if server.owes_diagnostics());
+        match inbox.recv_timeout(if is_owing { IDLE } else { Duration::MAX }) {
+            Ok(Event::Read(read)) => match read? {
+                None => break,
+                Some(Incoming::Notification(note)) if note.method == Exit::METHOD => break,
+                Some(message) => session.receive(message)?,
             },
-            _ => inbox.recv().ok(),
-        };
-        match next {
-            None => break,
-            Some(Ok(Message::Notification(note))) if note.method == Exit::METHOD => break,
-            Some(Ok(Message::Notification(note))) => {
-                let method = note.method.clone();
-                if let Phase::Running(server) = &mut phase
-                    && let Err(Refusal(_, reason)) = server.take_note(note)
-                {
-                    send(complaint(format!("ignored {method}: {reason}")), &mut output)?;
-                }
-            }
-            Some(Ok(Message::Request(Request { id, method, params }))) => {
-                let response = match phase.answer(&method, params, &configure) {
-                    Ok(result) => Response { id, response_result: Ok(result) },
-                    Err(Refusal(code, reason)) => Response::new_err(id, code as i32, reason),
-                };
-                send(response, &mut output)?;
-            }
-            Some(Ok(Message::Response(_))) => {}
-            Some(Err(error)) if error.kind() == io::ErrorKind::InvalidData => {
-                send(complaint("ignored a malformed message".into()), &mut output)?;
-            }
-            Some(Err(error)) => return Err(error),
+            Ok(Event::Built(build)) => session.adopt(build)?,
+            Err(RecvTimeoutError::Timeout) => session.push_diagnostics()?,
+            Err(RecvTimeoutError::Disconnected) => break,
         }
     }
-    Ok(matches!(phase, Phase::ShutDown))
+    Ok(matches!(session.phase, Phase::ShutDown))
 }
 
-impl Phase {
-    fn answer(
-        &mut self,
-        method: &str,
-        params: Value,
-        configure: impl Fn(&Value) -> Result<Settings, Error>,
-    ) -> Result<Value, Refusal> {
-        let refuse = |code, reason: &str| Err(Refusal(code, reason.into()));
-        match (&mut *self, method) {
-            (Self::Starting, Initialize::METHOD) => {
-                let settings = configure(&params["initializationOptions"])?;
-                let client = Client::new(&params["capabilities"]);
-                let result = serde_json::to_value(client.greeting())?;
-                *self = Self::Running(Box::new(Server::new(client, settings)));
-                Ok(result)
+impl<W: Write, C: Fn(&Value) -> Result<Settings, Error>> Session<W, C> {
+    fn receive(&mut self, message: Incoming) -> io::Result<()> {
+        match (message, &mut self.phase) {
+            (Incoming::Request(request), Phase::Running(server)) if server.must_wait(&request) => {
+                self.waiting.push(request);
+                Ok(())
             }
-            (Self::Starting, _) => {
+            (Incoming::Request(request), _) => {
+                if request.method == Shutdown::METHOD {
+                    self.reply_to_waiting()?;
+                }
+                self.reply(request)
+            }
+            (Incoming::Notification(note), Phase::Running(server)) => {
+                let method = note.method.clone();
+                match server.take_note(note) {
+                    Ok(()) => Ok(()),
+                    Err(Refusal(_, reason)) => self.log(format!("ignored {method}: {reason}")),
+                }
+            }
+            (Incoming::Malformed(malformed), phase) => {
+                if let (Phase::Running(server), true) = (phase, malformed.may_be_a_change) {
+                    server.lose_track(None);
+                }
+                malformed.reply(&mut self.output)
+            }
+            (Incoming::Notification(_) | Incoming::Response, _) => Ok(()),
+        }
+    }
+
+    fn adopt(&mut self, build: Result<Build, Error>) -> io::Result<()> {
+        let Phase::Running(server) = &mut self.phase else { return Ok(()) };
+        server.adopt(build).into_iter().try_for_each(|it: Message| send(it, &mut self.output))?;
+        self.push_diagnostics()?;
+        self.reply_to_waiting()
+    }
+
+    fn push_diagnostics(&mut self) -> io::Result<()> {
+        let Phase::Running(server) = &mut self.phase else { return Ok(()) };
+        server.owed_diagnostics().into_iter().try_for_each(|push| send(push, &mut self.output))
+    }
+
+    fn reply_to_waiting(&mut self) -> io::Result<()> {
+        std::mem::take(&mut self.waiting).into_iter().try_for_each(|request| self.reply(request))
+    }
+
+    fn reply(&mut self, Request { id, method, params }: Request) -> io::Result<()> {
+        let response = match self.answer(&method, params) {
+            Ok(result) => Response { id, response_result: Ok(result) },
+            Err(Refusal(code, reason)) => Response::new_err(id, code as i32, reason),
+        };
+        send(response, &mut self.output)
+    }
+
+    fn answer(&mut self, method: &str, params: Value) -> Result<Value, Refusal> {
+        let refuse = |code, reason: &str| Err(Refusal(code, reason.into()));
+        match (&self.phase, method) {
+            (Phase::Starting, Initialize::METHOD) => self.initialize(&params),
+            (Phase::Starting, _) => {
                 refuse(ErrorCode::ServerNotInitialized, "initialize comes first")
             }
-            (Self::Running(_), Initialize::METHOD) => {
+            (Phase::Running(_), Initialize::METHOD) => {
                 refuse(ErrorCode::InvalidRequest, "the server is initialised already")
             }
-            (Self::Running(_), Shutdown::METHOD) => {
-                *self = Self::ShutDown;
+            (Phase::Running(_), Shutdown::METHOD) => {
+                self.phase = Phase::ShutDown;
                 Ok(Value::Null)
             }
-            (Self::Running(server), _) => server.answer(method, params),
-            (Self::ShutDown, _) => refuse(ErrorCode::InvalidRequest, "the server has shut down"),
+            (Phase::Running(server), _) => server.answer(method, params),
+            (Phase::ShutDown, _) => refuse(ErrorCode::InvalidRequest, "the server has shut down"),
         }
     }
-}
 
-fn complaint(message: String) -> Notification {
-    let params = LogMessageParams { typ: MessageType::WARNING, message };
-    Notification::new(LogMessage::METHOD.into(), params)
+    fn initialize(&mut self, params: &Value) -> Result<Value, Refusal> {
+        let settings = (self.configure)(&params["initializationOptions"])?;
+        let client = Client::new(&params["capabilities"], settings.follower.is_some());
+        let greeting = serde_json::to_value(client.greeting())?;
+        if let Some(follower) = settings.follower.clone() {
+            let events = self.events.clone();
+            let mut report = move |build| events.send(Event::Built(build)).is_ok();
+            thread::spawn(move || follower.follow(&mut report));
+        }
+        self.phase = Phase::Running(Box::new(Server::new(client, settings)));
+        Ok(greeting)
+    }
+
+    fn log(&mut self, message: String) -> io::Result<()> {
+        let params = LogMessageParams { typ: MessageType::WARNING, message };
+        send(Notification::new(LogMessage::METHOD.into(), params), &mut self.output)
+    }
 }

@@ -13,6 +13,7 @@ use super::client::Client;
 use super::diagnostics;
 use super::document::Document;
 use super::text::Text;
+use super::wire::SUBSTITUTES;
 use crate::{Error, Format};
 
 /// Not under `source.fixAll`, which editors run on every save.
@@ -29,8 +30,11 @@ pub fn offer(
     params: &CodeActionParams,
     client: Client,
 ) -> Result<Option<CodeAction>, Error> {
+    if !client.takes_action_literals || document.error().is_some() {
+        return Ok(None);
+    }
     let hints = diagnostics::hints(document);
-    if document.error().is_some() || hints.is_empty() {
+    if hints.is_empty() {
         return Ok(None);
     }
     let selected = document.text.offsets(params.range);
@@ -63,6 +67,9 @@ pub fn edit(document: &Document, client: Client) -> Result<WorkspaceEdit, Error>
     let pruned = String::from_utf8(outputs.iter().flat_map(|output| output.to_vec()).collect())
         .map_err(|_| Error::new("the pruned file is not text").of_kind(crate::ErrorKind::Input))?;
     let (uri, edits) = (document.uri.clone(), line_edits(&document.text, &pruned));
+    if edits.iter().any(|edit| edit.new_text.contains(SUBSTITUTES)) {
+        return Err(Error::new("a line that would change has text that is not Unicode"));
+    }
     if !client.takes_versioned_edits {
         return Ok(WorkspaceEdit::new([(uri, edits)].into()));
     }

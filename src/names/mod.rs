@@ -12,7 +12,7 @@ use std::borrow::Cow;
 pub use copies::{is_numbered, original, originals};
 pub use dotted::Dotted;
 pub use patterns::Patterns;
-pub use spellings::{demangled, generic, is_in_rust_library, is_reserved, path};
+pub use spellings::{demangled, generic, is_in_rust_library, is_reserved, path, word};
 
 /// Text in which nothing can act on a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {

@@ -77,6 +77,15 @@ pub fn path(name: &str) -> String {
     paths(readable).into_iter().next().unwrap_or_else(|| readable.to_owned())
 }
 
+/// The part of a [`path`] that a function's definition spells out.
+pub fn word(path: &str) -> &str {
+    let is_operator = |segment: &str| {
+        let rest = segment.strip_prefix("operator");
+        rest.is_some_and(|rest| rest.starts_with(|c: char| !c.is_alphanumeric() && c != '_'))
+    };
+    if path.split("::").any(is_operator) { "operator" } else { path.rsplit("::").next().unwrap_or(path) }
+}
+
 /// The plain paths to a demangled name, best first: a method has its type's and its trait's.
 fn paths(readable: &str) -> Vec<String> {
     let mut found = Vec::new();

@@ -53,6 +53,8 @@ impl<'a> Commit<'a> {
         for (position, chunk) in chunks.skip(replaces.start).take(moved) {
             if let Some(symbol) = chunk.symbol.and_then(|id| symbols[id].as_mut()) {
                 symbol.chunk = position;
+                // Even a symbol whose text is the same may have other debug info.
+                symbol.inlined.take();
             }
         }
         (commit, old)
@@ -86,7 +88,7 @@ impl<'a> Commit<'a> {
         let (file, chunk, source) = (self.file, 0, Some(source));
         self.program.insert(
             id,
-            Symbol { file, chunk, header, parsed, source, applied: None },
+            Symbol { file, chunk, header, parsed, source, applied: None, inlined: Default::default() },
             status,
         );
         id

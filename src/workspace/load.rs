@@ -143,7 +143,7 @@ impl Loader {
             let (id, chunk) = (program.symbols.push(None), listed.len());
             let parsed = parsed.next().unwrap_or_else(|| unread.clone());
             self.analysis.describe(&program.settings, id, &header, true);
-            let symbol = Symbol { file, chunk, header, parsed, source: None, applied: None };
+            let symbol = Symbol { file, chunk, header, parsed, source: None, applied: None, inlined: Default::default() };
             program.insert(id, symbol, status);
             listed.push(Chunk { text, symbol: Some(id) });
         }

@@ -1,6 +1,6 @@
 //! The files and symbols of the last good state.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use index_vec::IndexVec;
@@ -26,6 +26,8 @@ pub struct Symbol {
     pub source: Option<Source>,
     /// What a plan removed that the format has [emitted early](crate::formats::Writer::emit_early).
     pub applied: Option<Box<Counts>>,
+    /// What debug info shows was inlined into it, once that has been asked.
+    pub inlined: OnceLock<Box<[String]>>,
 }
 
 pub struct Program {

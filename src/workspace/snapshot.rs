@@ -132,8 +132,14 @@ impl Snapshot for Workspace {
         self.program.file_of(id).reader.source_map().origin(self.program.item(id), at)
     }
 
-    fn inlined(&self, id: SymbolId) -> Vec<String> {
-        self.program.file_of(id).reader.source_map().inlined(self.program.item(id))
+    fn inlined(&self, id: SymbolId) -> &[String] {
+        let source_map = self.program.file_of(id).reader.source_map();
+        self.program[id].inlined.get_or_init(|| source_map.inlined(self.program.item(id)).into())
+    }
+
+    #[cfg(feature = "lsp")]
+    fn discarded(&self, file: usize) -> Vec<crate::ir::SourcePosition> {
+        self.program.files[file].reader.source_map().discarded()
     }
 
     fn input_line(&self, file: usize, offset: usize) -> Option<u32> {

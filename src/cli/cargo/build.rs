@@ -5,13 +5,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::SystemTime;
 
 use cargo_metadata::{Artifact, Message, Metadata, MetadataCommand, Package, Target};
 use walkdir::WalkDir;
 
 use super::selection::Selection;
-use crate::cli::{atomic, io_error};
+use crate::cli::{atomic, contents, io_error};
 use crate::{Error, ErrorKind};
 
 /// Fat LTO in one unit makes one module, and line tables give source positions.
@@ -198,7 +197,7 @@ impl Job<'_> {
         };
         let files = WalkDir::new(&self.folder).min_depth(3).into_iter().flatten();
         let found = files.map(walkdir::DirEntry::into_path).filter(is_ir);
-        found.max_by_key(|path| modified(path)).ok_or_else(|| {
+        found.max_by_key(|path| contents::written(path)).ok_or_else(|| {
             Error::new("rustc wrote no single file of IR: take `codegen-units` out of RUSTFLAGS")
         })
     }
@@ -220,15 +219,11 @@ fn platform_name(target: &str) -> &Path {
     Path::new(target).file_name().map_or(Path::new(""), Path::new)
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).and_then(|file| file.modified()).ok()
-}
-
 /// Cargo does not know of the IR. Since it last built this target the file may have been deleted,
 /// or been written again by a build with other features or flags.
 fn is_current(ir: &Path, artifact: &Artifact) -> bool {
-    let built = artifact.filenames.iter().filter_map(|path| modified(path.as_ref())).max();
-    modified(ir).is_some_and(|written| Some(written) <= built)
+    let built = artifact.filenames.iter().filter_map(|path| contents::written(path.as_ref())).max();
+    contents::written(ir).is_some_and(|written| Some(written) <= built)
 }
 
 fn artifacts_of(cargo: Command) -> Result<Vec<Artifact>, Error> {

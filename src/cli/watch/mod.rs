@@ -1,5 +1,7 @@
 //! `whylive watch`.
 
+#[cfg(feature = "lsp")]
+pub mod follower;
 mod saves;
 mod session;
 
@@ -10,13 +12,12 @@ use anstyle::Style;
 use serde_json::json;
 
 use super::destination::Destination;
-use super::inputs::{self, STREAM};
+use super::inputs::STREAM;
 use super::questions::text::{total, whole};
-use super::shared::{read_javascript, read_script};
 use super::summary::counted;
 use super::terminal::{self, DIM, GREEN, RED};
 use super::{Outcome, Shared, Status, stats};
-use crate::{Error, Format, names};
+use crate::{Error, names};
 use saves::Saves;
 use session::{Extent, Session, Update};
 
@@ -31,7 +32,7 @@ Examples:
 /// A line on a terminal lists no more names than this.
 const NAMES_SHOWN: usize = 12;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(after_help = EXAMPLES)]
 pub struct Watch {
     /// The files, folders and archives of one program
@@ -47,8 +48,8 @@ impl Watch {
         if named.any(|path| path == Path::new(STREAM)) {
             return Err(Error::new("`watch` needs files, not standard input or output"));
         }
-        let mut session = Session::new(&self, shared);
-        let mut saves = Saves::start(&self.files(shared, &session));
+        let mut session = Session::new(self, shared.clone());
+        let mut saves = Saves::start(&session.files());
         let (mut saved, mut is_first) = (Vec::new(), true);
         loop {
             let (started, was_loaded) = (Instant::now(), session.workspace().is_some());
@@ -68,42 +69,9 @@ impl Watch {
             if terminal::reader_has_gone() {
                 return Ok(Status::Done);
             }
-            (saved, is_first) = (saves.next(|| self.files(shared, &session)), false);
+            (saved, is_first) = (saves.next(|| session.files()), false);
         }
     }
-
-    /// All files whose saving may change the outputs.
-    fn files(&self, shared: &Shared, session: &Session) -> Vec<PathBuf> {
-        let settings = shared.settings().unwrap_or_else(|_| shared.analysis.clone());
-        let mut files = [settings.rules, settings.dialects].concat();
-        for script in settings.linker_scripts {
-            let included = read_script(&script).map(|script| script.paths).unwrap_or_default();
-            files.extend(included.into_iter().map(PathBuf::from).chain([script]));
-        }
-        // While a script is broken, those of the last good state stand in for the app's imports.
-        let scripts = read_javascript(&settings.apps, &[]).ok();
-        let scripts = scripts.as_ref().or(session.workspace().map(|it| &it.options().scripts));
-        files.extend(scripts.into_iter().flatten().map(|script| PathBuf::from(&script.name)));
-        files.extend(settings.apps.into_iter().chain(settings.glue).chain(shared.config_file()));
-        files.extend(session.paths().cloned());
-        for input in &self.inputs {
-            if input.is_dir() {
-                let output = self.destination.path();
-                let below = inputs::files_below(input, output.as_slice());
-                files.extend(below.flatten().filter(|path| may_hold_ir(path)));
-            } else {
-                files.push(input.clone());
-            }
-        }
-        files
-    }
-}
-
-fn may_hold_ir(path: &Path) -> bool {
-    Format::of_name(path).is_some()
-        || path
-            .extension()
-            .is_some_and(|own| ["o", "obj", "a", "lib"].iter().any(|other| own == *other))
 }
 
 fn describe(update: &Update, lists_names: bool, took: Duration) -> Result<(), Error> {

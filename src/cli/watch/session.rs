@@ -1,7 +1,7 @@
 //! Keeps a workspace and its outputs in step with the files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -9,15 +9,15 @@ use super::Watch;
 use crate::cli::contents;
 use crate::cli::destination::{Targets, refuse_linked_programs, resolved};
 use crate::cli::inputs::{self, Purpose, Source};
-use crate::cli::shared::advise;
+use crate::cli::shared::{advise, read_javascript, read_script};
 use crate::cli::summary::Summary;
 use crate::cli::{Shared, in_file, terminal};
 use crate::explain::{Image, Size};
-use crate::{Changes, Error, ErrorKind, Unit, Workspace};
+use crate::{Changes, Error, ErrorKind, Format, Unit, Workspace};
 
-pub struct Session<'a> {
-    watch: &'a Watch,
-    shared: &'a Shared,
+pub struct Session {
+    watch: Watch,
+    shared: Shared,
     /// `None` until the files have been good once.
     program: Option<Program>,
     /// The saves that have not reached the workspace, as when a file is missing.
@@ -47,7 +47,7 @@ impl Program {
         match new.explain().still_needed(&self.workspace.explain(), &lost) {
             None => Ok(()),
             Some((file, symbol)) => Err(Error::new(format!(
-                "the file is gone or empty, but live code needs its `{symbol}`: build it again, or restart `watch` to go on without it"
+                "the file is gone or empty, but live code needs its `{symbol}`: build it again, or restart whylive to go on without it"
             ))
             .of_kind(ErrorKind::Link)
             .in_file(file)),
@@ -114,8 +114,8 @@ impl Extent {
     }
 }
 
-impl<'a> Session<'a> {
-    pub fn new(watch: &'a Watch, shared: &'a Shared) -> Self {
+impl Session {
+    pub fn new(watch: Watch, shared: Shared) -> Self {
         Self {
             watch,
             shared,
@@ -129,21 +129,49 @@ impl<'a> Session<'a> {
         self.program.as_ref().map(|program| &program.workspace)
     }
 
-    /// The files of the program, which folders and thin archives may have named.
-    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        let sources = self.program.iter().flat_map(|program| &program.sources);
-        sources.filter(|source| !source.is_member).map(|source| &source.path)
+    pub fn sources(&self) -> &[Source] {
+        self.program.as_ref().map_or(&[], |program| &program.sources)
+    }
+
+    /// All files whose saving may change the outputs.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let Self { watch, shared, .. } = self;
+        let settings = shared.settings().unwrap_or_else(|_| shared.analysis.clone());
+        let mut files = [settings.rules, settings.dialects].concat();
+        for script in settings.linker_scripts {
+            let included = read_script(&script).map(|script| script.paths).unwrap_or_default();
+            files.extend(included.into_iter().map(PathBuf::from).chain([script]));
+        }
+        // While a script is broken, those of the last good state stand in for the app's imports.
+        let scripts = read_javascript(&settings.apps, &[]).ok();
+        let scripts = scripts.as_ref().or(self.workspace().map(|it| &it.options().scripts));
+        files.extend(scripts.into_iter().flatten().map(|script| PathBuf::from(&script.name)));
+        files.extend(settings.apps.into_iter().chain(settings.glue).chain(shared.config_file()));
+        files.extend(self.sources().iter().filter(|it| !it.is_member).map(|it| it.path.clone()));
+        for input in &watch.inputs {
+            if input.is_dir() {
+                let output = watch.destination.path();
+                let below = inputs::files_below(input, output.as_slice());
+                files.extend(below.flatten().filter(|path| may_hold_ir(path)));
+            } else {
+                files.push(input.clone());
+            }
+        }
+        files
     }
 
     /// No output is written while any file is broken, since the outputs only work together.
     pub fn update(&mut self, saved: Vec<PathBuf>) -> Result<Update, Error> {
+        self.read(saved)?;
+        self.write()
+    }
+
+    pub fn read(&mut self, saved: Vec<PathBuf>) -> Result<(), Error> {
         self.unread.extend(saved);
         let mut program = self.program.take();
         let caught_up = self.catch_up(&mut program);
         self.program = program;
-        caught_up?;
-        self.unread.clear();
-        self.write()
+        caught_up.inspect(|()| self.unread.clear())
     }
 
     fn catch_up(&mut self, program: &mut Option<Program>) -> Result<(), Error> {
@@ -159,8 +187,8 @@ impl<'a> Session<'a> {
                     // A broken file shows in `errors`, unless another edit here mends it.
                     let edit = program.workspace.replace_text(&new.name, new.contents.clone());
                     edit.into_iter().for_each(|changes| self.unreported.add(changes));
-                    *old = new;
                 }
+                *old = new;
             }
             if *program.workspace.options() != options {
                 self.unreported.add(program.workspace.set_options(options)?);
@@ -193,6 +221,7 @@ impl<'a> Session<'a> {
         let is_saved =
             |source: &&mut Source| self.unread.contains(&source.path) && !source.in_archive;
         for source in sources.iter_mut().filter(is_saved) {
+            source.written = contents::written(&source.path);
             if let Ok(contents) = contents::read(&source.path) {
                 source.contents = contents.into();
                 reread += 1;
@@ -254,3 +283,11 @@ fn role(source: &Source) -> (&str, bool) {
 fn differs(old: &Source, new: &Source) -> bool {
     !std::ptr::eq(&*old.contents, &*new.contents) && old.contents != new.contents
 }
+
+fn may_hold_ir(path: &Path) -> bool {
+    Format::of_name(path).is_some()
+        || path
+            .extension()
+            .is_some_and(|own| ["o", "obj", "a", "lib"].iter().any(|other| own == *other))
+}
+

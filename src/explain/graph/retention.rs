@@ -38,6 +38,12 @@ impl Retention {
         self.retained[node as usize]
     }
 
+    /// Into preorder.
+    #[cfg(feature = "lsp")]
+    pub fn sort(&self, nodes: &mut [Node]) {
+        nodes.sort_by_key(|&node| self.dominators.subtree(node).map(|subtree| subtree.start));
+    }
+
     /// What any one of `nodes` alone keeps. They are in preorder.
     pub fn of_any(&self, nodes: &[Node]) -> Size {
         let mut covered = 0;

@@ -96,7 +96,7 @@ impl Explainer<'_> {
         links
     }
 
-    pub(super) fn inlined_into(&self, node: Node) -> Vec<String> {
+    pub(super) fn inlined_into(&self, node: Node) -> &[String] {
         self.snapshot.inlined(self.id(node))
     }
 

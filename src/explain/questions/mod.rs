@@ -5,6 +5,8 @@ mod calls;
 mod check;
 mod cut;
 mod dead;
+#[cfg(feature = "lsp")]
+mod definitions;
 mod diff;
 mod facts;
 mod graphs;

@@ -98,6 +98,17 @@ impl Dwarf {
         })
     }
 
+    /// Where the functions are declared whose code the linker has discarded.
+    pub fn discarded(&self) -> Vec<SourcePosition> {
+        self.with_dependent(|_, units| {
+            let of_unit = units.list.par_iter().flat_map_iter(|unit| {
+                let entries = units.scopes(unit).discarded.iter();
+                entries.filter_map(move |&entry| units.declaration(unit, entry))
+            });
+            of_unit.collect()
+        })
+    }
+
     /// The names of the functions that were inlined into the one that holds an address, each once.
     pub fn inlined(&self, address: u64) -> Vec<String> {
         self.with_dependent(|_, units| {

@@ -18,6 +18,8 @@ pub struct Scopes {
     copy_ranges: Vec<Range<u64>>,
     /// Those that have a fixed address.
     pub variables: Vec<(u64, UnitOffset)>,
+    /// The functions that had code, and have none left.
+    pub discarded: Vec<UnitOffset>,
 }
 
 pub struct Function {
@@ -83,7 +85,9 @@ impl Scopes {
             let ranges = ranges.filter(|range| range.start >= lowest && !range.is_empty());
             if tag == gimli::DW_TAG_subprogram {
                 let (function, next) = (self.functions.len(), self.copies.len());
+                let known = self.by_address.len();
                 self.by_address.extend(ranges.map(|range| (range, function)));
+                self.discarded.extend((self.by_address.len() == known).then_some(offset));
                 self.functions.push(Function { entry: offset, copies: next..next });
                 open.push((depth, function));
             } else if let Some(&(_, function)) = open.last() {

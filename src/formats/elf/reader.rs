@@ -209,6 +209,10 @@ impl SourceMap for Linked {
         self.code(item).map(|code| self.dwarf().inlined(code.address)).unwrap_or_default()
     }
 
+    fn discarded(&self) -> Vec<crate::ir::SourcePosition> {
+        self.dwarf().discarded()
+    }
+
     fn input_range(&self, bytes: Range<usize>) -> Option<Range<usize>> {
         // Imports, and variables that start as zeros, take no room in the file.
         (bytes.start < self.text_end).then_some(bytes)

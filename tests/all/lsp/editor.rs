@@ -1,6 +1,6 @@
 //! A small editor that talks to `whylive lsp` about one document.
 
-use std::io::{BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::ops::Range;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -35,21 +35,25 @@ impl Editor {
         self
     }
 
-    /// With pull diagnostics, and otherwise the least that the protocol allows.
+    /// With pull diagnostics and code actions, and otherwise the least that the protocol allows.
     pub fn plain() -> Self {
-        Self::spawn(&[]).initialize(json!({ "textDocument": { "diagnostic": {} } }), Value::Null)
+        let actions = json!({ "codeActionLiteralSupport": {} });
+        let capabilities = json!({ "textDocument": { "diagnostic": {}, "codeAction": actions } });
+        Self::spawn(&[]).initialize(capabilities, Value::Null)
     }
 
     pub fn open(mut self, name: &str, text: &str) -> Self {
-        (self.uri, self.text) = (format!("file:///project/{name}"), text.into());
+        let path = std::path::Path::new("/project").join(name);
+        (self.uri, self.text) = (format!("file://{}", path.display()), text.into());
         let item = json!({ "uri": self.uri, "languageId": "llvm", "version": 0, "text": text });
         self.notify("textDocument/didOpen", json!({ "textDocument": item }));
         self
     }
 
-    pub fn send_raw(&mut self, body: &str) {
-        let input = self.server.stdin.as_mut().unwrap();
-        write!(input, "Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    pub fn send_raw(&mut self, body: impl AsRef<[u8]>) {
+        let (input, body) = (self.server.stdin.as_mut().unwrap(), body.as_ref());
+        write!(input, "Content-Length: {}\r\n\r\n", body.len()).unwrap();
+        input.write_all(body).unwrap();
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
@@ -61,21 +65,26 @@ impl Editor {
         let message = Message::from(Request::new(1.into(), method.into(), params));
         message.write(self.server.stdin.as_mut().unwrap()).unwrap();
         loop {
-            if let Message::Response(response) = self.receive() {
+            if let Ok(Message::Response(response)) = serde_json::from_value(self.receive()) {
                 return response.response_result;
             }
         }
     }
 
     pub fn notification(&mut self, method: &str) -> Value {
-        match self.receive() {
-            Message::Notification(note) if note.method == method => note.params,
-            other => panic!("expected {method}, not {other:?}"),
-        }
+        let mut message = self.receive();
+        assert_eq!(message["method"], method, "{message}");
+        message["params"].take()
     }
 
-    fn receive(&mut self) -> Message {
-        Message::read(&mut self.replies).unwrap().expect("the server is running")
+    /// As JSON, since a reply to what is no request has no id.
+    pub fn receive(&mut self) -> Value {
+        let mut header = String::new();
+        while !header.ends_with("\r\n\r\n") {
+            assert!(self.replies.read_line(&mut header).unwrap() > 0, "the server has ended");
+        }
+        let length = header.trim_start_matches("Content-Length:").trim().parse().unwrap();
+        serde_json::from_reader(self.replies.by_ref().take(length)).unwrap()
     }
 
     pub fn exit(mut self) -> Option<i32> {
@@ -109,7 +118,7 @@ impl Editor {
         answer.map(|is_live| is_live.as_bool().unwrap()).map_err(|error| error.message)
     }
 
-    fn ask(&mut self, method: &str, mut params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, mut params: Value) -> Value {
         params["textDocument"] = json!({ "uri": self.uri });
         self.request(method, params).unwrap()
     }
@@ -136,7 +145,7 @@ impl Editor {
         let contents =
             self.ask("textDocument/hover", json!({ "position": position }))["contents"].clone();
         let value = contents["value"].as_str()?;
-        assert_eq!(contents["kind"], "plaintext");
+        assert_eq!(contents["kind"], if self.uri.ends_with(".c") { "markdown" } else { "plaintext" });
         Some(value.into())
     }
 
@@ -172,7 +181,7 @@ impl Editor {
         self.positions().find(|place| place.0 == offset).unwrap().1
     }
 
-    fn bytes(&self, range: &Value) -> Range<usize> {
+    pub fn bytes(&self, range: &Value) -> Range<usize> {
         let offset = |end: &str| self.positions().find(|place| place.1 == range[end]).unwrap().0;
         offset("start")..offset("end")
     }

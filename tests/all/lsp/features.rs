@@ -194,7 +194,7 @@ fn the_action_only_deletes_where_that_is_enough() {
 #[test]
 fn an_action_is_resolved_only_for_the_text_that_it_was_offered_for() {
     let capabilities = json!({
-        "textDocument": { "codeAction": { "dataSupport": true, "resolveSupport": { "properties": ["edit"] } } },
+        "textDocument": { "codeAction": { "codeActionLiteralSupport": {}, "dataSupport": true, "resolveSupport": { "properties": ["edit"] } } },
         "workspace": { "workspaceEdit": { "documentChanges": true } },
     });
     let mut editor = Editor::spawn(&[]).initialize(capabilities, Value::Null).open("a.ll", PROGRAM);

@@ -2,6 +2,8 @@
 
 mod editor;
 mod features;
+#[cfg(unix)]
+mod program;
 mod protocol;
 
 const DEAD_FUNCTION: &str = "define internal void @unused() {\n  ret void\n}";

@@ -25,9 +25,19 @@ fn the_exit_status_tells_whether_the_editor_shut_down_first() {
 #[test]
 fn bad_messages_are_refused_one_by_one() {
     let mut editor = Editor::plain().open("a.ll", PROGRAM);
-    editor.send_raw("{ not json");
-    editor.notification("window/logMessage");
-    editor.notify("textDocument/didChange", json!({ "textDocument": 7 }));
+    for (payload, id, code) in [
+        ("{ not json", json!(null), ErrorCode::ParseError),
+        ("[]", json!(null), ErrorCode::InvalidRequest),
+        (r#"{"id": 7}"#, json!(7), ErrorCode::InvalidRequest),
+        (r#"{"id": "a", "method": 1}"#, json!("a"), ErrorCode::InvalidRequest),
+        (r#"{"id": 1.5, "method": "shutdown"}"#, json!(1.5), ErrorCode::InvalidRequest),
+        (r#"{"id": {}, "method": "shutdown"}"#, json!(null), ErrorCode::InvalidRequest),
+    ] {
+        editor.send_raw(payload);
+        let reply = editor.receive();
+        assert_eq!([&reply["id"], &reply["error"]["code"]], [&id, &json!(code as i32)], "{payload}");
+    }
+    editor.notify("textDocument/didClose", json!({ "textDocument": 7 }));
     editor.notification("window/logMessage");
     assert_refused(&mut editor, "textDocument/rename", json!({}), ErrorCode::MethodNotFound);
     assert_refused(&mut editor, "textDocument/hover", json!([]), ErrorCode::InvalidParams);
@@ -41,6 +51,46 @@ fn bad_messages_are_refused_one_by_one() {
     }
     assert!(editor.is_live("helpr").unwrap_err().contains("did you mean `helper`"));
     assert_eq!(editor.is_live("helper"), Ok(true));
+}
+
+#[test]
+fn an_edit_that_is_not_unicode_still_moves_the_lines() {
+    for odd in [&br"\ud83e"[..], br"\udd80\\ud83e\ud83e\udd80", b"\xE9\xFF"] {
+        let mut editor = Editor::plain().open("a.ll", PROGRAM);
+        let (change, document) = (editor.splice(0..0, "; ODD\n\n"), json!({ "uri": editor.uri, "version": 1 }));
+        let params = json!({ "textDocument": document, "contentChanges": [change] });
+        let message = json!({ "method": "textDocument/didChange", "params": params }).to_string();
+        let (before, after) = message.split_once("ODD").unwrap();
+        editor.send_raw([before.as_bytes(), odd, after.as_bytes()].concat());
+
+        let action = editor.action("unused", Value::Null).unwrap();
+        editor.apply(&action["edit"]["changes"][&editor.uri]);
+        assert!(editor.text.contains("@helper") && !editor.text.contains("unused"));
+        assert_eq!((editor.diagnostics(), editor.text.starts_with("; ODD\n")), (vec![], true));
+    }
+}
+
+#[test]
+fn after_a_lost_edit_nothing_is_marked_or_removed_until_the_whole_text_comes() {
+    let losses: [fn(&mut Editor); 2] = [
+        |editor| editor.send_changes(json!([{ "range": 1, "text": "\n" }])),
+        |editor| editor.send_raw(r#"{"method": "textDocument/didChange", "params": {"#),
+    ];
+    for lose_an_edit in losses {
+        let mut editor = Editor::plain().open("a.ll", PROGRAM);
+        lose_an_edit(&mut editor);
+        editor.receive();
+        assert_eq!((editor.faded(), editor.action("unused", Value::Null)), (vec![], None));
+        assert!(editor.error().unwrap().0.contains("open it again"));
+        editor.send_changes(json!([{ "text": PROGRAM }]));
+        assert_eq!(editor.faded(), [DEAD_FUNCTION, DEAD_OPERATION]);
+    }
+}
+
+#[test]
+fn an_editor_without_action_literals_gets_no_action() {
+    let mut editor = Editor::spawn(&[]).initialize(json!({}), Value::Null).open("a.ll", PROGRAM);
+    assert_eq!(editor.action("unused", Value::Null), None);
 }
 
 #[test]
