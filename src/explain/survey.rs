@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Citation, DeadItem, DeadReason, Edge, Grouping, Image, Location, Share, Size, Step, Symbol,
+    Citation, DeadItem, DeadReason, Edge, Grouping, Image, Location, Premise, Share, Size, Step, Symbol,
 };
 use crate::ir::{Reason, SourcePosition, Unit};
 
@@ -13,6 +13,8 @@ pub struct Survey {
     /// Of all live symbols.
     pub total: Size,
     pub image: Option<Image>,
+    /// See [`Ranking::is_lower_bound`](super::Ranking::is_lower_bound).
+    pub is_lower_bound: bool,
     /// In the order of the inputs.
     pub symbols: Vec<Surveyed>,
     /// The groups of `top --by`, each with its symbols.
@@ -47,6 +49,8 @@ pub struct Outgoing {
     pub edge: Edge,
     pub location: Location,
     pub effect: Effect,
+    /// The other symbols that it needs.
+    pub premises: Vec<(u32, Premise)>,
 }
 
 /// What comes of a reference.

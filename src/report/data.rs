@@ -10,7 +10,7 @@ use super::tables::{Place, Places, Tables, shown};
 use crate::Unit;
 use crate::explain::questions::Comparison;
 use crate::explain::survey::{DeadParts, Effect, Fate, Outgoing, Survey, Surveyed};
-use crate::explain::{DeadReason, Difference, Grouping, Reference, Share, Size, Step, Symbol};
+use crate::explain::{DeadReason, Difference, Grouping, Premise, Reference, Share, Size, Step, Symbol};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -20,6 +20,7 @@ pub struct PageData {
     #[serde(flatten)]
     tables: Tables,
     unused_labels: Vec<String>,
+    is_lower_bound: bool,
     measures: Vec<Measure>,
     symbols: Symbols,
     references: References,
@@ -75,6 +76,7 @@ struct References {
     edge: Vec<usize>,
     remark: Vec<usize>,
     place: Places,
+    premises: BTreeMap<usize, Vec<(u32, usize, Place)>>,
 }
 
 #[derive(Serialize)]
@@ -99,6 +101,7 @@ impl PageData {
             tables: Tables::new(heading.shorten),
             heading,
             unused_labels: Vec::new(),
+            is_lower_bound: survey.is_lower_bound,
             measures: Measure::all(&survey),
             symbols: Symbols::default(),
             references: References::default(),
@@ -198,7 +201,11 @@ impl PageData {
         symbols.definition.push(row.definition.unwrap_or_else(|| tables.nowhere()));
         measures.iter_mut().for_each(|measure| measure.push(row.size, row.old));
         references.count.push(row.references.len());
-        for Outgoing { to, edge, location, effect } in row.references {
+        for Outgoing { to, edge, location, effect, premises } in row.references {
+            for (symbol, Premise { role, location, .. }) in premises {
+                let premise = (*symbol, tables.word(&role.to_string()), tables.place(location));
+                references.premises.entry(references.to.len()).or_default().push(premise);
+            }
             references.to.push(*to);
             references.edge.push(tables.word(&edge.to_string()));
             references.place.push(tables.place(location));

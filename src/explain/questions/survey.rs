@@ -4,7 +4,7 @@ use super::Explainer;
 use crate::analysis::map_all;
 use crate::explain::graph::{Node, Retention};
 use crate::explain::survey::{DeadParts, Effect, Fate, Outgoing, Survey, Surveyed};
-use crate::explain::{DeadFilter, Edge, Grouping};
+use crate::explain::{DeadFilter, DeadMention, Edge, Grouping};
 use crate::ir::Kind;
 
 const QUOTED_PARTS: usize = 3;
@@ -40,7 +40,8 @@ impl Explainer<'_> {
         let mut groupings = vec![Grouping::Crate, Grouping::File, Grouping::Library];
         groupings.extend((total.flash.is_some() || image.is_some()).then_some(Grouping::Section));
         let groupings = groupings.into_iter().map(|by| (by, self.shares(by, &retention))).collect();
-        Survey { unit: self.unit(), total, image, symbols, groupings }
+        let is_lower_bound = self.retained_is_lower_bound();
+        Survey { unit: self.unit(), total, image, is_lower_bound, symbols, groupings }
     }
 
     /// A live dispatcher is, since it can keep much alive.
@@ -58,17 +59,20 @@ impl Explainer<'_> {
         let holding = self.graph().outgoing(holder).iter().map(|&link| {
             let step = stepper.step(link);
             let effect = step.rule.map_or(Effect::Holds, |rule| Effect::ByRule(rule.into()));
-            Outgoing { to: link.to, edge: step.edge, location: step.location, effect }
+            let needed = self.conditions(link).iter().map(|it| it.0).filter(|&it| self.is_live(it));
+            let premises = needed.zip(step.premises).collect();
+            Outgoing { to: link.to, edge: step.edge, location: step.location, effect, premises }
         });
         let mut idle = self.labels().graph.outgoing(holder).to_vec();
-        idle.retain(|link| !(link.is_reversed || self.is_live(holder) && self.is_live(link.to)));
+        idle.retain(|link| !(self.is_live(holder) && self.is_live(link.to)));
         let idle = idle.iter().zip(self.dead_mentions(holder, &idle)).map(|(link, mention)| {
             let effect = match mention.removed {
                 Some(reason) => Effect::Removed(reason),
                 None if mention.in_live_symbol || mention.edge == Edge::Inlined => Effect::Holds,
                 None => Effect::InDeadSymbol,
             };
-            Outgoing { to: link.to, edge: mention.edge, location: mention.location, effect }
+            let DeadMention { edge, location, .. } = mention;
+            Outgoing { to: link.to, edge, location, effect, premises: Vec::new() }
         });
         holding.chain(idle).collect()
     }

@@ -49,6 +49,7 @@
  * @property {number[]} edge
  * @property {number[]} remark
  * @property {Places} place
+ * @property {Record<number, [number, number, [number, number]][]>} premises Symbol, role and place.
  */
 
 /**
@@ -65,6 +66,7 @@
  * @property {string} level
  * @property {string[]} warnings
  * @property {string[]} unusedLabels The labels of what may be deleted from the source.
+ * @property {boolean} isLowerBound Whether more may go with a symbol than references alone show.
  * @property {string[]} words
  * @property {{path: string, isBinary: boolean}[]} files
  * @property {Measure[]} measures

@@ -142,13 +142,14 @@ function aboutGroup(group) {
 /** @param {ProgramSymbol} symbol */
 function aboutLive(symbol) {
   const functions = amount(keptSums(functionCounts)[symbol.index], "functions");
+  const bound = report.isLowerBound ? "at least " : "";
   const part = share(symbol.kept(state.measure), state.measure.live);
   const groups = groupings.map((it) => it.groupOf(symbol)).filter((it) => it?.isNamed);
   const memberships = groups.flatMap((group) =>
     group ? element("li", "sized", linkTo(group), element("i", "", group.grouping.name)) : [],
   );
   return [
-    element("p", "quiet", `It alone keeps ${functions} alive, and ${part} of the total.`),
+    element("p", "quiet", `It alone keeps ${bound}${functions} alive, and ${part} of the total.`),
     whatIfButton(symbol),
     ...section("Why it is live", growingList("chain", chainTo(symbol), chainStep, FIRST_STEPS)),
     ...deadParts(symbol),
@@ -172,7 +173,10 @@ function chainStep(symbol) {
   const reference = symbol.parent && referenceBetween(symbol.parent, symbol);
   const how = reference ? howLine(reference) : element("p", "edge", `a root: ${symbol.reason}`);
   if (symbol.change === "new") how.append(" ", element("span", "grew", "new"));
-  return element("li", "", how, linkTo(symbol));
+  const premises = (reference?.premises ?? []).map((it) =>
+    element("div", "premise edge", "since", linkTo(it.symbol), it.role, briefPlace(it.place)),
+  );
+  return element("li", "", how, linkTo(symbol), ...premises);
 }
 
 /** @param {Reference} reference */

@@ -12,7 +12,10 @@ import { placeAt, symbols } from "./model.js";
  * @property {string} edge A verb, such as `calls`.
  * @property {string} remark Why it keeps nothing alive, or the rule that made it.
  * @property {import("./model.js").Place} place
+ * @property {Premise[]} premises The other symbols that it needs.
  */
+
+/** @typedef {{symbol: ProgramSymbol, role: string, place: import("./model.js").Place}} Premise */
 
 const { count: referenceCounts, to: referenceTargets } = report.references;
 
@@ -26,13 +29,18 @@ referenceCounts.forEach((count, at) => (firstReferences[at + 1] = firstReference
  * @returns {Reference}
  */
 function referenceAt(from, at) {
-  const { edge, remark, place } = report.references;
+  const { edge, remark, place, premises } = report.references;
   return {
     from,
     to: symbols[referenceTargets[at]],
     edge: report.words[edge[at]],
     remark: report.words[remark[at]],
     place: placeAt(place, at),
+    premises: (premises[at] ?? []).map(([symbol, role, [file, position]]) => ({
+      symbol: symbols[symbol],
+      role: report.words[role],
+      place: { file, position },
+    })),
   };
 }
 

@@ -74,6 +74,7 @@ function drawWhatIf() {
     bar,
     "Without",
     ...chips,
+    report.isLowerBound ? "at least" : "",
     element("b", "", `${sizes.join(", ")} would go`),
     element("i", "", share(saving(measure), measure.live)),
     button("more", listFreed, "List them"),

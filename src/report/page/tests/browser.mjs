@@ -117,7 +117,7 @@ export class Reader {
   }
 
   chain() {
-    return this.texts(".chain .link");
+    return this.texts(".chain li > .link");
   }
 
   /**
