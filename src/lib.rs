@@ -25,6 +25,8 @@ mod error;
 pub mod explain;
 mod formats;
 mod ir;
+#[cfg(feature = "cli")]
+mod line_diff;
 mod link;
 #[cfg(feature = "lsp")]
 mod lsp;

@@ -33,7 +33,8 @@ impl Editor {
         let path = folder.join("src/lapi.c");
         let (uri, text) = (format!("file://{}", path.display()), fs::read_to_string(path)?);
         let item = json!({ "uri": uri, "languageId": "c", "version": 0, "text": text });
-        let open = Notification::new("textDocument/didOpen".into(), json!({ "textDocument": item }));
+        let open =
+            Notification::new("textDocument/didOpen".into(), json!({ "textDocument": item }));
         Message::from(Request::new(1.into(), "initialize".into(), json!({}))).write(input)?;
         Message::from(open).write(input)?;
         Ok(Self { server, replies: BufReader::new(output) })
@@ -95,7 +96,8 @@ pub fn run() -> Outcome {
     for probed in fs::read_dir(folder.join("probed"))? {
         let probed = probed?;
         let object = folder.join("build").join(probed.file_name());
-        for (contents, is_faded) in [(fs::read(probed.path())?, false), (fs::read(&object)?, true)] {
+        for (contents, is_faded) in [(fs::read(probed.path())?, false), (fs::read(&object)?, true)]
+        {
             fs::write(&object, contents)?;
             let start = Instant::now();
             assert_eq!(editor.fades_the_probed()?, is_faded, "{}", object.display());

@@ -13,6 +13,7 @@ pub(crate) mod inputs;
 #[cfg(feature = "lsp")]
 mod lsp;
 mod patch;
+mod progress;
 mod prune;
 mod questions;
 mod report;
@@ -115,6 +116,7 @@ pub fn main() -> ExitCode {
         let (command, shared) = parsed(&definition().get_matches_from(words));
         command.run(&shared)
     };
+    progress::end();
     let status = outcome.inspect_err(terminal::error).map_or(2, |status| status as u8);
     // On an ordinary exit the allocator walks its heaps, which takes a twentieth of a short run.
     if cfg!(unix) && io::stdout().flush().is_ok() {

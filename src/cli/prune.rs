@@ -8,7 +8,7 @@ use super::destination::{
 };
 use super::inputs::{self, Purpose, STREAM, Source};
 use super::summary::Summary;
-use super::{Outcome, Shared, Status, atomic, patch, terminal};
+use super::{Outcome, Shared, Status, atomic, patch, progress, terminal};
 use crate::workspace::Use;
 use crate::{Error, Format, Options, Output};
 
@@ -62,7 +62,7 @@ impl Prune {
         refuse_linked_programs(&sources)?;
         let sink = self.sink(&sources, shared)?;
         let inputs = sources.iter().map(|source| source.input(shared.format)).collect();
-        let workspace = shared.analyse(Use::Output, inputs, options)?;
+        let workspace = shared.analyse(Use::Output, inputs, options, &[])?;
         let (mut summary, mut staged, mut warnings) = (Summary::default(), Vec::new(), Vec::new());
         for batch in sources.chunks(BATCH_FILES) {
             let mut outputs =
@@ -87,6 +87,7 @@ impl Prune {
         }
         terminal::warn_of_all(&warnings);
         atomic::commit(staged)?;
+        progress::end();
         if shared.json {
             terminal::print_json(&summary)?;
         } else {

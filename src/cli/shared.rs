@@ -1,16 +1,20 @@
 //! The options that all commands take, and the workspace that they lead to.
 
+use std::cell::OnceCell;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use super::config::Config;
 use super::inputs::{self, Purpose};
-use super::{bad_input, contents, debug_file, stats, terminal};
-use crate::workspace::Use;
 use crate::{
     DialectFile, Error, Format, Input, LinkerScript, Options, RuleFile, Script, Workspace,
 };
+use super::{bad_input, contents, debug_file, progress, stats, terminal};
+use crate::workspace::{Question, Use};
 
 // No doc comment: clap would make it the description of every command.
 #[derive(clap::Args, Clone, Default)]
@@ -99,7 +103,7 @@ impl Shared {
     /// Reads files, folders and archives as one program, for a command that only reads.
     pub fn load(&self, paths: &[PathBuf]) -> Result<Loaded, Error> {
         let options = self.options()?;
-        self.analyse(Use::Any, self.inputs(paths)?, options)
+        self.analyse(Use::Any, self.inputs(paths)?, options, &[])
     }
 
     /// The first half of [`Self::load`].
@@ -108,27 +112,59 @@ impl Shared {
         Ok(sources.iter().map(|source| source.input(self.format)).collect())
     }
 
-    /// The second half of [`Self::load`]. Warnings go to standard error.
+    /// The second half of [`Self::load`]. Warnings go to standard error. Each of `names` must
+    /// match a symbol, and one that cannot is refused before the analysis.
     pub fn analyse(
         &self,
         usage: Use,
         inputs: Vec<Input>,
         options: Options,
+        names: &[&str],
     ) -> Result<Loaded, Error> {
         // As a worker, this thread need not sleep through each parallel step, nor hold a heap that
         // the others cannot use. A pool that exists already will do.
         _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+        // The user's rules take as long at any level.
+        let may_lower =
+            usage == Use::Any && options.rules.is_empty() && self.settings()?.level.is_none();
+        let (started, hint) = (Instant::now(), OnceCell::new());
+        let on_read = || {
+            progress::show("analysing");
+            _ = hint.set(may_lower.then(|| suggest_a_lower_level(started.elapsed())));
+        };
+        progress::show("reading");
+        let doing = if usage == Use::Any { "working out the answer" } else { "writing" };
         let usage = if self.dump_ir { Use::Any } else { usage };
         let sought = inputs.iter().filter(|_| usage != Use::Output);
-        let names: Vec<_> = sought.map(|input| input.name.clone()).collect();
-        let mut workspace = Workspace::load_for(usage, inputs, options)?;
-        names.iter().for_each(|name| debug_file::attach(&mut workspace, name));
+        let files: Vec<_> = sought.map(|input| input.name.clone()).collect();
+        let question = Question { names, on_read: &on_read };
+        let mut workspace = Workspace::load_to_answer(usage, inputs, options, &question)?;
+        drop(hint);
+        progress::show(doing);
+        files.iter().for_each(|name| debug_file::attach(&mut workspace, name));
         if self.dump_ir {
+            progress::end();
             _ = workspace.dump_ir(&mut std::io::BufWriter::new(std::io::stderr().lock()));
         }
         advise(&workspace);
         Ok(Loaded { workspace: ManuallyDrop::new(workspace), shows_stats: self.stats })
     }
+}
+
+/// The level `functions` takes no longer than `reading` did. If the analysis goes on for several
+/// times as long, this says so, unless the result has been dropped by then.
+fn suggest_a_lower_level(reading: Duration) -> mpsc::Sender<()> {
+    const LONG_WAIT: Duration = Duration::from_secs(2);
+    let (running, end) = mpsc::channel();
+    let patience = (2 * reading).max(LONG_WAIT.saturating_sub(reading));
+    _ = thread::Builder::new().spawn(move || {
+        if end.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+            terminal::hint(
+                "--level functions would answer many times sooner; it follows references and folds no constants",
+            );
+        }
+    });
+    running
 }
 
 /// Prints what is doubtful about a program and its options.

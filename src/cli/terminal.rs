@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+use super::progress;
 use crate::{Error, ErrorKind};
 
 pub const BOLD: Style = Style::new().bold();
@@ -42,6 +43,7 @@ fn print_to(
     stream: impl Write,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Error> {
+    progress::end();
     let mut out = BufWriter::with_capacity(1 << 16, stream);
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
@@ -62,7 +64,7 @@ pub fn reader_has_gone() -> bool {
 /// Prints a line on standard error.
 pub fn say(line: impl Display) {
     // There is nowhere left to report a failure.
-    _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
+    progress::aside(|| _ = anstream::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
 pub fn hint(advice: impl Display) {
@@ -87,6 +89,7 @@ pub fn warn_of_all<'a>(warnings: impl IntoIterator<Item = &'a Error>) {
 }
 
 pub fn error(error: &Error) {
+    progress::end();
     say(labelled(error, "error", RED));
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Citation, DeadItem, DeadReason, Edge, Grouping, Image, Location, Premise, Share, Size, Step, Symbol,
+    Citation, DeadItem, DeadReason, Edge, Grouping, Image, Location, Premise, Share, Size, Step,
+    Symbol,
 };
 use crate::ir::{Reason, SourcePosition, Unit};
 
@@ -90,7 +91,10 @@ pub struct Definition {
 
 #[derive(Clone, Copy)]
 pub enum Usage {
-    Live { own: Size, retained: Size },
+    Live {
+        own: Size,
+        retained: Size,
+    },
     Dead(DeadReason),
     /// Only its debug info is left.
     Discarded,

@@ -49,7 +49,8 @@ impl Build {
                 "all visible symbols are roots; if this is the whole program, try --root main",
             ),
         ];
-        let advice = advice.into_iter().filter(|&(applies, _)| applies).map(|(_, text)| text.into());
+        let advice =
+            advice.into_iter().filter(|&(applies, _)| applies).map(|(_, text)| text.into());
         let warnings = workspace.warnings().iter().map(Error::to_string).chain(advice).collect();
         Self { unit: program.unit(), warnings, definitions, written }
     }

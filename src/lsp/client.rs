@@ -1,8 +1,8 @@
 //! What the editor can do, and what the server offers it in turn.
 
 use lsp_types::{
-    CodeActionOptions, CodeLensOptions, DiagnosticOptions, DiagnosticServerCapabilities, ExecuteCommandOptions,
-    InitializeResult, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
+    CodeActionOptions, CodeLensOptions, DiagnosticOptions, DiagnosticServerCapabilities,
+    ExecuteCommandOptions, InitializeResult, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
     TextDocumentSyncOptions,
 };
 use serde_json::Value;

@@ -46,7 +46,8 @@ impl Document {
     }
 
     pub fn open(item: TextDocumentItem, encoding: Encoding, settings: &Settings) -> Self {
-        let name = path_of(&item.uri).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name =
+            path_of(&item.uri).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let format = Self::format_of(&item, settings);
         let text = Text::new(&item.text, encoding);
         let input = Input { format, ..Input::new(&name, item.text) };

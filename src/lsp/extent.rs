@@ -117,7 +117,8 @@ impl Tokens<'_> {
         fn keyword(line: &str) -> Option<&str> {
             line.trim_start().strip_prefix('#').map(str::trim_start)
         }
-        let is_other_branch = keyword(rest).filter(|_| self.language == Language::C)?.starts_with("el");
+        let is_other_branch =
+            keyword(rest).filter(|_| self.language == Language::C)?.starts_with("el");
         let (mut depth, mut length) = (usize::from(is_other_branch), 0);
         for line in rest.split_inclusive('\n') {
             length += line.len();
@@ -145,7 +146,8 @@ impl Tokens<'_> {
                 if is_lifetime { 1 } else { quoted(rest, first)? }
             }
             _ if is_in_word(first) => {
-                let (word, after) = rest.split_at(rest.find(|c| !continues(c)).unwrap_or(rest.len()));
+                let (word, after) =
+                    rest.split_at(rest.find(|c| !continues(c)).unwrap_or(rest.len()));
                 word.len() + self.raw_string(word, after).unwrap_or(0)
             }
             _ => first.len_utf8(),
@@ -191,12 +193,20 @@ mod tests {
     fn a_definition_ends_at_its_own_brace() {
         for (name, definition, language) in [
             ("f", "int f(void)\n{ /* } */ // }\n g('}', \"\\\"}\", 1'000); }", Language::C),
-            ("f", "int (f) (void) {\n#if A\n if (a) {\n#else\n if (b) {\n#endif\n } }", Language::C),
+            (
+                "f",
+                "int (f) (void) {\n#if A\n if (a) {\n#else\n if (b) {\n#endif\n } }",
+                Language::C,
+            ),
             ("f", "int f() {\n#define END \\\n }\n return R\"x(\"})x\"; }", Language::C),
             ("Foo", "Foo::Foo() try : a{1}, b{2} { } catch (...) { }", Language::C),
             ("~Foo", "Foo::~Foo() { }", Language::C),
             ("operator", "bool operator<(A a, A b) { }", Language::C),
-            ("f", "fn f<'a>(x: &'a u8) -> [u8; 2] { /* /* */ } */ '}'; r#\"\"}\"#; é }", Language::Rust),
+            (
+                "f",
+                "fn f<'a>(x: &'a u8) -> [u8; 2] { /* /* */ } */ '}'; r#\"\"}\"#; é }",
+                Language::Rust,
+            ),
         ] {
             let text = format!("  {definition}\nint next() {{ }}");
             assert_eq!(found(name, &text, language), Some(definition));
@@ -206,9 +216,14 @@ mod tests {
 
     #[test]
     fn nothing_else_is_a_definition() {
-        for text in
-            ["int f(void);", "if (f(x)) { }", "int ff() { }", "// f() { }", "MAKE(f) { }", "int f() {"]
-        {
+        for text in [
+            "int f(void);",
+            "if (f(x)) { }",
+            "int ff() { }",
+            "// f() { }",
+            "MAKE(f) { }",
+            "int f() {",
+        ] {
             assert_eq!(found("f", text, Language::C), None, "{text}");
         }
     }

@@ -18,7 +18,11 @@ pub fn path_of(uri: &Uri) -> PathBuf {
 
 fn uri_of(path: &Path) -> String {
     let path = path.to_string_lossy();
-    let path = if cfg!(windows) { path.trim_start_matches(r"\\?").replace('\\', "/") } else { path.into() };
+    let path = if cfg!(windows) {
+        path.trim_start_matches(r"\\?").replace('\\', "/")
+    } else {
+        path.into()
+    };
     format!("file://{}", percent_encode(path.as_bytes(), ESCAPED_IN_PATHS))
 }
 

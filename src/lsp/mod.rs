@@ -95,7 +95,8 @@ pub fn serve(
     let mut session =
         Session { phase: Phase::Starting, output, configure, events, waiting: Vec::new() };
     loop {
-        let is_owing = matches!(&session.phase, Phase::Running(server) if server.owes_diagnostics());
+        let is_owing =
+            matches!(&session.phase, Phase::Running(server) if server.owes_diagnostics());
         match inbox.recv_timeout(if is_owing { IDLE } else { Duration::MAX }) {
             Ok(Event::Read(read)) => match read? {
                 None => break,

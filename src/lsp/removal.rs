@@ -1,27 +1,21 @@
 //! The code action: the edits that make of a document what `prune` would write.
 
-use std::time::{Duration, Instant};
-
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, DocumentChanges, OneOf,
     OptionalVersionedTextDocumentIdentifier, TextDocumentEdit, TextEdit, WorkspaceEdit,
 };
 use serde_json::json;
-use similar::{Algorithm, DiffTag};
 
 use super::client::Client;
 use super::diagnostics;
 use super::document::Document;
 use super::text::Text;
 use super::wire::SUBSTITUTES;
-use crate::{Error, Format};
+use crate::{Error, Format, line_diff};
 
 /// Not under `source.fixAll`, which editors run on every save.
 const SOURCE: CodeActionKind = CodeActionKind::new("source.removeDeadCode");
 pub const KINDS: [CodeActionKind; 2] = [CodeActionKind::QUICKFIX, SOURCE];
-
-/// After this long the comparison settles for larger edits.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A quick fix on dead code, and a source action elsewhere. A broken text gets none, since what is
 /// being typed may need the code.
@@ -82,17 +76,6 @@ pub fn edit(document: &Document, client: Client) -> Result<WorkspaceEdit, Error>
 }
 
 fn line_edits(text: &Text, new: &str) -> Vec<TextEdit> {
-    let old = text.contents();
-    let [old, new] = [&old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let deadline = Some(Instant::now() + PATIENCE);
-    let steps = similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
-    let (mut edits, mut end) = (Vec::new(), 0);
-    for step in steps {
-        let start = end;
-        end += old[step.old_range()].iter().map(|line| line.len()).sum::<usize>();
-        if step.tag() != DiffTag::Equal {
-            edits.push(TextEdit::new(text.range(start..end), new[step.new_range()].concat()));
-        }
-    }
-    edits
+    let edits = line_diff::edits(text.contents().as_bytes(), new.as_bytes()).into_iter();
+    edits.map(|edit| TextEdit::new(text.range(edit.old), new[edit.new].into())).collect()
 }

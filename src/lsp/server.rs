@@ -69,7 +69,8 @@ impl Server {
             }
             DidChangeTextDocument::METHOD => {
                 let uri = note.params["textDocument"]["uri"].as_str().map(String::from);
-                let params = from_value(note.params).inspect_err(|_| self.lose_track(uri.as_deref()))?;
+                let params =
+                    from_value(note.params).inspect_err(|_| self.lose_track(uri.as_deref()))?;
                 self.change(params)?
             }
             DidSaveTextDocument::METHOD => {

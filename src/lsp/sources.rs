@@ -44,7 +44,8 @@ impl Sources {
     /// Taken alone, one file of a program would seem to have dead code that the others use.
     pub fn takes(&self, item: &TextDocumentItem, is_ir: bool) -> bool {
         let path = path_of(&item.uri);
-        let is_part = |it: &Arc<dyn Follower>| path.canonicalize().is_ok_and(|path| it.has_part(&path));
+        let is_part =
+            |it: &Arc<dyn Follower>| path.canonicalize().is_ok_and(|path| it.has_part(&path));
         path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own == *known))
             || !is_ir && LANGUAGE_IDS.contains(&&*item.language_id)
             || self.follower.as_ref().is_some_and(|follower| !is_ir || is_part(follower))
@@ -86,7 +87,11 @@ impl Sources {
             Err(error) => vec![error.to_string()],
         };
         let known = self.messages.replace(messages.clone()).unwrap_or_default();
-        messages.iter().filter(|it| !known.contains(it)).map(|it| format!("whylive: {it}")).collect()
+        messages
+            .iter()
+            .filter(|it| !known.contains(it))
+            .map(|it| format!("whylive: {it}"))
+            .collect()
     }
 
     pub fn diagnostics(&self, uri: &Uri) -> Vec<Diagnostic> {
@@ -94,7 +99,9 @@ impl Sources {
         if self.follower.is_none() {
             return vec![note(NO_PROGRAM.into())];
         }
-        let Some((source, build)) = self.get(uri).zip(self.build.as_ref()) else { return Vec::new() };
+        let Some((source, build)) = self.get(uri).zip(self.build.as_ref()) else {
+            return Vec::new();
+        };
         let outdated = build.oldest_input(&source.path).filter(|_| source.is_newer_than(build));
         let outdated = outdated.map(|(_, input)| {
             note(format!("this file is newer than the build ({}): build again", printable(input)))
@@ -109,7 +116,9 @@ impl Sources {
     }
 
     pub fn lenses(&self, uri: &Uri) -> Vec<CodeLens> {
-        let Some((source, build)) = self.get(uri).zip(self.build.as_ref()) else { return Vec::new() };
+        let Some((source, build)) = self.get(uri).zip(self.build.as_ref()) else {
+            return Vec::new();
+        };
         let lens = |(definition, extent): (&Definition, &Extent)| CodeLens {
             range: source.text.range(extent.name.clone()),
             command: Some(Command::new(summary(definition, build.unit), String::new(), None)),
@@ -122,20 +131,30 @@ impl Sources {
     pub fn hover(&self, uri: &Uri, position: Position) -> Option<Hover> {
         let (source, build) = self.get(uri).zip(self.build.as_ref())?;
         let offset = source.text.offset(position);
-        let (definition, extent) =
-            source.functions(build).find(|(_, it)| (it.whole.start..=it.name.end).contains(&offset))?;
-        let answer = Answer { sources: self, build, markup: Markup { is_markdown: self.client.takes_markdown } };
+        let (definition, extent) = source
+            .functions(build)
+            .find(|(_, it)| (it.whole.start..=it.name.end).contains(&offset))?;
+        let answer = Answer {
+            sources: self,
+            build,
+            markup: Markup { is_markdown: self.client.takes_markdown },
+        };
         let items = match self.ask(|program| program.explain().why_defined(definition)) {
             Some(why) => why.map(|why| answer.reasons(&why)).unwrap_or_default(),
             None => vec!["A new build is being read.".into()],
         };
-        let heading = format!("{}: {}", answer.markup.code(&definition.name), summary(definition, build.unit));
+        let heading = format!(
+            "{}: {}",
+            answer.markup.code(&definition.name),
+            summary(definition, build.unit)
+        );
         let contents = HoverContents::Markup(answer.markup.list(&heading, &items));
         Some(Hover { contents, range: Some(source.text.range(extent.name.clone())) })
     }
 
     pub fn is_live(&self, name: &str) -> Result<bool, Error> {
-        let unknown = if self.follower.is_some() { "the program has not been read" } else { NO_PROGRAM };
+        let unknown =
+            if self.follower.is_some() { "the program has not been read" } else { NO_PROGRAM };
         self.ask(|program| program.is_live(name)).unwrap_or_else(|| Err(Error::new(unknown)))
     }
 
@@ -186,7 +205,8 @@ impl Answer<'_> {
 
     fn step(&self, step: &Step) -> String {
         let (name, place) = (self.markup.code(step.symbol.readable()), self.place(&step.location));
-        let rule = step.rule.as_ref().map(|it| format!(", by {}", self.markup.code(&it.to_string())));
+        let rule =
+            step.rule.as_ref().map(|it| format!(", by {}", self.markup.code(&it.to_string())));
         let rule = rule.unwrap_or_default();
         match &step.root {
             Some(reason) => format!("{name}{place} is a root: {}{rule}", self.markup.code(reason)),

@@ -47,7 +47,8 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
             return Ok(None);
         }
         // After a wrong length, the rest of that payload stands before the next header.
-        if let Some((_, value)) = String::from_utf8_lossy(&line).to_lowercase().rsplit_once(LENGTH) {
+        if let Some((_, value)) = String::from_utf8_lossy(&line).to_lowercase().rsplit_once(LENGTH)
+        {
             length = Some(value.trim().parse().unwrap_or(0));
         }
     }
@@ -80,7 +81,8 @@ fn decode(body: &[u8]) -> Incoming {
         (_, None) if is_response => Incoming::Response,
         _ => {
             let id = id.filter(|id| id.is_number() || id.is_string()).unwrap_or_default();
-            let reason = "a request is an object with a method's name, and an integer or a string as its id";
+            let reason =
+                "a request is an object with a method's name, and an integer or a string as its id";
             malformed(id, ErrorCode::InvalidRequest, reason.into())
         }
     }
@@ -93,9 +95,8 @@ fn repaired(body: &[u8]) -> String {
     });
     let (mut text, mut from) = (pieces.collect::<String>(), 0);
     while let Some(at) = text.get(from..).and_then(|rest| rest.find('\\')).map(|at| from + at) {
-        let unit = |at: usize| {
-            u16::from_str_radix(text.get(at..at + 6)?.strip_prefix(r"\u")?, 16).ok()
-        };
+        let unit =
+            |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix(r"\u")?, 16).ok();
         from = match (unit(at), unit(at + 6)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at + 12,
             (Some(0xD800..=0xDFFF), _) => {

@@ -83,7 +83,11 @@ pub fn word(path: &str) -> &str {
         let rest = segment.strip_prefix("operator");
         rest.is_some_and(|rest| rest.starts_with(|c: char| !c.is_alphanumeric() && c != '_'))
     };
-    if path.split("::").any(is_operator) { "operator" } else { path.rsplit("::").next().unwrap_or(path) }
+    if path.split("::").any(is_operator) {
+        "operator"
+    } else {
+        path.rsplit("::").next().unwrap_or(path)
+    }
 }
 
 /// The plain paths to a demangled name, best first: a method has its type's and its trait's.

@@ -10,7 +10,9 @@ use super::tables::{Place, Places, Tables, shown};
 use crate::Unit;
 use crate::explain::questions::Comparison;
 use crate::explain::survey::{DeadParts, Effect, Fate, Outgoing, Survey, Surveyed};
-use crate::explain::{DeadReason, Difference, Grouping, Premise, Reference, Share, Size, Step, Symbol};
+use crate::explain::{
+    DeadReason, Difference, Grouping, Premise, Reference, Share, Size, Step, Symbol,
+};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -170,7 +172,13 @@ impl PageData {
             };
             for item in &loss.items {
                 let (reason, old) = (reason.clone(), Some(item.size));
-                self.add(Row { fate: "gone", change: "gone", reason, old, ..Row::of(&item.symbol) });
+                self.add(Row {
+                    fate: "gone",
+                    change: "gone",
+                    reason,
+                    old,
+                    ..Row::of(&item.symbol)
+                });
             }
         }
         for remainder in &difference.remainders {

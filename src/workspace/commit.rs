@@ -88,7 +88,15 @@ impl<'a> Commit<'a> {
         let (file, chunk, source) = (self.file, 0, Some(source));
         self.program.insert(
             id,
-            Symbol { file, chunk, header, parsed, source, applied: None, inlined: Default::default() },
+            Symbol {
+                file,
+                chunk,
+                header,
+                parsed,
+                source,
+                applied: None,
+                inlined: Default::default(),
+            },
             status,
         );
         id

@@ -12,7 +12,7 @@ use super::file::{self, Pending, Whole};
 use super::program::Program;
 use super::settings::Settings;
 use super::staging::{self, Splice, Staged};
-use super::{Changes, Error, Options, Use, load, lookup};
+use super::{Changes, Error, Options, Question, Use, load, lookup};
 use crate::formats::{ParseError, Split};
 use crate::ir::SymbolId;
 
@@ -245,7 +245,8 @@ impl Transaction<'_> {
             let contents = given.unwrap_or_else(|| file.good_pieces().concat().into());
             file.input(contents)
         });
-        let (mut program, analysis) = load::load(Use::Any, inputs.collect(), options)?;
+        let (mut program, analysis) =
+            load::load(Use::Any, inputs.collect(), options, &Question::NONE)?;
         for (position, (new, old)) in program.files.iter_mut().zip(&self.program.files).enumerate()
         {
             if old.error.is_some() || other.as_ref().is_some_and(|other| other.0 == position) {

@@ -19,7 +19,7 @@ use super::database::{self, Contents, Database, Linked, Source};
 use super::file::{self, File, Opened};
 use super::program::{Program, Symbol};
 use super::settings::Settings;
-use super::{Counts, Input, Options, staging};
+use super::{Counts, Input, Options, lookup, staging};
 use crate::analysis::{FunctionState, Level, map_all};
 use crate::formats::{self, Item, ParseError, Parsed};
 use crate::ir::{Kind, Lowered, SymbolId, verify};
@@ -50,10 +50,23 @@ struct Reading {
     is_unresolved: bool,
 }
 
+/// What a caller that waits for an answer adds to a loading.
+pub(crate) struct Question<'a> {
+    /// The names or globs that it is about.
+    pub names: &'a [&'a str],
+    /// Called once all symbols are read, before the whole program is analysed.
+    pub on_read: &'a dyn Fn(),
+}
+
+impl Question<'_> {
+    pub const NONE: Self = Self { names: &[], on_read: &|| () };
+}
+
 pub fn load(
     usage: Use,
     inputs: Vec<Input>,
     options: Options,
+    question: &Question<'_>,
 ) -> Result<(Program, Analysis), Error> {
     let settings = Settings::new(options)?;
     let opened = open_all(usage, &inputs, &settings)?;
@@ -66,7 +79,8 @@ pub fn load(
     for (file, (text, chunks, parsed)) in texts.into_iter().enumerate() {
         loader.list_symbols(file, &text, chunks, parsed)?;
     }
-    loader.read_symbols(usage)?;
+    question.names.iter().try_for_each(|name| lookup::precheck(&loader.program, name))?;
+    loader.read_symbols(usage, question.on_read)?;
     Ok((loader.program, loader.analysis))
 }
 
@@ -143,7 +157,15 @@ impl Loader {
             let (id, chunk) = (program.symbols.push(None), listed.len());
             let parsed = parsed.next().unwrap_or_else(|| unread.clone());
             self.analysis.describe(&program.settings, id, &header, true);
-            let symbol = Symbol { file, chunk, header, parsed, source: None, applied: None, inlined: Default::default() };
+            let symbol = Symbol {
+                file,
+                chunk,
+                header,
+                parsed,
+                source: None,
+                applied: None,
+                inlined: Default::default(),
+            };
             program.insert(id, symbol, status);
             listed.push(Chunk { text, symbol: Some(id) });
         }
@@ -176,7 +198,7 @@ impl Loader {
         Ok(mapped.into_iter().flatten())
     }
 
-    fn read_symbols(&mut self, usage: Use) -> Result<(), Error> {
+    fn read_symbols(&mut self, usage: Use, on_read: &dyn Fn()) -> Result<(), Error> {
         let is_parsed = self.program.linker.needs_bodies();
         if is_parsed {
             let bodies = self.map_symbols(true, parse)?;
@@ -198,6 +220,7 @@ impl Loader {
             Ok(if emits_early { emitted_early(program, id, reading) } else { reading })
         })?;
         self.program.check_roots()?;
+        on_read();
 
         let mut states = Vec::with_capacity(self.program.symbols.len());
         for (symbol, reading) in self.program.symbols.iter_mut().flatten().zip(readings) {

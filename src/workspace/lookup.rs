@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -9,7 +10,7 @@ use super::program::Program;
 use crate::Error;
 use crate::analysis::map_all;
 use crate::ir::{Header, Kind, SymbolId};
-use crate::names::Patterns;
+use crate::names::{self, Patterns};
 
 type Ids = SmallVec<[SymbolId; 2]>;
 
@@ -69,4 +70,39 @@ pub fn find(program: &Program, name: &str) -> Result<Vec<SymbolId>, Error> {
     found.retain(|id| rank(id) == best);
     found.sort_unstable_by_key(|&id| (program[id].file, program[id].chunk));
     Ok(found)
+}
+
+/// Refuses a name or glob that can match nothing, from the headers alone. A name that the text
+/// spells elsewhere passes, since the answer may be that the function was inlined.
+pub fn precheck(program: &Program, text: &str) -> Result<(), Error> {
+    let (pattern, ids) =
+        (Patterns::new([(text, true)]).or_copies().or_ends(), Vec::from_iter(program.ids()));
+    let is_named = |fits: &(dyn Fn(&str) -> bool + Sync)| {
+        ids.par_iter().any(|&id| program[id].header.names().any(fits))
+    };
+    // Native code is quickly analysed, and its debug info is not in its text.
+    let is_native = program.files.iter().all(|file| file.reader.writer().is_none());
+    if is_native
+        || is_named(&|name| name == text)
+        || is_named(&|name| pattern.matches(name))
+        || is_spelt(program, text)
+    {
+        return Ok(());
+    }
+    Err(Error::not_found("no symbol matches", text, program.headers().flat_map(Header::names)))
+}
+
+fn is_spelt(program: &Program, text: &str) -> bool {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let path = names::path(text);
+    let last = names::word(&path).as_bytes();
+    let word = last.split(|byte| !is_in_word(byte)).max_by_key(|word| word.len()).unwrap_or(last);
+    let finder = memchr::memmem::Finder::new(word);
+    let chunks = program.files.par_iter().flat_map(|file| file.chunks.all());
+    chunks.map(|chunk| &chunk.text[..]).any(|text| {
+        let is_whole = |at: usize| {
+            !text[..at].last().into_iter().chain(text.get(at + word.len())).any(is_in_word)
+        };
+        finder.find_iter(text).any(|at| word != last || is_whole(at))
+    })
 }

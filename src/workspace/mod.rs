@@ -27,8 +27,8 @@ mod stats;
 use std::ops::Range;
 
 pub use changes::Changes;
-pub(crate) use load::Use;
 pub use options::{DialectFile, Input, Options, RuleFile};
+pub(crate) use load::{Question, Use};
 pub use output::{Counts, Output};
 pub use stats::{QueryStats, RuleStats, Stats};
 
@@ -77,7 +77,17 @@ impl Workspace {
         inputs: Vec<Input>,
         options: Options,
     ) -> Result<Self, Error> {
-        load::load(usage, inputs, options).map(|(program, analysis)| Self { program, analysis })
+        Self::load_to_answer(usage, inputs, options, &Question::NONE)
+    }
+
+    pub(crate) fn load_to_answer(
+        usage: Use,
+        inputs: Vec<Input>,
+        options: Options,
+        question: &Question<'_>,
+    ) -> Result<Self, Error> {
+        let (program, analysis) = load::load(usage, inputs, options, question)?;
+        Ok(Self { program, analysis })
     }
 
     /// The way to ask why code is live, what it costs and what would free it.
@@ -112,6 +122,7 @@ impl Workspace {
         file: &str,
         contents: impl Into<Vec<u8>>,
     ) -> Result<(), Error> {
+        self.program.symbols.iter_mut().flatten().for_each(|symbol| _ = symbol.inlined.take());
         let reader = &self.program.files[self.program.file_named(file)?].reader;
         let result = reader.source_map().set_debug_file(contents.into().into());
         result.map_err(|cause| Error::new(cause).of_kind(ErrorKind::Input))

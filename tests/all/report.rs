@@ -92,7 +92,8 @@ struct Data(Value);
 impl Data {
     fn of(page: &str) -> Self {
         let (_, rest) = page.split_once("type=\"application/gzip\">").unwrap();
-        let packed = base64_simd::STANDARD.decode_to_vec(rest.split_once("</script").unwrap().0).unwrap();
+        let packed =
+            base64_simd::STANDARD.decode_to_vec(rest.split_once("</script").unwrap().0).unwrap();
         Self(serde_json::from_reader(GzDecoder::new(&packed[..])).unwrap())
     }
 
@@ -118,7 +119,10 @@ fn the_page_holds_owners_chains_and_the_dead() {
     assert_eq!(data.field("shared", "owner"), data.position("main"));
     assert_eq!(data.field("shared", "parent"), data.position("printer"));
     assert_eq!(data.word("main", "reason"), "--root names it");
-    assert_eq!(["fate", "reason"].map(|column| data.word("trace", column)), ["dead", "folded away"]);
+    assert_eq!(
+        ["fate", "reason"].map(|column| data.word("trace", column)),
+        ["dead", "folded away"]
+    );
     let parts = &data.0["symbols"]["parts"][data.position("printer").to_string()];
     assert_eq!([&parts["size"], &parts["reasons"]], [&json!(10), &json!({ "unused value": 10 })]);
     let sizes = |name| [0, 1].map(|at| &data.0["measures"][at]["sizes"][data.position(name)]);
@@ -171,11 +175,16 @@ fn use_the_pages_in(browser: &str) {
         let answer = whylive(&folder, question).success();
         fs::write(folder.path().join(name), &answer.get_output().stdout).unwrap();
     }
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/report/page/tests/report.test.mjs");
+    let script =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("src/report/page/tests/report.test.mjs");
     let mut node = Command::new("node");
     let run = node.arg(script).env("REPORTS", folder.path()).env("BROWSER_NAME", browser).output();
     let run = run.unwrap();
-    assert!(run.status.success(), "{}", String::from_utf8_lossy(&[run.stdout, run.stderr].concat()));
+    assert!(
+        run.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[run.stdout, run.stderr].concat())
+    );
 }
 
 #[test]

@@ -11,6 +11,7 @@ use super::{Measure, answer, inputs_and_last, warn};
 use crate::cli::summary::counted;
 use crate::cli::{Outcome, Shared};
 use crate::explain;
+use crate::workspace::Use;
 
 #[derive(clap::Args)]
 #[command(
@@ -49,16 +50,29 @@ struct Json<'a> {
 impl Cut {
     pub(super) fn run(self, shared: &Shared) -> Outcome {
         let (paths, name) = inputs_and_last(&self.arguments, "what to cut")?;
-        let workspace = shared.load(&paths)?;
+        let targets = [&[name], &self.and[..]].concat();
+        let names: Vec<_> = targets.iter().flat_map(|target| names_in(target)).collect();
+        let options = shared.options()?;
+        let workspace = shared.analyse(Use::Any, shared.inputs(&paths)?, options, &names)?;
         let explainer = self.measure.explainer(&workspace)?;
         let cut = if self.suggest {
-            explainer.suggest_cut(&name)?
+            explainer.suggest_cut(&targets[0])?
         } else {
-            explainer.cut(&[&[name], &self.and[..]].concat())?
+            explainer.cut(&targets)?
         };
         warn(&cut.warnings);
         let freed = cut.items.iter().map(|item| item.symbol.name.as_str()).collect();
         answer(shared, &Json { freed, cut: &cut }, |out| write(out, &cut, self.limit))
+    }
+}
+
+/// None where an arrow may be part of a name, as in a C++ operator or a Rust function type.
+fn names_in(target: &str) -> Vec<&str> {
+    let is_plain = !target.contains(['(', '<']) && !target.contains("operator");
+    match target.split_once("->") {
+        Some((from, to)) if is_plain => vec![from.trim(), to.trim()],
+        Some(_) => Vec::new(),
+        None => vec![target],
     }
 }
 

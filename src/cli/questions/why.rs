@@ -80,8 +80,10 @@ impl Why {
             (_, Some(offset)) => Subject::OperationAt(&first, offset),
             _ => Subject::Name(&name),
         };
-        let workspace = shared.analyse(Use::Any, inputs, options)?;
         let search = Search { proof: self.proof, ..self.routes.search() };
+        let asked = matches!(subject, Subject::Name(_)).then_some(&name);
+        let names: Vec<_> = asked.into_iter().chain(&search.without).map(String::as_str).collect();
+        let workspace = shared.analyse(Use::Any, inputs, options, &names)?;
         let found = Measure::default().explainer(&workspace)?.why(subject, &search)?;
         warn(&found.warnings);
         if self.dot {

@@ -25,7 +25,8 @@ impl Followed {
     fn read(&self, saved: Vec<PathBuf>) -> Result<Build, Error> {
         let mut session = self.session.write().unwrap_or_else(PoisonError::into_inner);
         session.read(saved)?;
-        let written = session.sources().iter().filter_map(|it| Some((it.name.clone(), it.written?)));
+        let written =
+            session.sources().iter().filter_map(|it| Some((it.name.clone(), it.written?)));
         let workspace = session.workspace().expect("a reading that succeeds leaves one");
         Ok(Build::new(workspace, written.collect()))
     }

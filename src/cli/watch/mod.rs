@@ -16,7 +16,7 @@ use super::inputs::STREAM;
 use super::questions::text::{total, whole};
 use super::summary::counted;
 use super::terminal::{self, DIM, GREEN, RED};
-use super::{Outcome, Shared, Status, stats};
+use super::{Outcome, Shared, Status, progress, stats};
 use crate::{Error, names};
 use saves::Saves;
 use session::{Extent, Session, Update};
@@ -53,6 +53,7 @@ impl Watch {
         let (mut saved, mut is_first) = (Vec::new(), true);
         loop {
             let (started, was_loaded) = (Instant::now(), session.workspace().is_some());
+            progress::show("analysing");
             match session.update(saved) {
                 // A save can mend a text, but hardly a wrong call.
                 Err(error) if is_first && error.position.is_none() => return Err(error),

@@ -290,4 +290,3 @@ fn may_hold_ir(path: &Path) -> bool {
             .extension()
             .is_some_and(|own| ["o", "obj", "a", "lib"].iter().any(|other| own == *other))
 }
-

@@ -49,10 +49,13 @@ impl Explainer<'_> {
 
     /// About the symbol with the shortest chain. The definition may be of an earlier state.
     pub(crate) fn why_defined(&self, definition: &Definition) -> Option<Why> {
-        let place = |it: &SourcePosition| (it.line, Path::new(&it.file).file_name().map(ToOwned::to_owned));
+        let place =
+            |it: &SourcePosition| (it.line, Path::new(&it.file).file_name().map(ToOwned::to_owned));
         let named = definition.symbols.iter().flat_map(|name| self.snapshot.symbols_named(name));
         let mut nodes: Vec<_> = named.map(|&id| self.nodes[id]).collect();
-        nodes.retain(|&node| self.source_of(node).is_some_and(|it| place(&it) == place(&definition.source)));
+        nodes.retain(|&node| {
+            self.source_of(node).is_some_and(|it| place(&it) == place(&definition.source))
+        });
         let search = Search::default();
         let found = (!nodes.is_empty()).then(|| self.explanation(nodes, None, &search));
         Some(found?.ok()?.nearest)
@@ -80,14 +83,21 @@ impl Explainer<'_> {
 
     /// One instance of a generic function may be dead while another lives on without a symbol.
     fn inlined_in_used_code(&self) -> FxHashSet<String> {
-        let is_used = |&node: &Node| self.is_live(node) || !self.labels().reason(node).is_unused_in_source();
+        let is_used =
+            |&node: &Node| self.is_live(node) || !self.labels().reason(node).is_unused_in_source();
         let hosts = map_all(&self.ids, |&id| self.snapshot.inlined(id));
-        let hosts = self.all().zip(hosts).filter(|(node, names)| !names.is_empty() && is_used(node));
+        let hosts =
+            self.all().zip(hosts).filter(|(node, names)| !names.is_empty() && is_used(node));
         let raw: FxHashSet<_> = hosts.flat_map(|(_, names)| names).collect();
         map_all(&Vec::from_iter(raw), |name| plain_name(name)).into_iter().collect()
     }
 
-    fn definition(&self, same: &[Compiled], retention: &Retention, inlined: &FxHashSet<String>) -> Option<Definition> {
+    fn definition(
+        &self,
+        same: &[Compiled],
+        retention: &Retention,
+        inlined: &FxHashSet<String>,
+    ) -> Option<Definition> {
         let nodes: Vec<_> = same.iter().filter_map(|it| it.node).collect();
         let mut live: Vec<_> = nodes.iter().copied().filter(|&node| self.is_live(node)).collect();
         retention.sort(&mut live);

@@ -29,7 +29,11 @@ impl Explainer<'_> {
     }
 
     /// All the groups in the order of their rank, each with its symbols.
-    pub(super) fn shares(&self, grouping: Grouping, retention: &Retention) -> Vec<(Share, Vec<Node>)> {
+    pub(super) fn shares(
+        &self,
+        grouping: Grouping,
+        retention: &Retention,
+    ) -> Vec<(Share, Vec<Node>)> {
         let own_groups = self.groups(grouping);
         let mut group_of: Vec<_> = own_groups.iter().map(Option::as_deref).collect();
         let mut groups = BTreeMap::<_, (Vec<_>, Size)>::new();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CALLER, MAIN, Project, Run, UNUSED, USED};
+use super::*;
 
 /// As LLVM escapes it, and as it is.
 const HOSTILE: (&str, &str) = (
@@ -183,4 +183,33 @@ fn no_exported_name_is_a_formula() {
         project.run("query a.ll --export facts").ok();
         assert_eq!(project.read("facts/calls.facts"), format!("used\t{field}\n"));
     }
+}
+
+#[test]
+fn a_misspelt_name_is_refused_before_any_body_is_read() {
+    let project = Project::new(&[("a.ll", &[UNUSED, BROKEN].concat())]);
+    for call in [
+        "why a.ll unuse",
+        "why a.ll main --without unuse",
+        "cut a.ll main->unuse",
+        "cut a.ll main --and unuse",
+    ] {
+        project.run(call).refuses("no symbol matches `unuse`; did you mean `unused`");
+    }
+    project.run("why a.ll unus*").refuses("a.ll:5");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs `script` from util-linux"]
+fn a_wait_shows_progress_on_a_terminal_and_nowhere_else() {
+    let project =
+        Project::new(&[("a.ll", MAIN), ("slow/llvm-dis", "#!/bin/sh\nsleep 3; cat a.ll")]);
+    project.write("a.bc", b"BC\xC0\xDE");
+    let call = "env TERM=xterm LLVM_BIN=slow whylive why a.bc main";
+    let run =
+        project.shell(&format!("chmod +x slow/*; {call} & script -qec '{call}' screen; wait")).ok();
+    let screen = project.read("screen");
+    assert!(screen.contains("reading (2s)") && screen.contains("main"), "{screen}");
+    assert_eq!(run.stderr, "");
 }

@@ -145,7 +145,10 @@ impl Editor {
         let contents =
             self.ask("textDocument/hover", json!({ "position": position }))["contents"].clone();
         let value = contents["value"].as_str()?;
-        assert_eq!(contents["kind"], if self.uri.ends_with(".c") { "markdown" } else { "plaintext" });
+        assert_eq!(
+            contents["kind"],
+            if self.uri.ends_with(".c") { "markdown" } else { "plaintext" }
+        );
         Some(value.into())
     }
 

@@ -67,12 +67,21 @@ impl Project {
     }
 
     fn build_main(&self, callees: &[&str]) {
-        let declarations: String = callees.iter().map(|it| format!("declare void @{it}()\n")).collect();
-        self.write("build/main.ll", &(compiled("main.c", &[("main", 2, callees)]) + &declarations), 1);
+        let declarations: String =
+            callees.iter().map(|it| format!("declare void @{it}()\n")).collect();
+        self.write(
+            "build/main.ll",
+            &(compiled("main.c", &[("main", 2, callees)]) + &declarations),
+            1,
+        );
     }
 
     fn build_library(&self, shift: u32, day: u64) {
-        let functions = [("used", 1 + shift, &[][..]), ("helper", 2 + shift, &[]), ("spare", 3 + shift, &["helper"])];
+        let functions = [
+            ("used", 1 + shift, &[][..]),
+            ("helper", 2 + shift, &[]),
+            ("spare", 3 + shift, &["helper"]),
+        ];
         self.write("build/lib.ll", &compiled("lib.c", &functions), day);
     }
 
@@ -209,7 +218,9 @@ fn one_file_of_the_program_is_not_taken_for_all_of_it() {
 #[test]
 fn without_a_program_a_source_file_says_what_is_missing() {
     let notes = Editor::plain().open("main.c", MAIN).diagnostics();
-    assert!(notes[0]["message"].as_str().unwrap().contains("--program") && notes[0]["severity"] == 3);
+    assert!(
+        notes[0]["message"].as_str().unwrap().contains("--program") && notes[0]["severity"] == 3
+    );
 }
 
 fn run(command: &mut Command) {
@@ -234,7 +245,8 @@ int main(int count, char **) { Box box; return twice(long(inlined(count))); }
     let project = Project::with_sources();
     project.write("app.cpp", TEMPLATES, 0);
     for flags in ["-O0", "-O0 -Wl,--gc-sections", "-O1 -Wl,--gc-sections -Wl,--icf=all"] {
-        let call = format!("-g -fno-exceptions -ffunction-sections -fuse-ld=lld app.cpp -o app {flags}");
+        let call =
+            format!("-g -fno-exceptions -ffunction-sections -fuse-ld=lld app.cpp -o app {flags}");
         run(Command::new("clang").args(call.split(' ')).current_dir(&project.0));
         let faded = project.edit("app", "app.cpp", json!({})).faded();
         let is_unused = |text: &String| text.contains("operator+");
@@ -255,7 +267,14 @@ fn main() { println!(\"{} {}\", twice(1), twice(1.0)); }
 ";
     let project = Project::with_sources();
     project.write("app.rs", SOURCE, 0);
-    run(Command::new("rustc").args(["-g", "-Clink-dead-code", "--emit=llvm-ir", &project.path("app.rs"), "-o", &project.path("app.ll")]));
+    run(Command::new("rustc").args([
+        "-g",
+        "-Clink-dead-code",
+        "--emit=llvm-ir",
+        &project.path("app.rs"),
+        "-o",
+        &project.path("app.ll"),
+    ]));
     let mut editor = project.edit("app.ll", "app.rs", json!({}));
     assert_eq!(editor.faded(), ["fn spare() -> &'static str { \"}\" }"]);
     assert!(lenses(&mut editor)[0].starts_with("twice: keeps"));

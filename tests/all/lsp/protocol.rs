@@ -35,7 +35,11 @@ fn bad_messages_are_refused_one_by_one() {
     ] {
         editor.send_raw(payload);
         let reply = editor.receive();
-        assert_eq!([&reply["id"], &reply["error"]["code"]], [&id, &json!(code as i32)], "{payload}");
+        assert_eq!(
+            [&reply["id"], &reply["error"]["code"]],
+            [&id, &json!(code as i32)],
+            "{payload}"
+        );
     }
     editor.notify("textDocument/didClose", json!({ "textDocument": 7 }));
     editor.notification("window/logMessage");
@@ -57,7 +61,8 @@ fn bad_messages_are_refused_one_by_one() {
 fn an_edit_that_is_not_unicode_still_moves_the_lines() {
     for odd in [&br"\ud83e"[..], br"\udd80\\ud83e\ud83e\udd80", b"\xE9\xFF"] {
         let mut editor = Editor::plain().open("a.ll", PROGRAM);
-        let (change, document) = (editor.splice(0..0, "; ODD\n\n"), json!({ "uri": editor.uri, "version": 1 }));
+        let (change, document) =
+            (editor.splice(0..0, "; ODD\n\n"), json!({ "uri": editor.uri, "version": 1 }));
         let params = json!({ "textDocument": document, "contentChanges": [change] });
         let message = json!({ "method": "textDocument/didChange", "params": params }).to_string();
         let (before, after) = message.split_once("ODD").unwrap();
