@@ -45,7 +45,10 @@ pub fn run() -> Outcome {
         writeln!(app, "console.log(new lib.Thing{n}('name').used({{ field{n}: 1 }}));")?;
         write!(imports, r#"(import "glue" "report{n}" (func $report{n} (type $f)))"#)?;
         for name in ["new", "used", "unused"] {
-            write!(functions, r#"(func (export "{name}{n}") (type $f) (call $report{n} (local.get 0)))"#)?;
+            write!(
+                functions,
+                r#"(func (export "{name}{n}") (type $f) (call $report{n} (local.get 0)))"#
+            )?;
         }
         classes += 1;
     }
@@ -66,7 +69,9 @@ pub fn run() -> Outcome {
     if output.contains("unused") || output.matches("used").count() != classes {
         return Err("the wrong exports stayed".into());
     }
-    println!("| Glue | Exports | `prune` | With `--app` | Added |\n| --: | --: | --: | --: | --: |");
+    println!(
+        "| Glue | Exports | `prune` | With `--app` | Added |\n| --: | --: | --: | --: | --: |"
+    );
     println!(
         "| {:.1} MB | {} | {:.2} s | {:.2} s | {:.2} s |",
         glue.len() as f64 / 1e6,

@@ -11,7 +11,39 @@ const FUNCTIONS: usize = 100_000;
 const EDITS: usize = 100_000;
 
 pub fn run() -> Outcome {
-    [Level::Dead, Level::All].into_iter().try_for_each(at_level)
+    [Level::Dead, Level::All].into_iter().try_for_each(at_level)?;
+    constant_in_main()
+}
+
+/// The constant flows into a dense recursion, in which it meets others and is lost.
+fn constant_in_main() -> Outcome {
+    const RECURSIVE_FUNCTIONS: usize = 40_000;
+    let main = |n| format!("define void @main() {{\n  call void @f0(i32 {n})\n  ret void\n}}\n");
+    let functions = CallGraph::new(RECURSIVE_FUNCTIONS).text();
+    let text = functions.replacen("define void", "define internal void", 1) + &main(1);
+    let start = Instant::now();
+    let mut workspace = Workspace::load([Input::new("program.ll", text)], Options::default())?;
+    let cold = start.elapsed();
+    workspace.expect_edits();
+    let mut times = Vec::new();
+    for constant in 2..200 {
+        let start = Instant::now();
+        workspace.replace_symbol("main", &main(constant))?;
+        times.push(start.elapsed());
+    }
+    println!("level All: {RECURSIVE_FUNCTIONS} densely recursive functions, cold {cold:.2?}");
+    report("change a constant in main", times, cold);
+    Ok(())
+}
+
+fn report(name: &str, mut times: Vec<Duration>, cold: Duration) {
+    times.sort_unstable();
+    let [median, slow, worst] =
+        [50, 99, 100].map(|percent| times[(times.len() - 1) * percent / 100]);
+    println!(
+        "  {name}: median {median:.0?}, worst {worst:.0?}, p99 {slow:.0?}, which is {:.0}x faster than cold",
+        cold.div_duration_f64(slow)
+    );
 }
 
 struct Session {
@@ -73,14 +105,8 @@ fn at_level(level: Level) -> Outcome {
     }
 
     println!("level {level:?}: {FUNCTIONS} functions, cold {cold:.2?}");
-    for (name, mut times) in [("cut a call", cuts), ("add a call", additions)] {
-        times.sort_unstable();
-        let (median, slow) = (times[times.len() / 2], times[times.len() * 99 / 100]);
-        println!(
-            "  {name}: median {median:.0?}, p99 {slow:.0?}, which is {:.0}x faster than cold",
-            cold.div_duration_f64(slow)
-        );
-    }
+    report("cut a call", cuts, cold);
+    report("add a call", additions, cold);
     println!("  resident MB after each fifth of {EDITS} edits: {memory:?}");
 
     let mut callees = session.graph.callees[0].clone();

@@ -2,8 +2,8 @@
 //!
 //! `cargo bench` runs `cold`, `shapes` and `edits`; `cargo bench -- NAME [ARGUMENT...]` runs one.
 
-mod builder;
 mod apps;
+mod builder;
 mod editor;
 mod edits;
 mod measure;

@@ -10,11 +10,11 @@ use std::time::{Duration, Instant};
 
 use super::config::Config;
 use super::inputs::{self, Purpose};
+use super::{bad_input, contents, debug_file, progress, stats, terminal};
+use crate::workspace::{Question, Use};
 use crate::{
     DialectFile, Error, Format, Input, LinkerScript, Options, RuleFile, Script, Workspace,
 };
-use super::{bad_input, contents, debug_file, progress, stats, terminal};
-use crate::workspace::{Question, Use};
 
 // No doc comment: clap would make it the description of every command.
 #[derive(clap::Args, Clone, Default)]

@@ -18,9 +18,11 @@ pub struct Survey {
     pub is_lower_bound: bool,
     /// In the order of the inputs.
     pub symbols: Vec<Surveyed>,
-    /// The groups of `top --by`, each with its symbols.
-    pub groupings: Vec<(Grouping, Vec<(Share, Vec<u32>)>)>,
+    pub groupings: Vec<(Grouping, Vec<Group>)>,
 }
+
+/// A row of `top --by`, with its symbols.
+pub type Group = (Share, Vec<u32>);
 
 pub struct Surveyed {
     pub symbol: Symbol,

@@ -61,7 +61,7 @@ pub struct Opened {
 
 impl Opened {
     pub fn new(input: &Input, reading: &Reading) -> Result<Self, Error> {
-        let Input { name, contents, format, is_member } = input.clone();
+        let Input { name, contents, format, is_member, .. } = input.clone();
         let format = Format::detect(&name, &contents, format)
             .map_err(|advice| Error::new(advice).of_kind(ErrorKind::Input).in_file(&name))?;
         let split = input.split(format, reading);

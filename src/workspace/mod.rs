@@ -27,8 +27,8 @@ mod stats;
 use std::ops::Range;
 
 pub use changes::Changes;
-pub use options::{DialectFile, Input, Options, RuleFile};
 pub(crate) use load::{Question, Use};
+pub use options::{DialectFile, Input, Options, RuleFile};
 pub use output::{Counts, Output};
 pub use stats::{QueryStats, RuleStats, Stats};
 

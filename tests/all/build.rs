@@ -104,7 +104,8 @@ fn explanations_carry_ids_and_source_positions() {
 
 #[test]
 fn the_verifier_names_what_is_wrong() {
-    let faults: [(fn(&mut Function), &str); 6] = [
+    type Fault = fn(&mut Function);
+    let faults: [(Fault, &str); 6] = [
         (|it| it.op(5, Op::Return, &[9], &[]), "value 9 is not defined"),
         (|it| it.op(5, Op::Const(0), &[], &[(1, INT)]), "value 1 is defined twice"),
         (|it| it.op(5, Op::Copy, &[1], &[(2, INT)]), "block 0 must have a terminator"),

@@ -51,6 +51,17 @@ impl History {
         Some(self.value()).filter(|value| value.is_known())
     }
 
+    /// Exchanges the constant that an overdefined key had on its way up, which leaves its value as
+    /// it is. Gives the cause of the last rise, which must then be checked again.
+    fn revise(&mut self, time: u64, given: Lattice) -> Option<SymbolId> {
+        let [first, last] = &mut self.0[..] else { return None };
+        let can_revise = first.time == time && given.is_known() && last.to == Lattice::Overdefined;
+        can_revise.then(|| {
+            first.to = given;
+            last.cause
+        })
+    }
+
     /// Whether a function that gives this much accounts for a rise.
     fn is_explained(&self, rise: &Rise, mut given: Lattice) -> bool {
         if let Some(earlier) = self.0.iter().rfind(|earlier| earlier.time < rise.time) {
@@ -142,9 +153,37 @@ struct Update<'a> {
     users: &'a SymbolUsers,
     /// The former constant of each key that may have gained or lost one.
     before: FxHashMap<LatticeKey, Option<Lattice>>,
-    /// The keys that rose, each with the length of its history then. First in, first out, which
-    /// keeps the chains of causes short.
-    risen: VecDeque<(LatticeKey, usize)>,
+    risen: Worklist,
+}
+
+/// The keys that rose, each with the length of its history then.
+///
+/// Overdefined keys go first, as in LLVM, which spares most keys a constant on the way there. The
+/// rest is first in, first out, which keeps the chains of causes short.
+#[derive(Default)]
+struct Worklist {
+    overdefined: VecDeque<(LatticeKey, usize)>,
+    others: VecDeque<(LatticeKey, usize)>,
+}
+
+impl Worklist {
+    fn push(&mut self, key: LatticeKey, history: &History) {
+        let is_overdefined = *history.value() == Lattice::Overdefined;
+        let queue = if is_overdefined { &mut self.overdefined } else { &mut self.others };
+        queue.push_back((key, history.0.len()));
+    }
+
+    fn pop(&mut self) -> Option<(LatticeKey, usize)> {
+        self.overdefined.pop_front().or_else(|| self.others.pop_front())
+    }
+}
+
+/// A rise that its cause would no longer give.
+struct Unexplained {
+    key: LatticeKey,
+    time: u64,
+    /// What the cause gives at that time now.
+    given: Lattice,
 }
 
 impl Update<'_> {
@@ -157,17 +196,23 @@ impl Update<'_> {
         pending.extend(changed.iter().filter_map(|(symbol, old)| Some((*symbol, old.as_ref()?))));
         while let Some((symbol, claimant)) = pending.pop_front() {
             is_pending.remove(&symbol);
-            for key in self.unexplained(symbol, claimant) {
-                let Some(history) = self.forward.histories.remove(&key) else { continue };
-                self.before.insert(key, history.constant().cloned());
-                reset.push(key);
-                for reader in readers(key, self.users) {
-                    if let Some(graph) = self.graphs.get(reader)
-                        && graph.input(key).is_some()
-                        && is_pending.insert(reader)
+            for Unexplained { key, time, given } in self.unexplained(symbol, claimant) {
+                let MapEntry::Occupied(mut history) = self.forward.histories.entry(key) else {
+                    continue;
+                };
+                let last_cause = history.get_mut().revise(time, given);
+                if last_cause.is_none() {
+                    self.before.insert(key, history.remove().constant().cloned());
+                    reset.push(key);
+                }
+                let reads =
+                    |&it: &SymbolId| self.graphs.get(it).is_some_and(|it| it.input(key).is_some());
+                for concerned in readers(key, self.users).filter(reads).chain(last_cause) {
+                    if let Some(graph) = self.graphs.get(concerned)
+                        && is_pending.insert(concerned)
                     {
                         checks_left = checks_left.checked_sub(1)?;
-                        pending.push_back((reader, graph));
+                        pending.push_back((concerned, graph));
                     }
                 }
             }
@@ -175,16 +220,21 @@ impl Update<'_> {
         Some(reset)
     }
 
-    /// The keys with a rise that the symbol caused and no longer would. `claimant` has the jump
+    /// The rises that the symbol caused and no longer would. `claimant` has the jump
     /// functions that it had at the time.
-    fn unexplained(&self, symbol: SymbolId, claimant: &SccpGraph) -> Vec<LatticeKey> {
+    fn unexplained(&self, symbol: SymbolId, claimant: &SccpGraph) -> Vec<Unexplained> {
         let histories = &self.forward.histories;
         let rises =
             |key: LatticeKey| histories.get(&key).into_iter().flat_map(|history| &history.0);
         let outputs = claimant.outputs().flat_map(|key| rises(key).map(move |rise| (key, rise)));
         let mut claims: Vec<_> = outputs.filter(|(_, rise)| rise.cause == symbol).collect();
         let Some(graph) = self.graphs.get(symbol).filter(|_| !claims.is_empty()) else {
-            return claims.into_iter().map(|(key, _)| key).collect();
+            let lost = |(key, rise): (_, &Rise)| Unexplained {
+                key,
+                time: rise.time,
+                given: Lattice::Bottom,
+            };
+            return claims.into_iter().map(lost).collect();
         };
         claims.sort_unstable_by_key(|(_, rise)| rise.time);
         let inputs = graph.inputs().iter();
@@ -195,15 +245,17 @@ impl Update<'_> {
         let mut given: FxHashMap<LatticeKey, Lattice> = FxHashMap::default();
         let mut solved =
             SccpState::new(graph, &mut |key, value| _ = given.entry(key).or_default().join(value));
-        claims.retain(|(key, rise)| {
+        let check = |(key, rise): (LatticeKey, &Rise)| {
             while let Some((id, input)) = inputs.pop_if(|(_, input)| input.time < rise.time) {
                 solved.raise(graph, id, &input.to, &mut |key, value| {
                     _ = given.entry(key).or_default().join(value)
                 });
             }
-            !histories[key].is_explained(rise, given.get(key).cloned().unwrap_or_default())
-        });
-        claims.into_iter().map(|(key, _)| key).collect()
+            let given = given.get(&key).cloned().unwrap_or_default();
+            let is_explained = histories[&key].is_explained(rise, given.clone());
+            (!is_explained).then_some(Unexplained { key, time: rise.time, given })
+        };
+        claims.into_iter().filter_map(check).collect()
     }
 
     /// Starts every function that may give the key a value.
@@ -254,7 +306,7 @@ impl Update<'_> {
     }
 
     fn propagate(&mut self, solved: &mut FxHashMap<SymbolId, SccpState>) {
-        while let Some((key, rises)) = self.risen.pop_front() {
+        while let Some((key, rises)) = self.risen.pop() {
             let history = &self.forward.histories[&key];
             // A key that has risen again since comes up again.
             if rises != history.0.len() {
@@ -287,6 +339,6 @@ impl Update<'_> {
         }
         self.forward.clock += 1;
         history.0.push(Rise { to, time: self.forward.clock, cause });
-        self.risen.push_back((key, history.0.len()));
+        self.risen.push(key, history);
     }
 }

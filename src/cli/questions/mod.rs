@@ -40,7 +40,7 @@ pub enum Question {
     /// Show what came, went, grew and shrank between two versions, and why
     Diff(diff::Diff),
     /// Fail if something is live, dead or large that must not be
-    Check(check::Check),
+    Check(Box<check::Check>),
     /// Print the rows of a relation, or export all of them
     Query(query::Query),
 }

@@ -54,14 +54,14 @@ impl Explainer<'_> {
         let named = definition.symbols.iter().flat_map(|name| self.snapshot.symbols_named(name));
         let mut nodes: Vec<_> = named.map(|&id| self.nodes[id]).collect();
         nodes.retain(|&node| {
-            self.source_of(node).is_some_and(|it| place(&it) == place(&definition.source))
+            self.function_source(node).is_some_and(|it| place(&it) == place(&definition.source))
         });
         let search = Search::default();
         let found = (!nodes.is_empty()).then(|| self.explanation(nodes, None, &search));
         Some(found?.ok()?.nearest)
     }
 
-    fn source_of(&self, node: Node) -> Option<SourcePosition> {
+    fn function_source(&self, node: Node) -> Option<SourcePosition> {
         let is_function = self.header(node).kind == Kind::Function;
         is_function.then(|| self.snapshot.origin(self.id(node), None).frames.pop())?
     }
@@ -73,7 +73,7 @@ impl Explainer<'_> {
         };
         let kept = map_all(&self.ids, |&id| {
             let node = self.nodes[id];
-            compiled(Some(node), self.file_of(node), self.source_of(node)?)
+            compiled(Some(node), self.file_of(node), self.function_source(node)?)
         });
         let discarded = (0..self.snapshot.file_count()).flat_map(|input| {
             map_all(&self.snapshot.discarded(input), |it| compiled(None, input, it.clone()))

@@ -136,7 +136,7 @@ impl<'a> Explainer<'a> {
 
     /// The final one, or for a dead symbol the first.
     fn state_of(&self, node: Node) -> &'a FunctionState {
-        self.final_state(node).map_or_else(|| self.first_state(node), |state| state)
+        self.final_state(node).map_or_else(|| self.first_state(node), AsRef::as_ref)
     }
 
     fn is_live(&self, node: Node) -> bool {

@@ -38,10 +38,12 @@ impl Explainer<'_> {
         // An export with a symbol of its own adds nothing to the function that it names.
         let all = found.clone();
         let calls_another = |node: Node| {
-            let mut calls = self.first_state(node).summary.references.iter().filter(|it| it.0 == UseKind::Call);
+            let mut calls =
+                self.first_state(node).summary.references.iter().filter(|it| it.0 == UseKind::Call);
             calls.any(|&(_, callee)| all.binary_search(&self.nodes[callee]).is_ok())
         };
-        let is_export = |header: &Header| header.kind == Kind::Dispatch && !header.exports.is_empty();
+        let is_export =
+            |header: &Header| header.kind == Kind::Dispatch && !header.exports.is_empty();
         found.retain(|&node| !(is_export(self.header(node)) && calls_another(node)));
         found.retain(|&node| !self.stands_for_another(node));
         if found.is_empty() { Err(self.no_match(text)) } else { Ok(found) }

@@ -248,7 +248,8 @@ impl Uses<'_> {
             }
             Symbol::Export(position) => {
                 let export = &layout.exports[position as usize];
-                let kind = if export.space == Space::Function { UseKind::Call } else { UseKind::Address };
+                let kind =
+                    if export.space == Space::Function { UseKind::Call } else { UseKind::Address };
                 self.add(kind, exports::shown(export), 0);
                 self.at_border(export.space, export.index, symbol);
             }

@@ -47,9 +47,14 @@ pub(super) fn stored_until(code: &Code, params: usize) -> Vec<Option<usize>> {
             Instruction::LocalGet(id) => {
                 let (id, local) = (id as usize, &mut all[id as usize]);
                 local.unread = None;
-                if !local.latest_write.is_some_and(|it| nesting.still_holds(&code.locals[id], it, at)) {
+                if !local
+                    .latest_write
+                    .is_some_and(|it| nesting.still_holds(&code.locals[id], it, at))
+                {
                     local.stored_until = Some(at);
-                    if nesting.innermost_loop() > 0 && !std::mem::replace(&mut local.is_loaded_in_loop, true) {
+                    if nesting.innermost_loop() > 0
+                        && !std::mem::replace(&mut local.is_loaded_in_loop, true)
+                    {
                         loaded_in_loop.push(id);
                     }
                 }

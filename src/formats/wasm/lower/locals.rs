@@ -92,7 +92,8 @@ impl Lowering<'_> {
         let latest = latest.filter(|it| self.nesting.still_holds(local, it.place, self.at));
         let known = latest.map_or(Known::Value, |latest| latest.known);
         let value = latest.and_then(|latest| latest.loaded).unwrap_or_else(|| {
-            let (address, _) = storage.expect("a read that is not forwarded gives its local storage");
+            let (address, _) =
+                storage.expect("a read that is not forwarded gives its local storage");
             let op = self.builder.op(accesses(local).0, Effects::empty(), &[address], self.span());
             let value = self.foldable(op, Class::from(local.ty).ty(), size(local));
             self.note_access(id, Some(value), known);

@@ -347,7 +347,10 @@ impl Lowering<'_> {
         self.next_site += sites[self.next_site..].iter().take_while(|site| site.at < start).count();
         let mut own = sites[self.next_site..].iter().take_while(|site| site.at < end);
         let is_news = |kind: usize| {
-            !self.memory_uses[kind..].iter().flatten().any(|&place| self.nesting.is_dominated_by(place))
+            !self.memory_uses[kind..]
+                .iter()
+                .flatten()
+                .any(|&place| self.nesting.is_dominated_by(place))
         };
         let by_kind = match self.code.instructions[self.at] {
             Instruction::Call { .. } => true,
