@@ -16,7 +16,7 @@
 //! | Other joins | `join`, as datafrog's leaper | Over dense ids an array beats sorting. |
 //! | Deletion and derivations | `maintain`, `grounding` | datafrog has neither. |
 //!
-//! `cargo bench -- rules` measures both kinds of join, and `docs/performance.md` has the figures.
+//! `benches/rules` measures both kinds of join, and `docs/performance.md` has the figures.
 //!
 //! Every cell of a row is a `u32`. A rule has at most 64 conditions, and a relation 64 columns.
 
