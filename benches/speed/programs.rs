@@ -143,3 +143,14 @@ pub fn many_locals(locals: usize) -> String {
     });
     main_with(&format!("{made}  br label %b0\n{set}b{locals}:\n{read}  ret i32 0\n"))
 }
+
+/// Each local holds the address of the one before it, so each load is known only after the last.
+pub fn pointer_chain(locals: usize) -> String {
+    let made =
+        lines(locals, |n| format!("  %l{0} = alloca ptr\n  store ptr %l{n}, ptr %l{0}\n", n + 1));
+    let read = lines(locals, |n| format!("  %p{} = load ptr, ptr %p{n}\n", n + 1));
+    main_with(&format!(
+        "  %l0 = alloca i32\n  store i32 %v0, ptr %l0\n{made}{}  %r = load i32, ptr %p{locals}\n  ret i32 %r\n",
+        read.replacen("%p0", &format!("%l{locals}"), 1)
+    ))
+}

@@ -6,7 +6,7 @@ use crate::{Outcome, programs};
 type Generator = fn(usize) -> String;
 
 /// Each with the smaller of its two sizes.
-const SHAPES: [(&str, Generator, usize); 8] = [
+const SHAPES: [(&str, Generator, usize); 9] = [
     ("functions on one cycle", programs::ring, 100_000),
     ("chain of constant functions", programs::constant_chain, 10_000),
     ("chain of pure functions", programs::pure_chain, 10_000),
@@ -15,6 +15,7 @@ const SHAPES: [(&str, Generator, usize); 8] = [
     ("depth of a loop nest", programs::loop_nest, 10_000),
     ("blocks of an irreducible graph", programs::irreducible, 10_000),
     ("locals, and blocks that set them", programs::many_locals, 5_000),
+    ("chain of pointers to locals", programs::pointer_chain, 10_000),
 ];
 
 fn cost(text: &str, level: &str) -> Outcome<Cost> {

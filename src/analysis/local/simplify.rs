@@ -13,8 +13,8 @@ use crate::analysis::view::View;
 use crate::ir::{BlockId, EdgeFlags, EdgeId, Effects, Exit, OpFlags, OpId, Opcode, Reason};
 use crate::link::TargetFlags;
 
-/// Nearly every body is done after fewer passes, and so is spared the lists of uses that promoting needs.
-const PASSES_BEFORE_PROMOTING: usize = 12;
+/// Nearly every body is done after fewer sweeps, and so is spared the lists of uses that promoting needs.
+const SWEEPS_BEFORE_PROMOTING: usize = 4;
 
 bitflags! {
     /// The passes that may find something new in a body.
@@ -45,22 +45,23 @@ pub fn simplify(
             FunctionGraph::new(view, Arc::new(cfg))
         }
     };
-    let mut passes = 0;
+    let (mut sweeps, folds) = (0, view.level == Level::All);
     while !pending.is_empty() {
-        passes += 1;
-        if passes == PASSES_BEFORE_PROMOTING
-            && view.level == Level::All
+        if folds && pending.contains(PendingPasses::FOLD) {
+            pending = (pending - PendingPasses::FOLD) | run_folding(view, &mut graph);
+            continue;
+        }
+        pending = run_sweeping(view, &mut graph);
+        sweeps += 1;
+        // It must follow a sweep, since a load that is replaced but still there would stop it.
+        if folds
+            && sweeps % SWEEPS_BEFORE_PROMOTING == 0
             && !graph.pointers.calls_setjmp(view)
             && promote::forward_addresses(view)
         {
             graph = FunctionGraph::new(view, graph.cfg);
             pending = PendingPasses::all();
         }
-        pending = if view.level == Level::All && pending.contains(PendingPasses::FOLD) {
-            (pending - PendingPasses::FOLD) | run_folding(view, &mut graph)
-        } else {
-            run_sweeping(view, &mut graph)
-        };
     }
     graph
 }
