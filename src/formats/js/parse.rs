@@ -87,6 +87,15 @@ pub(super) fn last_name<'a>(expression: &Expression<'a>) -> Option<&'a str> {
     }
 }
 
+/// Bundlers rename `require`, and an ES module may call what `createRequire` gives at once.
+fn may_be_require(callee: &Expression<'_>) -> bool {
+    let named = match callee.get_inner_expression() {
+        Expression::CallExpression(maker) => &maker.callee,
+        other => other,
+    };
+    last_name(named).is_some_and(|name| name.to_ascii_lowercase().contains("require"))
+}
+
 /// Whether a call or `new` runs a file in another thread.
 pub(super) fn starts_worker(callee: &Expression<'_>) -> bool {
     matches!(last_name(callee), Some("Worker" | "SharedWorker" | "importScripts" | "addModule"))
@@ -170,7 +179,7 @@ impl<'a> Visit<'a> for Finder<'_> {
         let name = last_name(&it.callee).unwrap_or_default();
         if let [argument] = &it.arguments[..]
             && let Some(specifier) = argument.as_expression().and_then(literal)
-            && name.to_ascii_lowercase().contains("require")
+            && may_be_require(&it.callee)
         {
             let is_nodes = matches!(&it.callee, Expression::Identifier(callee)
                 if name == "require" && !self.scoping.has_binding(callee.reference_id()));

@@ -39,6 +39,10 @@ fn modules_of_each_kind_are_followed_into_packages() {
     for (app, text) in [
         ("main.mjs", "import { run } from 'lib'; run()"),
         ("main.mjs", "const lib = await import('lib'); lib.run()"),
+        (
+            "main.mjs",
+            "import { createRequire } from 'module'; createRequire(import.meta.url)('lib').run()",
+        ),
         ("main.cjs", "\u{feff}// A comment\r\nrequire('lib').run()"),
         ("main.ts", "import type { T } from 'absent'; import { go } from './util.js'; go!()"),
         ("main.tsx", "import { go } from '@/util'; import './a.css'; render(<a onClick={go} />)"),
