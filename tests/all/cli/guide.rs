@@ -46,6 +46,7 @@ fn follow(text: &str) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a rustc that writes ELF")]
 fn the_examples_go_as_the_readme_says() {
     follow(&README.replace("$ cargo run -- ", "$ whylive "));
 }
