@@ -1,5 +1,5 @@
 //! Copy propagation, also through the contents of locals: a load takes the value that was stored,
-//! and a phi whose inputs are all one value takes that.
+//! a phi whose inputs are all one value takes that, and a mask that clears no bit gives its operand.
 
 use std::cell::OnceCell;
 
@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 use super::function_graph::FunctionGraph;
 use super::memory_ssa::MemoryDef;
 use crate::analysis::view::View;
-use crate::ir::{BlockId, Body, BodyFlags, Def, OpId, Opcode, ValueFlags, ValueId};
+use crate::ir::{
+    Binary, BlockId, Body, BodyFlags, Cast, Constant, Def, OpId, Opcode, Type, ValueFlags, ValueId,
+};
 
 /// `selects` has the position of the operand that each select with a known condition gives.
 pub fn propagate(
@@ -33,6 +35,7 @@ pub fn propagate(
                     Opcode::Load(_) => {
                         graph.memory.loaded(op).and_then(|def| copies.contents(view, def))
                     }
+                    Opcode::Binary(Binary::And, _) => needlessly_masked(view, op),
                     Opcode::Select => match selects.get(&op) {
                         Some(&position) => view.operand(op, position),
                         None => sole(
@@ -118,4 +121,31 @@ impl Copies<'_> {
 fn sole(view: &View<'_>, mut values: impl Iterator<Item = Option<ValueId>>) -> Option<ValueId> {
     let first = values.next()??;
     values.all(|value| value.is_some_and(|value| view.are_same(first, value))).then_some(first)
+}
+
+/// The first operand of an `and`, if the mask has each bit that this operand can have.
+fn needlessly_masked(view: &View<'_>, and: OpId) -> Option<ValueId> {
+    let (value, mask) = (view.operand(and, 0)?, view.operand(and, 1)?);
+    let &Constant::Int(mask) = view.literal(mask)? else { return None };
+    (mask.trailing_ones() >= active_bits(view, value)?).then_some(value)
+}
+
+/// How many of an integer's low bits may be set.
+fn active_bits(view: &View<'_>, value: ValueId) -> Option<u32> {
+    let width_of = |value: ValueId| {
+        Some(view.body.values[value].ty).filter(|&ty| ty != Type::INDEX)?.int_width()
+    };
+    let width = width_of(value)?;
+    let Def::Result(op) = view.body.values[value].def else { return Some(width) };
+    let narrower = || match view.body.ops[op].opcode {
+        Opcode::Cast(Cast::Unsigned, _) => width_of(view.operand(op, 0)?),
+        Opcode::Binary(Binary::ShiftRightUnsigned, _) => {
+            match *view.literal(view.operand(op, 1)?)? {
+                Constant::Int(amount) if amount < width.into() => Some(width - amount as u32),
+                _ => None,
+            }
+        }
+        _ => None,
+    };
+    Some(narrower().map_or(width, |bits| bits.min(width)))
 }

@@ -50,7 +50,8 @@ pub struct Slices {
     pub count: usize,
     /// In the order of their operations. A transfer reads before it writes.
     pub events: Vec<Event>,
-    /// The reads of the locals that would be cut up otherwise without one of them.
+    /// The reads without one of which a local would be cut up otherwise, or a partial write would
+    /// no longer pass anything on.
     pub decisive_reads: Vec<OpId>,
 }
 
@@ -87,7 +88,7 @@ impl Slices {
     }
 
     fn add_local(&mut self, accesses: &Accesses<'_>, slices: &mut Vec<Slice>) {
-        let is_regular = accesses.cut_up(slices);
+        let mut is_regular = accesses.cut_up(slices);
         if slices.is_empty() {
             return;
         }
@@ -101,6 +102,7 @@ impl Slices {
             let touched = slices[from..].iter().take_while(|slice| slice.bytes.start < bytes.end);
             for (slice, id) in touched.zip(first + from as u32..) {
                 let kind = accesses.kind(found, &bytes, slice);
+                is_regular &= kind != EventKind::Update;
                 self.events.push(Event { op: found.op, slice: id, kind });
             }
         }

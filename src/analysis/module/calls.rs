@@ -16,7 +16,7 @@ use crate::analysis::state::FunctionState;
 use crate::analysis::view::View;
 use crate::datalog::{Column, Error, Relation};
 use crate::ir::{
-    BodyFlags, Effects, Header, ImpliedBy, Kind, LinkFlags, OpId, Opcode, Rooting, Routine,
+    BodyFlags, Effects, Header, ImpliedBy, Kind, LinkFlags, OpId, Opcode, Owner, Rooting, Routine,
     SymbolId, Type, UseKind,
 };
 
@@ -220,7 +220,11 @@ impl<'a> Builder<'a, '_> {
         }
         for (caller, state) in solver.live().iter() {
             let view = state.view();
-            for op in view.all_ops().filter(|&op| may_call_an_operand(&view, op)) {
+            let stating = view.body.symbol_uses.iter().filter(|it| it.kind == UseKind::MayCall);
+            let stating: FxHashSet<_> = stating.map(|it| it.owner).collect();
+            let is_opaque =
+                |&op: &OpId| may_call_an_operand(&view, op) && !stating.contains(&Owner::Op(op));
+            for op in view.all_ops().filter(is_opaque) {
                 self.add(caller, Some(op), IfOpaque, Targets::Escaped);
             }
             if state.body.flags.contains(BodyFlags::CALLS_INDIRECTLY) {

@@ -155,7 +155,9 @@ fn every_call_in_the_manual_is_understood() {
     for call in calls {
         let call = call.split(" >").next().unwrap().split(" |").next().unwrap();
         let run = Project::new(&[]).shell(call);
-        let is_refused = run.stderr.contains("try '--help'") || ![0, 2].contains(&run.status);
+        // A language server ends with 1 when its client goes away without `shutdown`.
+        let usual = i32::from(call.starts_with("whylive lsp"));
+        let is_refused = run.stderr.contains("try '--help'") || ![usual, 2].contains(&run.status);
         assert!(!is_refused, "$ {call}\n{}", run.stderr);
     }
 }

@@ -112,7 +112,8 @@ impl Project {
         let path = std::env::join_paths(first.into_iter().chain(std::env::split_paths(&inherited)));
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env("PATH", path.unwrap()).env("LLVM_BIN", llvm_bin());
-        for variable in ["CLICOLOR_FORCE", "NO_COLOR", "CARGO_TARGET_DIR", "CARGO_TERM_COLOR"] {
+        let cargos = ["CARGO_TARGET_DIR", "CARGO_TERM_COLOR", "CARGO_PROFILE_DEV_DEBUG"];
+        for variable in ["CLICOLOR_FORCE", "NO_COLOR"].into_iter().chain(cargos) {
             command.env_remove(variable);
         }
         command

@@ -174,7 +174,7 @@ fn the_summary_admits_a_change_that_removes_nothing() {
         define i32 @seven() {\n  call void @use(i32 7)\n  ret i32 7\n}\n\
         define i32 @main() {\n  %r = call i32 @seven()\n  ret i32 %r\n}\n";
     let project = Project::new(&[("a.ll", text)]);
-    project.run("prune a.ll -o b.ll").ok().says("simplified the code");
+    project.run("prune a.ll -o b.ll").ok().says("changed the file, and removed no code");
     assert_ne!(project.read("b.ll"), text);
     project.run("prune b.ll").ok().says("nothing to remove");
 }

@@ -53,7 +53,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn invoke(&mut self) -> Parse<Shape> {
-        let shape = self.any_call(true)?;
+        let shape = self.call()?;
         self.frozen |= self.module.catches_faults;
         let flow = Flow::Catches(self.cursor.at as u32);
         self.cursor.expect_keyword("to")?;

@@ -301,11 +301,8 @@ impl Writer<'_> {
         let (own, is_merged) =
             (self.spans.ops[terminator], merged_next(self.body, self.plan, block).is_some());
         let whole = invoked.map_or(own, |call| self.spans.ops[call]);
-        if self.plan.is_cut_short(self.body, block) {
-            self.out.replace(whole, "unreachable");
-            return Ok(());
-        }
-        if exit == Exit::AsRead && !is_merged {
+        let is_cut_short = self.plan.is_cut_short(self.body, block);
+        if exit == Exit::AsRead && !is_merged && !is_cut_short {
             return self.unchanged_exit(terminator, invoked);
         }
         match invoked.filter(|&call| self.plan.removal(call).is_none()) {
@@ -329,7 +326,7 @@ impl Writer<'_> {
                 let positions = attachments(self.text, own).filter(|(name, ..)| *name == b"dbg");
                 positions.for_each(|(.., position)| self.out.quote(position));
             }
-            Exit::AsRead => {}
+            Exit::AsRead => self.out.push("unreachable"),
         }
         Ok(())
     }
