@@ -204,7 +204,10 @@ impl<'a> View<'a> {
         match self.body.ops[op].opcode {
             _ if effects.is_empty() => effects,
             Opcode::Call(_) => effects & self.call_effects(op),
-            Opcode::Binary(binary, _) if self.has_safe_divisor(op, binary) => {
+            Opcode::Binary(..)
+                if self.plan.is_safe_division(op)
+                    || self.divides_safely(op, |it| self.literal(it)) =>
+            {
                 effects - Effects::TRAP
             }
             _ => effects,
@@ -228,15 +231,20 @@ impl<'a> View<'a> {
         self.symbol_at(self.operand(call, 1)?)
     }
 
-    fn has_safe_divisor(&self, op: OpId, binary: Binary) -> bool {
-        let is_signed = match binary {
-            Binary::DivSigned | Binary::RemSigned => true,
-            Binary::DivUnsigned | Binary::RemUnsigned => false,
+    /// Whether the operation is a division that cannot trap, if `known` gives its divisor.
+    pub fn divides_safely<'c>(
+        &self,
+        op: OpId,
+        known: impl FnOnce(ValueId) -> Option<&'c Constant>,
+    ) -> bool {
+        let is_signed = match self.body.ops[op].opcode {
+            Opcode::Binary(Binary::DivSigned | Binary::RemSigned, _) => true,
+            Opcode::Binary(Binary::DivUnsigned | Binary::RemUnsigned, _) => false,
             _ => return false,
         };
         let Some(divisor) = self.operand(op, 1) else { return false };
         let width = self.body.values[divisor].ty.int_width();
-        self.literal(divisor).zip(width).is_some_and(|(divisor, width)| {
+        known(divisor).zip(width).is_some_and(|(divisor, width)| {
             *divisor != Constant::Int(0) && !(is_signed && *divisor == Constant::int(-1, width))
         })
     }

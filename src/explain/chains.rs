@@ -36,11 +36,20 @@ pub struct Search {
     pub proof: bool,
     /// The most matches, mentions of a dead symbol, and chains of sites to give.
     pub limit: usize,
+    /// `from` is a default that the user did not ask for, so chains follow only references.
+    pub(crate) is_from_implied: bool,
 }
 
 impl Default for Search {
     fn default() -> Self {
-        Self { paths: 1, without: Vec::new(), from: Vec::new(), proof: false, limit: 10 }
+        Self {
+            paths: 1,
+            without: Vec::new(),
+            from: Vec::new(),
+            proof: false,
+            limit: 10,
+            is_from_implied: false,
+        }
     }
 }
 

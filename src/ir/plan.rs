@@ -95,6 +95,8 @@ pub struct Plan {
     dropped_results: SmallVec<[u32; 2]>,
     blocks: IndexVec<BlockId, (BlockFate, Exit)>,
     route: IndexVec<EdgeId, EdgeId>,
+    /// The divisions whose divisors are known to be safe, though no constant may take their place.
+    safe_divisions: FixedBitSet,
     is_any_cut_short: bool,
     specialised: bool,
     edits: u32,
@@ -103,7 +105,7 @@ pub struct Plan {
 /// What a writer asks.
 impl Plan {
     pub fn is_empty(&self) -> bool {
-        self.edits == 0
+        self.edits as usize == self.safe_divisions.count_ones(..)
     }
 
     /// Why an operation goes. A terminator has a reason only if its whole block goes: for the
@@ -294,6 +296,16 @@ impl Plan {
         rest.for_each(|op| self.remove(OpId::new(op), Reason::Unreachable));
         self.block_mut(block).1 = Exit::AsRead;
         self.is_any_cut_short = true;
+    }
+
+    pub fn is_safe_division(&self, op: OpId) -> bool {
+        self.safe_divisions.contains(op.index())
+    }
+
+    /// Changes no text, but lets the division go once it is unused.
+    pub fn mark_safe_division(&mut self, op: OpId) {
+        self.safe_divisions.grow_and_insert(op.index());
+        self.edits += 1;
     }
 
     pub fn merge(&mut self, block: BlockId) {

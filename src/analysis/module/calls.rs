@@ -23,6 +23,8 @@ use crate::ir::{
 /// How much it takes for a call to happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likelihood {
+    /// A reference shows it, so it is no [`PossibleCall`].
+    Stated,
     /// The pointers allow it.
     Possible,
     /// Only if a function is called through a pointer of another signature.

@@ -10,7 +10,7 @@ use crate::analysis::interprocedural::lookup;
 use crate::analysis::local::function_graph::FunctionGraph;
 use crate::analysis::view::View;
 use crate::ir::{
-    Constant, Def, Exit, OpId, Opcode, Reason, SymbolId, Type, Value, ValueFlags, ValueId,
+    Constant, Def, Effects, Exit, OpId, Opcode, Reason, SymbolId, Type, Value, ValueFlags, ValueId,
 };
 
 /// What [`fold`] did, and what it left to be done after copy propagation.
@@ -30,6 +30,7 @@ pub fn fold(view: &mut View<'_>, graph: &FunctionGraph, is_used: &FixedBitSet) -
     let runs = |block| *solved.get(builder.blocks[block]) != Lattice::Bottom;
 
     let (mut folded, mut constants, mut branches) = (Folded::default(), Vec::new(), Vec::new());
+    let mut divisions = Vec::new();
     for &block in graph.cfg.order.iter().filter(|&&block| runs(block)) {
         let results = view.ops(block).flat_map(|op| body.ops[op].results.iter());
         for value in view.params(block).map(|(_, param)| param).chain(results) {
@@ -57,11 +58,17 @@ pub fn fold(view: &mut View<'_>, graph: &FunctionGraph, is_used: &FixedBitSet) -
                 folded.selects.insert(select, if bits == 0 { 2 } else { 1 });
             }
         }
+        let is_newly_safe = |&op: &OpId| {
+            view.divides_safely(op, |divisor| value_of(divisor).constant())
+                && view.effects(op).contains(Effects::TRAP)
+        };
+        divisions.extend(view.ops(block).filter(is_newly_safe));
         if let Some(&Constant::Int(position)) = solved.get(builder.picks[block]).constant() {
             branches.extend(view.edges(block).get(position as usize).map(|edge| (block, edge)));
         }
     }
     constants.into_iter().for_each(|(value, constant)| view.edit().fold(value, constant));
+    divisions.into_iter().for_each(|op| view.edit().mark_safe_division(op));
     for &(block, edge) in &branches {
         view.set_exit(block, Exit::Only(edge, Reason::ConstantBranch));
     }

@@ -32,7 +32,8 @@ pub fn run(words: &[OsString]) -> Outcome {
     let built = build.run()?;
 
     let from: Vec<_> = if TAKE_FROM.contains(&name) && !own.contains_id("from") {
-        built.own_crates.iter().map(|name| format!("--from={name}::*").into()).collect()
+        let crates = built.own_crates.iter().map(|name| format!("--from={name}::*").into());
+        crates.chain(["--implied-from".into()]).collect()
     } else {
         Vec::new()
     };

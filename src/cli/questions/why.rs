@@ -45,6 +45,9 @@ pub struct Routes {
     /// List every site in matching functions that leads there
     #[arg(long, value_name = "GLOB")]
     from: Vec<String>,
+    /// Set by `cargo whylive`, when it has supplied --from itself
+    #[arg(long, hide = true)]
+    implied_from: bool,
     /// Take no chain that passes through a match
     #[arg(long, value_name = "GLOB")]
     without: Vec<String>,
@@ -58,8 +61,8 @@ pub struct Routes {
 
 impl Routes {
     pub fn search(self) -> Search {
-        let Self { from, without, paths, limit } = self;
-        Search { paths: paths.get(), without, from, limit, proof: false }
+        let Self { from, implied_from: is_from_implied, without, paths, limit } = self;
+        Search { paths: paths.get(), without, from, limit, proof: false, is_from_implied }
     }
 }
 

@@ -90,7 +90,7 @@ fn possible_link(from: Node, to: Node) -> Link {
 /// What would have to be so for a chain that is no more likely than this.
 pub fn condition(likelihood: Likelihood) -> &'static str {
     match likelihood {
-        Likelihood::Possible => "the pointers allow it",
+        Likelihood::Stated | Likelihood::Possible => "calls through pointers count, as with --from",
         Likelihood::IfCast => "a function is called through a pointer of another type",
         Likelihood::IfNamed => "outside code calls a root by its name",
         Likelihood::IfOpaque => "assembly or an unknown operation calls its operand",

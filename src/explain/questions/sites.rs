@@ -41,11 +41,11 @@ impl Explainer<'_> {
             let found = map_all(&behind.tree.order, |&it| self.sites_in(it, is_chosen, &behind));
             Ok((behind, found.concat()))
         };
-        let (behind, mut found) = search_with(Likelihood::Possible)?;
-        for likelihood in [Likelihood::IfCast, Likelihood::IfNamed, Likelihood::IfOpaque]
-            .into_iter()
-            .filter(|_| found.is_empty())
-        {
+        use Likelihood::*;
+        let counted = if search.is_from_implied { Stated } else { Possible };
+        let (behind, mut found) = search_with(counted)?;
+        let others = [Possible, IfCast, IfNamed, IfOpaque].into_iter().filter(|&it| it > counted);
+        for likelihood in others.filter(|_| found.is_empty()) {
             let (behind, found) = search_with(likelihood)?;
             if let Some((link, _)) = found.iter().min_by_key(|it| behind.tree.depth(it.0.to)) {
                 let onward = behind.tree.links_from(link.to).map(|link| link.to);

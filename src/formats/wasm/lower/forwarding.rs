@@ -13,6 +13,7 @@ struct Accesses {
     stored_until: Option<usize>,
     /// A read in the outermost loop in hand cannot be forwarded.
     is_loaded_in_loop: bool,
+    is_written_again: bool,
 }
 
 /// For each local, the position after which all its writes can be forwarded. `None` if its first
@@ -42,7 +43,7 @@ pub(super) fn stored_until(code: &Code, params: usize) -> Vec<Option<usize>> {
             Instruction::LocalSet(id) | Instruction::LocalTee(id) => {
                 let local = &mut all[id as usize];
                 local.stored_until = local.stored_until.max(local.unread.replace(at));
-                local.latest_write = Some(nesting.place());
+                local.is_written_again = local.latest_write.replace(nesting.place()).is_some();
             }
             Instruction::LocalGet(id) => {
                 let (id, local) = (id as usize, &mut all[id as usize]);
@@ -62,5 +63,10 @@ pub(super) fn stored_until(code: &Code, params: usize) -> Vec<Option<usize>> {
             _ => {}
         }
     }
-    all.iter().map(|local| local.stored_until.max(local.unread)).collect()
+    // Which writes a local without a default needs depends on the nesting, and pruning changes that.
+    let until = |(accesses, local): (&Accesses, &Local)| {
+        let keeps_all = accesses.is_written_again && !local.ty.is_defaultable();
+        if keeps_all { Some(usize::MAX) } else { accesses.stored_until.max(accesses.unread) }
+    };
+    all.iter().zip(&code.locals).map(until).collect()
 }
