@@ -52,4 +52,7 @@ pub struct Cause {
     /// What is used there, unless the place is the symbol's definition.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uses: Option<Symbol>,
+    /// The positions of `symbol` and `uses` among the program's symbols.
+    #[serde(skip)]
+    pub(crate) nodes: (u32, Option<u32>),
 }

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Heading;
+use super::advice::Saving;
 use super::measures::Measure;
 use super::tables::{Place, Places, Tables, shown};
 use crate::Unit;
 use crate::explain::questions::Comparison;
 use crate::explain::survey::{DeadParts, Effect, Fate, Outgoing, Survey, Surveyed};
 use crate::explain::{
-    DeadReason, Difference, Grouping, Premise, Reference, Share, Size, Step, Symbol,
+    Advice, DeadReason, Difference, Grouping, Premise, Reference, Share, Size, Step, Symbol,
 };
 
 #[derive(Serialize)]
@@ -27,6 +28,7 @@ pub struct PageData {
     symbols: Symbols,
     references: References,
     groupings: Vec<Groups>,
+    advice: Vec<Saving>,
 }
 
 #[derive(Default, Serialize)]
@@ -98,7 +100,13 @@ struct Group {
 }
 
 impl PageData {
-    pub fn new(survey: Survey, comparison: Option<&Comparison>, heading: Heading) -> Self {
+    pub fn new(
+        survey: Survey,
+        advice: Advice,
+        comparison: Option<&Comparison>,
+        mut heading: Heading,
+    ) -> Self {
+        heading.warnings.extend(advice.warnings);
         let mut page = Self {
             tables: Tables::new(heading.shorten),
             heading,
@@ -108,6 +116,7 @@ impl PageData {
             symbols: Symbols::default(),
             references: References::default(),
             groupings: Vec::new(),
+            advice: Vec::new(),
         };
         for (position, symbol) in survey.symbols.into_iter().enumerate() {
             let old = comparison.map(|comparison| comparison.old_sizes[position]);
@@ -117,6 +126,8 @@ impl PageData {
             page.add_other_changes(&comparison.difference);
         }
         page.groupings = survey.groupings.into_iter().map(|it| page.groups(it)).collect();
+        let saving = |it| Saving::new(it, &page.measures, &mut page.tables);
+        page.advice = advice.items.iter().map(saving).collect();
         page
     }
 

@@ -1,5 +1,6 @@
 //! One self-contained HTML page to explore a program with. The page itself is in `page/`.
 
+mod advice;
 mod data;
 mod measures;
 mod tables;
@@ -15,7 +16,7 @@ use data::PageData;
 const HTML: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
 /// Each module comes after those that it imports.
-const MODULES: [&str; 14] = [
+const MODULES: [&str; 15] = [
     include_str!("page/data.js"),
     include_str!("page/model.js"),
     include_str!("page/graph.js"),
@@ -27,6 +28,7 @@ const MODULES: [&str; 14] = [
     include_str!("page/layout.js"),
     include_str!("page/colours.js"),
     include_str!("page/treemap.js"),
+    include_str!("page/advice.js"),
     include_str!("page/details.js"),
     include_str!("page/header.js"),
     include_str!("page/main.js"),
@@ -50,7 +52,7 @@ pub fn page(
     heading: Heading,
 ) -> Result<String, Error> {
     let comparison = old.map(|old| program.compare(old)).transpose()?;
-    let data = PageData::new(program.survey(), comparison.as_ref(), heading);
+    let data = PageData::new(program.survey(), program.advise()?, comparison.as_ref(), heading);
     let data = packed(&data).map_err(|error| Error::new(error.to_string()))?;
     let scripts = format!(
         "<script id=\"data\" type=\"application/gzip\">{data}</script>\n\

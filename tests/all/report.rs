@@ -77,6 +77,14 @@ fn add_difference(folder: &TempDir) {
     whylive(folder, "diff old new --html diff.html").success();
 }
 
+/// Adds `advice.html`, with a piece of advice.
+fn add_advice(folder: &TempDir) {
+    let rules = r#"advice("parsing", "The `parser`", "Parse <b>ahead</b> of time.").
+        cuts("parsing", "", f) :- name(f, "parser")."#;
+    fs::write(folder.path().join("advice.dl"), rules).unwrap();
+    whylive(folder, "report main.ll front.ll --rules advice.dl -o advice.html").success();
+}
+
 fn write_program(folder: &Path, files: [(&str, String); 2]) {
     fs::create_dir_all(folder).unwrap();
     files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
@@ -142,6 +150,17 @@ fn the_page_of_a_difference_holds_the_growth_of_each_symbol() {
 }
 
 #[test]
+fn the_page_holds_the_advice() {
+    let folder = reported();
+    add_advice(&folder);
+    let data = Data::of(&read(&folder, "advice.html"));
+    let saving = &data.0["advice"][0];
+    assert_eq!([&saving["title"], &saving["prices"]], [&json!("The `parser`"), &json!([1846, 0])]);
+    let (cause, ends) = (&saving["causes"][0], ["main", "parser"].map(|it| data.position(it)));
+    assert_eq!([&cause[0], &cause[1]], ends);
+}
+
+#[test]
 fn no_name_becomes_markup() {
     let page = read(&reported(), "app.html");
     assert!(!page.contains("onerror") && page.matches("</script").count() == 2);
@@ -168,6 +187,7 @@ fn a_failure_leaves_every_file_as_it_was() {
 fn use_the_pages_in(browser: &str) {
     let folder = reported();
     add_difference(&folder);
+    add_advice(&folder);
     for (name, question) in [
         ("top.json", "top main.ll front.ll --by file --json"),
         ("cut.json", "cut main.ll front.ll parser --and printer --json"),

@@ -49,7 +49,7 @@ fn write(out: &mut dyn Write, advice: &Advice, limit: usize) -> io::Result<()> {
         let share = 100.0 * weight(item.price) / weight(*total).max(1.0);
         writeln!(out, "  Saves {} ({share:.1}%).", room(item.price, *unit))?;
         writeln!(out, "  {}", printable(&item.change))?;
-        let row = |Cause { symbol, location, uses }: &Cause| {
+        let row = |Cause { symbol, location, uses, .. }: &Cause| {
             let used = uses.as_ref().map(|used| format!(" uses {used}")).unwrap_or_default();
             (format!("  {}", place(location)), format!("{symbol}{used}"))
         };

@@ -165,7 +165,7 @@ impl Explainer<'_> {
     fn causes(&self, proposal: &Proposal, is_own: impl Fn(Node) -> bool) -> Vec<Cause> {
         let definition = |node| {
             let (symbol, location) = (self.symbol(node), self.locator(node).definition());
-            Cause { symbol, location, uses: None }
+            Cause { symbol, location, uses: None, nodes: (node, None) }
         };
         if !proposal.blames.is_empty() {
             return proposal.blames.iter().copied().map(definition).take(MOST_CAUSES).collect();
@@ -180,6 +180,7 @@ impl Explainer<'_> {
                 symbol: self.symbol(link.from),
                 location,
                 uses: Some(self.symbol(link.to)),
+                nodes: (link.from, Some(link.to)),
             })
         });
         uses.filter(|cause| places.insert(cause.location.to_string())).take(MOST_CAUSES).collect()

@@ -61,6 +61,16 @@
  */
 
 /**
+ * One item of `whylive advise`.
+ * @typedef {object} Saving
+ * @property {string} title
+ * @property {string} subject
+ * @property {string} change With code between backticks.
+ * @property {number[]} prices In each measure.
+ * @property {[number, number | null, [number, number]][]} causes A symbol, what it uses, and where.
+ */
+
+/**
  * @typedef {object} PageData
  * @property {string} title
  * @property {string} level
@@ -73,6 +83,7 @@
  * @property {SymbolColumns} symbols
  * @property {ReferenceColumns} references
  * @property {{name: string, ranksByOwnSize: boolean, groups: GroupData[]}[]} groupings
+ * @property {Saving[]} advice Largest first.
  */
 
 /**

@@ -1,5 +1,6 @@
 // The panel that says what the selection costs, and why it is live or dead.
 
+import { aboutAdvice } from "./advice.js";
 import { report } from "./data.js";
 import {
   amount,
@@ -8,6 +9,7 @@ import {
   byId,
   count,
   element,
+  growingList,
   growthText,
   linkTo,
   placeText,
@@ -23,8 +25,8 @@ import { state } from "./state.js";
 /** @typedef {import("./model.js").Item} Item */
 /** @typedef {import("./model.js").ProgramSymbol} ProgramSymbol */
 
-/** How many entries a list shows at first, and how many more on each request. */
-const [FIRST_ENTRIES, FIRST_STEPS, FURTHER_ENTRIES] = [8, 100, 200];
+/** How many entries a list shows at first. */
+const [FIRST_ENTRIES, FIRST_STEPS] = [8, 100];
 
 export class Details {
   #panel = byId("details");
@@ -43,7 +45,7 @@ export class Details {
     if (inputs === this.#drawn) return;
     const hadFocus = this.#panel.contains(document.activeElement);
     refill(this.#panel, ...contentsFor(selected));
-    this.#panel.classList.toggle("empty", !selected);
+    this.#panel.classList.toggle("empty", !selected && report.advice.length === 0);
     if (selected !== this.#selected) {
       this.#panel.scrollTop = 0;
       if (hadFocus) this.#panel.focus();
@@ -57,7 +59,10 @@ export class Details {
  * @returns {HTMLElement[]}
  */
 function contentsFor(item) {
-  if (!item) return [element("p", "quiet", "Choose a symbol to see why it is live or dead.")];
+  if (!item) {
+    const hint = element("p", "quiet", "Choose a symbol to see why it is live or dead.");
+    return [hint, ...aboutAdvice()];
+  }
   if (item instanceof Group) return aboutGroup(item);
   const badge = element("p", `badge ${item.fate}`, `${item.fate} ${item.kind}`.trim());
   if (item.change && item.change !== item.fate) badge.append(` · ${item.change}`);
@@ -220,34 +225,4 @@ function deadParts({ parts }) {
   const isCut = sumOf(Object.values(parts.reasons), (times) => times) > quotes.length;
   const rest = element("p", "quiet", isCut ? "`whylive dead` lists them all." : "");
   return section("Dead code inside", element("ol", "", ...reasons), ...quotes, rest);
-}
-
-/**
- * A list that shows its first entries, and more on request.
- * @template T
- * @param {string} className
- * @param {T[]} all
- * @param {(one: T) => HTMLElement} entry
- * @param {number} first
- */
-function growingList(className, all, entry, first) {
-  const list = element("ol", className);
-  /**
-   * @param {number} start
-   * @param {number} end
-   */
-  const add = (start, end) => {
-    const entries = all.slice(start, end).map(entry);
-    list.append(...entries);
-    if (start > 0) entries[0].querySelector("button")?.focus();
-    if (end >= all.length) return;
-    const grow = () => {
-      add(end, end + FURTHER_ENTRIES);
-      more.remove();
-    };
-    const more = element("li", "", button("more", grow, `${count(all.length - end)} more`));
-    list.append(more);
-  };
-  add(0, first);
-  return list;
 }

@@ -8,6 +8,8 @@ import { state } from "./state.js";
 
 /** How much of a name's end stays in view when the middle is cut. */
 const NAME_END_LENGTH = 18;
+/** How many more entries a list shows on each request. */
+const FURTHER_ENTRIES = 200;
 
 /** @param {string} id */
 export function byId(id) {
@@ -158,4 +160,34 @@ export function briefPlace(place) {
   const made = element("span", "place", placeText(place).replace(/^.*[/\\]/, ""));
   made.title = placeText(place);
   return made;
+}
+
+/**
+ * A list that shows its first entries, and more on request.
+ * @template T
+ * @param {string} className
+ * @param {T[]} all
+ * @param {(one: T) => HTMLElement} entry
+ * @param {number} first
+ */
+export function growingList(className, all, entry, first) {
+  const list = element("ol", className);
+  /**
+   * @param {number} start
+   * @param {number} end
+   */
+  const add = (start, end) => {
+    const entries = all.slice(start, end).map(entry);
+    list.append(...entries);
+    if (start > 0) entries[0].querySelector("button")?.focus();
+    if (end >= all.length) return;
+    const grow = () => {
+      add(end, end + FURTHER_ENTRIES);
+      more.remove();
+    };
+    const more = element("li", "", button("more", grow, `${count(all.length - end)} more`));
+    list.append(more);
+  };
+  add(0, first);
+  return list;
 }

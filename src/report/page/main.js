@@ -1,5 +1,6 @@
 // Starts the panes. `mod.rs` joins the modules into one script, so their top-level names must differ.
 
+import { report } from "./data.js";
 import { Details } from "./details.js";
 import { byId } from "./dom.js";
 import { offerThemes, showHeader } from "./header.js";
@@ -8,6 +9,8 @@ import { state } from "./state.js";
 import { Treemap } from "./treemap.js";
 
 offerThemes();
+byId("advice").hidden = report.advice.length === 0;
+byId("advice").addEventListener("click", () => state.change({ selected: "" }));
 byId("pane").addEventListener("click", () => {
   state.change({ pane: state.choices.pane === "map" ? "list" : "map" });
 });

@@ -223,3 +223,18 @@ onPage("the theme survives a reload", async (reader) => {
   assert.notEqual(second, first);
   assert.equal(await colour(), second);
 });
+
+onPage(
+  "the advice leads to its cause, and a button leads back",
+  async (reader) => {
+    const advice = async () => (await reader.texts(".saving > :is(h4, p)")).filter(Boolean);
+    const expected = ["The parser", "Saves 1,846 operations", "Parse <b>ahead</b> of time."];
+    assert.deepEqual(await advice(), expected);
+    await reader.click(".saving .link", "parser");
+    await reader.sees("parser");
+    await reader.click("#advice");
+    await reader.sees(undefined);
+    assert.deepEqual(await advice(), expected);
+  },
+  { file: "advice.html" },
+);
