@@ -170,10 +170,12 @@ impl Explainer<'_> {
         if !proposal.blames.is_empty() {
             return proposal.blames.iter().copied().map(definition).take(MOST_CAUSES).collect();
         }
-        let links = self.links_from_own(proposal, is_own);
+        let mut links = self.links_from_own(proposal, is_own);
         if links.is_empty() {
             return proposal.targets().map(definition).take(MOST_CAUSES).collect();
         }
+        // One use links to both a definition and its declaration, and only the first link is shown.
+        links.sort_by_key(|link| self.stands_for_another(link.to));
         let (mut stepper, mut places) = (self.stepper(), FxHashSet::default());
         let uses = links.into_iter().flat_map(|link| {
             stepper.places(link).into_iter().map(move |location| Cause {
