@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use whylive::build::{self, Effect, Function, Program, Symbol, Type};
 use whylive::ron::{Item, Module, Op};
-use whylive::{Input, Options, Workspace};
+use whylive::{Input, Level, Options, Workspace};
 
 use crate::Outcome;
 
@@ -71,24 +71,33 @@ fn seconds<T>(work: impl Fn() -> Outcome<(T, usize)>) -> Outcome<f64> {
     Ok(best)
 }
 
-/// Each way runs from the compiler's own data to a result that it can use.
 pub fn run() -> Outcome {
+    [Level::Dead, Level::All].into_iter().try_for_each(at_level)
+}
+
+/// Each way runs from the compiler's own data to a result that it can use.
+fn at_level(level: Level) -> Outcome {
+    let options = || {
+        let mut options = Options::default();
+        options.level = level;
+        options
+    };
     let module = || Module::new((0..FUNCTIONS).map(as_item));
     let with_edits = |symbols: Vec<Symbol>| -> Outcome<_> {
-        let program = Program::new(symbols, Options::default())?;
+        let program = Program::new(symbols, options())?;
         let edits = program.edits().map(|symbol| symbol.edits.len()).sum();
         Ok((program, edits))
     };
     let text = seconds(|| {
-        let workspace =
-            Workspace::load([Input::new("a.ron", module().to_ron())], Options::default())?;
+        let workspace = Workspace::load([Input::new("a.ron", module().to_ron())], options())?;
         let removed = workspace.output()?[0].removed.operations as usize;
         Ok((workspace, removed))
     })?;
     let tree = seconds(|| with_edits(Symbol::from_ron(module())?))?;
     let built = seconds(|| with_edits((0..FUNCTIONS).map(as_function).collect::<Result<_, _>>()?))?;
+    println!("level {level:?}: {FUNCTIONS} functions");
     for (way, seconds) in [("RON text", text), ("RON tree", tree), ("builder", built)] {
-        println!("{FUNCTIONS} functions as {way:<9}{seconds:>8.3} s  x{:.1}", text / seconds);
+        println!("  as {way:<9}{seconds:>8.3} s  x{:.1}", text / seconds);
     }
     Ok(())
 }
